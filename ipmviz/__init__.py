@@ -1,0 +1,26 @@
+"""See, compare and identify MPI programs by the messages in their IPM logs.
+
+These names are the whole public interface; the modules inside the package are not part of it. They are
+imported on first use, so that the command line starts quickly.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from ipmviz.errors import InputError
+
+if TYPE_CHECKING:
+    from ipmviz.api import compare, evaluate, heatmap, identify, inspect, matrix, som
+
+__all__ = ["InputError", "compare", "evaluate", "heatmap", "identify", "inspect", "matrix", "som"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'ipmviz' has no attribute {name!r}")
+    from ipmviz import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

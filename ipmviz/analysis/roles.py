@@ -1,0 +1,41 @@
+"""Groups of ranks that make different calls, such as the PME ranks of GROMACS."""
+
+import numpy as np
+import pandas as pd
+
+from ipmviz.logs.calls import COMMUNICATION, of_kind
+from ipmviz.units import listing, rank_ranges
+
+MOST_GROUPS = 12
+# A call that is less than this share of every rank's calls gives no rank a role.
+MINOR = 0.01
+
+
+def rank_groups(by_rank: pd.DataFrame) -> pd.DataFrame:
+    """From `profile.rank_calls`, largest group first. Columns: size, ranks, also calls, never calls.
+
+    The last two compare a group with the largest. There are no rows if all ranks make the same calls.
+    """
+    rows = by_rank[of_kind(by_rank["call"], *COMMUNICATION)]
+    share = rows["count"] / rows.groupby("rank")["count"].transform("sum")
+    rows = rows[rows["call"].isin(rows["call"][share >= MINOR].unique())]
+    names = np.array(rows["call"].cat.categories)
+    ranks = np.unique(by_rank["rank"])
+    makes = np.zeros((len(ranks), len(names)), bool)
+    makes[np.searchsorted(ranks, rows["rank"]), rows["call"].cat.codes] = True
+    table = []
+    if makes.size:
+        sets, group, sizes = np.unique(makes, axis=0, return_inverse=True, return_counts=True)
+        order = np.argsort(-sizes, kind="stable")[: MOST_GROUPS if len(sets) > 1 else 0]
+        for index in order:
+            calls, usual = sets[index], sets[order[0]]
+            differences = listing(names[calls & ~usual]), listing(names[usual & ~calls])
+            table.append((sizes[index], _named(ranks[group.ravel() == index]), *differences))
+    return pd.DataFrame(table, columns=["size", "ranks", "also calls", "never calls"])
+
+
+def _named(ranks: np.ndarray) -> str:
+    steps = np.unique(np.diff(ranks))
+    if len(ranks) > 4 and len(steps) == 1 and steps[0] > 1:
+        return f"{ranks[0]}, {ranks[1]}, {ranks[2]} … {ranks[-1]}"
+    return rank_ranges(ranks.tolist())

@@ -1,0 +1,28 @@
+"""Which runs are tested together."""
+
+import numpy as np
+import pandas as pd
+
+NEVER_TESTED = -1
+
+
+def input_groups(runs: pd.DataFrame) -> np.ndarray:
+    """One number for all runs of a code and input. A run with no input label is an input of its own."""
+    own = np.where(runs["input"] == "", np.arange(len(runs)), -1)
+    return pd.factorize(pd.MultiIndex.from_arrays([runs["code"], runs["input"], own]))[0]
+
+
+def deal(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """A fold for each row. Each label's groups are dealt round in turn, so they spread as widely as they can.
+
+    A label with one group could only be tested with nothing to learn it from, so it stays in training.
+    """
+    rng = np.random.default_rng(seed)
+    fold_of = np.full(groups.max() + 1, NEVER_TESTED)
+    dealt = 0
+    for label in np.unique(labels):
+        own = np.unique(groups[labels == label])
+        if len(own) > 1:
+            fold_of[rng.permutation(own)] = (dealt + np.arange(len(own))) % folds
+            dealt += len(own)
+    return fold_of[groups]

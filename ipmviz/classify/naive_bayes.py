@@ -1,0 +1,21 @@
+"""Naive Bayes on discretised entries, with add-one smoothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.naive_bayes import CategoricalNB
+
+from ipmviz.classify.entry_models import Pooled, fit_bayesian
+from ipmviz.classify.summary import Summary
+
+
+def estimator(bins: Sequence[int], seed: int) -> CategoricalNB:
+    return CategoricalNB(alpha=1, min_categories=list(bins))
+
+
+def learned(fitted: CategoricalNB) -> list[tuple[str, str, float]]:
+    return []
+
+
+def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Pooled:
+    return fit_bayesian(estimator, summaries, labels, seed)

@@ -1,0 +1,166 @@
+"""A run's fingerprint: traits between 0 and 1 that follow from a program's source rather than from its job.
+
+What is left out, and why:
+- times, and how often polling calls are made: they belong to the machine;
+- absolute counts: they follow the length of the job, so there are only shares and ratios;
+- sizes above SMALL, apart from their spread: they follow the input and the rank count;
+- the sizes of receives, waits and v-collectives, start-up and communicator calls, and messages to
+  MPI_PROC_NULL: IPM's versions log them differently.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ipmviz.analysis.features import feature_rows, rounded
+from ipmviz.logs.calls import COLLECTIVES, ORDER, Kind, kind_of
+from ipmviz.logs.run import Run
+
+# Shares settle long before this many ranks, and a partial log has only its first ranks anyway.
+MOST_RANKS = 1024
+SMALL = 448
+TINY = 32
+SIZES = np.unique(rounded(np.arange(SMALL + 1)))
+SIZED_CALLS = tuple(
+    f"MPI_{name}" for name in "Allreduce Reduce Bcast Allgather Gather Scatter Alltoall Scan".split()
+)
+PER_SEND = tuple(f"MPI_{name}" for name in "Recv Irecv Wait Waitall Waitany Probe".split())
+SHAPE = (
+    "partners a rank",
+    "most ranks send to nearly all",
+    "some rank sends to nearly all",
+    "partners send back",
+    "partners send back as often",
+    "ranks send to themselves",
+    "different sizes a pair",
+    "spread of message counts over pairs",
+    "spread of message sizes",
+    "spread of sizes over a rank's partners",
+)
+
+
+@dataclass(frozen=True)
+class Trait:
+    aspect: str
+    call: str = ""
+    detail: str = ""
+
+
+def _calls(*kinds: Kind) -> np.ndarray:
+    return np.array([kind_of(call) in kinds for call in ORDER])
+
+
+_USED = ~_calls(Kind.BOOKKEEPING, Kind.OTHER)
+_SENDS = _calls(Kind.SEND)
+_FAMILIES = _SENDS, _calls(Kind.RECEIVE), _calls(*COLLECTIVES)
+_MOVING = np.any(_FAMILIES, axis=0)
+_ROOTED = _calls(Kind.ROOTED)
+_SIZE_NAMES = [*map(str, SIZES), "large"]
+_TINY_SIZES = int(np.searchsorted(SIZES, TINY, "right"))
+
+
+def _per_call(aspect: str, chosen: np.ndarray) -> list[Trait]:
+    return [Trait(aspect, call) for call, used in zip(ORDER, chosen, strict=True) if used]
+
+
+def _per_size(aspect: str, names: list[str]) -> list[Trait]:
+    return [Trait(aspect, call, size) for call in SIZED_CALLS for size in names]
+
+
+TRAITS = (
+    *_per_call("makes", _USED),
+    *_per_call("share of its kind", _MOVING),
+    *_per_call("share of all", _MOVING),
+    *_per_call("other roots", _ROOTED),
+    *(Trait("per send", call) for call in PER_SEND),
+    *_per_size("size", _SIZE_NAMES),
+    *_per_size("size share", _SIZE_NAMES),
+    *_per_size("tiny size", _SIZE_NAMES[:_TINY_SIZES]),
+    *(Trait("tiny send", detail=size) for size in _SIZE_NAMES[:_TINY_SIZES]),
+    *(Trait("tiny send share", detail=size) for size in [*_SIZE_NAMES[:_TINY_SIZES], "large"]),
+    *(Trait("shape", detail=name) for name in SHAPE),
+)
+
+
+def fingerprint(run: Run) -> np.ndarray:
+    """One value for each of TRAITS."""
+    ranks = np.flatnonzero(run.known)[:MOST_RANKS]
+    rows = feature_rows(run.entries[run.entries["rank"] <= ranks.max(initial=0)])
+    rows = rows[_USED[rows[:, 2]] & ~(_SENDS[rows[:, 2]] & (rows[:, 1] < 0)) & (rows[:, 4] > 0)]
+    rank, peer, call, size, count = rows.T
+    size = rounded(size)
+    calls = np.bincount(call, count, len(ORDER))
+
+    of_kind = np.zeros(len(ORDER))
+    for family in _FAMILIES:
+        of_kind[family] = _shares(calls[family])
+    # Four decades of share: a call made once in ten thousand counts as absent here.
+    of_all = (1 + np.log10(_shares(calls[_MOVING]) + 1e-12) / 4).clip(0)
+    other_roots = np.bincount(call, peer > 0, len(ORDER)) > 0
+    sends = calls[_SENDS].sum()
+    per_send = calls[[ORDER.index(name) for name in PER_SEND]] / (sends or np.inf)
+
+    by_size = np.zeros((len(ORDER), len(_SIZE_NAMES)))
+    np.add.at(by_size, (call, np.searchsorted(SIZES, size)), count)
+    sized = by_size[[ORDER.index(name) for name in SIZED_CALLS]]
+    sent = by_size[_SENDS].sum(axis=0)
+    sent = np.append(sent[:_TINY_SIZES], sent[_TINY_SIZES:].sum())
+
+    links = _calls(Kind.SEND, Kind.SEND_SETUP)[call] & (peer >= 0)
+    parts = [
+        calls[_USED] > 0,
+        np.sqrt(of_kind[_MOVING]),
+        of_all,
+        other_roots[_ROOTED],
+        np.sqrt(per_send.clip(max=2) / 2),
+        np.sqrt(_shares(sized > 0)),  # a few fixed sizes say more than many that follow the data
+        np.sqrt(_shares(sized)),
+        sized[:, :_TINY_SIZES] > 0,
+        sent[:-1] > 0,
+        np.sqrt(_shares(sent)),
+        _shape(rank[links], peer[links], size[links], count[links], ranks, run.facts.ranks),
+    ]
+    return np.concatenate([np.ravel(part) for part in parts]).astype(np.float32)
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return counts / counts.sum(axis=-1, keepdims=True).clip(1)
+
+
+def _shape(
+    sender: np.ndarray,
+    receiver: np.ndarray,
+    size: np.ndarray,
+    count: np.ndarray,
+    seen: np.ndarray,
+    ranks: int,
+) -> np.ndarray:
+    """The values of SHAPE. Those on a log scale reach 1 at about 32 times their least."""
+    if len(sender) == 0:
+        return np.zeros(len(SHAPE))
+    pairs, pair = np.unique(sender * ranks + receiver, return_inverse=True)
+    first, second = np.divmod(pairs, ranks)
+    partners = np.bincount(first, first != second, seen.max() + 1)[seen]
+    messages = np.bincount(pair, count)
+    back = np.searchsorted(pairs, second * ranks + first).clip(max=len(pairs) - 1)
+    answered = pairs[back] == second * ranks + first
+    visible = np.isin(second, seen)
+    log_size = np.log2(1 + size)
+    sizes_a_pair = np.bincount(np.unique(np.column_stack([pair, size]), axis=0)[:, 0])
+    largest = np.zeros(len(pairs))
+    np.maximum.at(largest, pair, log_size)
+    starts = np.flatnonzero(np.diff(first, prepend=-1))
+    over_partners = np.maximum.reduceat(largest, starts) - np.minimum.reduceat(largest, starts)
+    values = [
+        np.log2(1 + np.median(partners)) / 5,
+        np.median(partners) >= 0.9 * (ranks - 1),
+        partners.max() >= 0.9 * (ranks - 1),
+        answered[visible].mean() if visible.any() else 1,
+        (answered & (messages[back] == messages))[visible].mean() if visible.any() else 1,
+        (first == second).any(),
+        np.log2(np.median(sizes_a_pair)) / 5,
+        np.log2(messages).std() / 3,
+        log_size.std() / 5,
+        np.median(over_partners) / 5,
+    ]
+    return np.clip(values, 0, 1)

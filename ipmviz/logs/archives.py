@@ -1,0 +1,111 @@
+"""Unpack zip and tar archives. A member's name is only ever a label: files are stored under numbers."""
+
+import io
+import itertools
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from ipmviz.errors import InputError
+from ipmviz.logs import limits
+from ipmviz.logs.content import CHUNK_BYTES, UNPACKING_ERRORS, unpacked
+
+# Enough of a member to recognise it, even when it is compressed in bzip2's blocks.
+_PEEK_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file and what it is called where it came from. An unwanted member has no path."""
+
+    name: PurePosixPath
+    path: Path | None
+
+
+def member_name(raw: str) -> PurePosixPath:
+    printable = raw.encode(errors="replace").decode().replace("\\", "/")
+    return PurePosixPath(
+        *[part for part in printable.split("/") if part not in ("", ".", "..")] or ["unnamed"]
+    )
+
+
+def unpack(
+    archive: Path, folder: Path, wanted: Callable[[PurePosixPath, IO[bytes]], bool]
+) -> Iterator[Member]:
+    """Write to `folder` the regular files that `wanted` accepts from their name and their beginning."""
+    room = min(
+        limits.ARCHIVE_BYTES, max(limits.ARCHIVE_RATIO_FROM, archive.stat().st_size * limits.ARCHIVE_RATIO)
+    )
+    try:
+        for number, (raw_name, size, stream) in enumerate(_members(archive)):
+            _check_members(number + 1)
+            room -= size
+            if room < 0:
+                raise InputError(
+                    f"The archive unpacks to over {limits.ARCHIVE_RATIO} times its size or over "
+                    f"{limits.ARCHIVE_BYTES // 2**30:,} GiB; unpack it yourself and add the folder."
+                )
+            if stream is None:
+                continue
+            name, start = member_name(raw_name), stream.read(_PEEK_BYTES)
+            if not wanted(name, io.BufferedReader(io.BytesIO(start))):
+                yield Member(name, None)
+                continue
+            path = folder / str(number)
+            with path.open("wb") as file:
+                file.writelines(itertools.chain([start], _rest(stream)))
+            yield Member(name, path)
+    except InputError:
+        raise
+    except (*UNPACKING_ERRORS, tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError) as error:
+        if getattr(error, "errno", None):
+            raise
+        raise InputError(
+            "The archive is damaged, encrypted or packed in an unknown way; unpack it yourself and add the folder."
+        ) from None
+
+
+def _rest(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(CHUNK_BYTES), b"")
+
+
+def _check_members(count: int) -> None:
+    if count > limits.ARCHIVE_MEMBERS:
+        raise InputError(
+            f"The archive has more than {limits.ARCHIVE_MEMBERS:,} members; unpack it yourself and add the folder."
+        )
+
+
+class _Bounded:
+    """tarfile reads a header's long name whole, whatever size the header claims, in many small reads."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self.allowance = CHUNK_BYTES
+
+    def read(self, size: int) -> bytes:
+        self.allowance -= size
+        if self.allowance < 0:
+            raise tarfile.ReadError
+        return self._stream.read(size)
+
+
+def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
+    """Each member's name, size and content; folders, links and devices have no content."""
+    with archive.open("rb") as file:
+        if file.peek(2).startswith(b"PK") and zipfile.is_zipfile(archive):
+            with zipfile.ZipFile(file) as zipped:
+                _check_members(len(zipped.infolist()))
+                for info in zipped.infolist():
+                    if not info.is_dir():
+                        with zipped.open(info) as stream:
+                            yield info.filename, info.file_size, stream
+            return
+        bounded = _Bounded(unpacked(file))
+        with tarfile.open(fileobj=bounded, mode="r|") as tar:  # type: ignore[call-overload]
+            for entry in tar:
+                bounded.allowance = entry.size + CHUNK_BYTES
+                yield entry.name, entry.size, tar.extractfile(entry) if entry.isfile() else None

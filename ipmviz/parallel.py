@@ -1,0 +1,117 @@
+"""Run independent pieces of work here, on all cores, or on a Dask cluster."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ipmviz.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Told what is being done, how many steps are finished and how many there are.
+Progress = Callable[[str, int, int], None]
+
+CONNECT_SECONDS = 5
+WORKER_WAIT_SECONDS = 600
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """The progress of a caller who does not watch."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Where work runs: `jobs` local processes (one a core by default), or the workers of `scheduler`."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: Progress = silent
+
+    def map(
+        self, stage: str, work: Callable[[Item], Result], items: Sequence[Item], *, light: bool = False
+    ) -> list[Result]:
+        """Results in the order of `items`. `light` work is not worth starting local processes for."""
+        if not items:
+            return []
+        results = {}
+        self.progress(stage, 0, len(items))
+        for index, result in self._finish(work, items, light):
+            results[index] = result
+            self.progress(stage, len(results), len(items))
+        return [results[index] for index in range(len(items))]
+
+    def _finish(
+        self, work: Callable[[Item], Result], items: Sequence[Item], light: bool
+    ) -> Iterator[tuple[int, Result]]:
+        if not self.scheduler and (light or self.jobs == 1 or len(items) == 1):
+            yield from enumerate(map(work, items))
+            return
+        with _cluster(self.scheduler) if self.scheduler else _processes(self.jobs, len(items)) as executor:
+            futures = {executor.submit(work, item): index for index, item in enumerate(items)}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+
+
+@contextmanager
+def _processes(jobs: int | None, items: int) -> Iterator[Executor]:
+    # loky starts clean interpreters, so OpenMP cannot hang them, and needs no `__main__` guard in scripts.
+    import loky
+
+    executor = loky.ProcessPoolExecutor(
+        min(jobs or loky.cpu_count(), items),
+        initializer=_follow_parent,
+        initargs=(os.getpid(),),
+        env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+    )
+    try:
+        yield executor
+    except BrokenExecutor:
+        raise InputError(
+            "A worker process was killed, most likely for lack of memory; try again with fewer --jobs."
+        ) from None
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+def _follow_parent(parent: int) -> None:
+    """End this worker when its parent is killed, instead of leaving it on a shared machine."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Executor]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install ipmviz with its `cluster` extra.") from None
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {address}; check the address and that the scheduler is running."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+        except TimeoutError:
+            raise InputError(
+                f"The scheduler at {address} has no workers; start some and try again."
+            ) from None
+        try:
+            yield client.get_executor(pure=False)
+        except distributed.KilledWorker:
+            raise InputError(
+                "Several Dask workers died on the same piece of work; give them more memory and try again."
+            ) from None

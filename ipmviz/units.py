@@ -1,0 +1,79 @@
+"""Numbers and lists as people read them."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+MISSING = "–"
+
+
+def size(value: float) -> str:
+    """Bytes in binary units: 1.2 MiB."""
+    if not math.isfinite(value):
+        return MISSING
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB", "PiB"):
+        if abs(value) < 1024 or unit == "PiB":
+            break
+        value /= 1024
+    return f"{_three_digits(value)} {unit}"
+
+
+def duration(value: float) -> str:
+    if not math.isfinite(value):
+        return MISSING
+    for unit, scale in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if abs(value) >= scale:
+            return f"{_three_digits(value / scale)} {unit}"
+    return f"{_three_digits(value * 1e9)} ns" if value else "0 s"
+
+
+def number(value: float) -> str:
+    return _three_digits(value) if math.isfinite(value) else MISSING
+
+
+def percent(share: float) -> str:
+    """A share that is nearly all or nearly nothing is not rounded to all or nothing."""
+    if not math.isfinite(share):
+        return MISSING
+    if 0.9995 <= share < 1 - 1e-12:
+        return ">99.9%"
+    return "<0.1%" if 0 < share < 0.0005 else f"{share * 100:.1f}%".replace(".0%", "%")
+
+
+def score(value: float) -> str:
+    return f"{value:.3f}" if math.isfinite(value) else MISSING
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def listing(items: Iterable[str], most: int = 6) -> str:
+    """`a, b and c`, cut short after `most`."""
+    names = list(items)
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def rank_ranges(ranks: Sequence[int]) -> str:
+    """Sorted ranks as `0–3, 8 and 12–15`."""
+    spans: list[list[int]] = []
+    for rank in ranks:
+        if spans and rank == spans[-1][1] + 1:
+            spans[-1][1] = rank
+        else:
+            spans.append([rank, rank])
+    return listing((str(low) if low == high else f"{low}–{high}" for low, high in spans), 8)
+
+
+def _three_digits(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+FORMATS: dict[str, Callable[[float], str]] = {
+    "bytes": size,
+    "seconds": duration,
+    "number": number,
+    "share": percent,
+    "score": score,
+}
