@@ -1,0 +1,30 @@
+"""The command line: arguments in, a workspace call, text out."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from ipmviz.cli.arguments import parse
+from ipmviz.cli.terminal import say
+from ipmviz.errors import MENDABLE, explain
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse(sys.argv[1:] if argv is None else argv)
+    try:
+        from ipmviz.cli import commands  # after parsing, so that --help imports nothing heavy
+
+        status: int = getattr(commands, f"run_{arguments.command}")(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except MENDABLE as error:
+        say(f"ipmviz: {explain(error)}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return status

@@ -1,0 +1,53 @@
+"""Results go to standard output; warnings and progress to standard error."""
+
+import json
+import math
+import re
+import sys
+from typing import Any
+
+# Text from a log must not move the cursor or retitle the terminal.
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def show(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(_CONTROL.sub("?", text).encode(encoding, "replace").decode(encoding))
+
+
+def say(text: str) -> None:
+    print(_CONTROL.sub("?", text), file=sys.stderr, flush=True)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(_finite(value), indent=1))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+class ProgressBar:
+    """A bar for each stage that takes more than a moment."""
+
+    def __init__(self) -> None:
+        self._bar: Any = None
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if total < 2:
+            return
+        if done == 0:
+            from tqdm import tqdm
+
+            # In a log file, a line now and then is enough.
+            self._bar = tqdm(
+                desc=stage, total=total, unit="", delay=0.5, mininterval=0.2 if sys.stderr.isatty() else 5
+            )
+        self._bar.update(done - self._bar.n)
+        if done == total:
+            self._bar.close()

@@ -1,0 +1,124 @@
+"""Call mix, message sizes and load balance."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from ipmviz import units
+from ipmviz.analysis.binning import edges
+from ipmviz.analysis.matrix import span_name
+from ipmviz.figures.colours import ACCENT, UNKNOWN
+from ipmviz.figures.theme import figure, plain, ticks
+
+MOST_SERIES = 7
+
+
+def _largest(values: pd.DataFrame) -> pd.DataFrame:
+    """The largest columns, with the rest added up as one."""
+    order = values.sum().sort_values(ascending=False, kind="stable")
+    order = order[order > 0].index
+    top = values[order[:MOST_SERIES]]
+    return top.assign(others=values[order[MOST_SERIES:]].sum(axis=1)) if len(order) > MOST_SERIES else top
+
+
+def _bars(values: pd.DataFrame, x: object, places: list[str], unit: str) -> list[dict]:
+    return [
+        {
+            "type": "bar",
+            "name": plain(name),
+            "x": x,
+            "y": column.to_numpy(),
+            "marker": {"line": {"width": 0}},
+            "customdata": [
+                f"{plain(name)}, {at}: {units.FORMATS[unit](v)}" for at, v in zip(places, column, strict=True)
+            ],
+            "hovertemplate": "%{customdata}<extra></extra>",
+        }
+        for name, column in values.items()
+    ]
+
+
+def sizes_figure(counts: pd.DataFrame, unit: str, stacked: bool) -> go.Figure:
+    """`counts` has a row a size class and a column a series."""
+    used = np.frexp(counts.index.to_numpy(float))[1]
+    classes = [2.0 ** (power - 1) if power else 0.0 for power in range(used.min(), used.max() + 1)]
+    counts = counts.reindex(classes).fillna(0)
+    names = [*map(units.size, classes)]
+    return figure(
+        _bars(_largest(counts) if stacked else counts, names, [f"from {name}" for name in names], unit),
+        barmode="stack" if stacked else "group",
+        xaxis={"title": {"text": "size, from this up to double"}, "type": "category"},
+        yaxis={
+            "title": {"text": "calls" if stacked else "share of calls"},
+            **({} if stacked else {"tickformat": ".0%"}),
+        },
+        showlegend=True,
+    )
+
+
+def by_rank_figure(values: pd.DataFrame, ranks: int, unit: str, title: str) -> go.Figure:
+    """Stacked bars of a table with a row a rank. Neighbouring ranks of a large run are averaged."""
+    bounds = edges(ranks)
+    means = values.groupby(np.searchsorted(bounds, values.index, "right") - 1).mean()
+    spans = [range(bounds[place], bounds[place + 1]) for place in means.index]
+    traces = _bars(
+        means, [np.mean([s[0], s[-1]]) for s in spans], [f"rank {span_name(s)}" for s in spans], unit
+    )
+    return figure(
+        traces,
+        barmode="stack",
+        bargap=0.15 if len(bounds) <= 65 else 0,
+        xaxis={"title": {"text": "rank"}, "tickformat": "d", "range": [-0.5, ranks - 0.5]},
+        yaxis={"title": {"text": title}, **ticks(0, float(means.clip(lower=0).sum(axis=1).max()), unit)},
+        showlegend=len(traces) > 1,
+        legend={"traceorder": "normal"},
+    )
+
+
+def balance_figure(by_rank: pd.DataFrame, tasks: pd.DataFrame, ranks: int) -> go.Figure:
+    seconds = by_rank.pivot_table("seconds", "rank", "call", aggfunc="sum", fill_value=0, observed=True)
+    seconds.columns = seconds.columns.astype(str)
+    rest = (tasks.set_index("rank")["wall"] - seconds.sum(axis=1)).clip(lower=0).fillna(0)
+    picture = by_rank_figure(
+        _largest(seconds).assign(**{"outside these calls": rest}), ranks, "seconds", "time"
+    )
+    return picture.update_traces(marker_color=UNKNOWN, selector=-1)
+
+
+def mix_figure(calls: Mapping[str, pd.Series]) -> go.Figure:
+    """Each run's shares of calls, side by side."""
+    shares = pd.DataFrame({name: counts / (counts.sum() or 1) for name, counts in calls.items()}).fillna(0)
+    shares = shares.loc[shares.max(axis=1).nlargest(12).index]
+    names = [plain(call.removeprefix("MPI_")) for call in shares.index]
+    return figure(
+        _bars(shares, names, names, "share"),
+        xaxis={"type": "category"},
+        yaxis={"title": {"text": "share of calls"}, "tickformat": ".0%"},
+    )
+
+
+def rank_tests_figure(table: pd.DataFrame, alpha: float) -> go.Figure:
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "name": name,
+            "x": rows["rank A"],
+            "y": rows["D"],
+            "customdata": rows[["rank B", "p-value"]],
+            "marker": {"color": colour, "symbol": symbol, "size": 7},
+            "hovertemplate": "rank %{x} of A, %{customdata[0]} of B<br>D = %{y:.3f}, p = %{customdata[1]:.3g}<extra></extra>",
+        }
+        for name, colour, symbol, rows in (
+            ("match", ACCENT, "circle", table[table["p-value"] >= alpha]),
+            ("differ", "#c2401c", "x", table[table["p-value"] < alpha]),
+        )
+    ]
+    return figure(
+        traces,
+        xaxis={"title": {"text": "rank of A"}, "tickformat": "d"},
+        yaxis={"title": {"text": "D"}, "rangemode": "tozero"},
+        showlegend=True,
+    )

@@ -1,0 +1,80 @@
+"""All the panels of a run or a pair, and one HTML file of them that needs no network."""
+
+from html import escape
+
+from plotly.offline import get_plotlyjs
+
+from ipmviz import bundled
+from ipmviz.figures.theme import CONFIG
+from ipmviz.views import compare, profile, traffic
+from ipmviz.views.panels import Panel, Table
+from ipmviz.workspace.opened import OpenRun
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'unsafe-inline' 'unsafe-eval' data: blob:">
+<title>{title}</title><link rel="icon" href="data:,"><style>{style}</style><script>{plotly}</script></head>
+<body><main class="report"><h1>{title}</h1>{header}<div class="panels">{panels}</div></main></body></html>
+"""
+
+
+def run_panels(run: OpenRun, view: traffic.MatrixView) -> list[Panel]:
+    return [
+        traffic.matrix_panel(run, view),
+        traffic.pairs_panel(run, view),
+        *traffic.collectives_panels(run, view),
+        *profile.calls_panels(run, view.only),
+        *profile.balance_panels(run, view.only),
+        profile.groups_panel(run),
+        *traffic.hosts_panels(run, view),
+        profile.motifs_panel(run),
+        *profile.job_panels(run),
+    ]
+
+
+def pair_panels(pair: compare.Pair, view: traffic.MatrixView) -> list[Panel]:
+    return [
+        compare.matrices_panel(pair, view),
+        *compare.changes_panels(pair, view.only),
+        *compare.rank_tests_panels(pair),
+        *compare.motif_panels(pair),
+    ]
+
+
+def report_html(runs: list[OpenRun]) -> str:
+    view = traffic.MatrixView()
+    panels = run_panels(runs[0], view) if len(runs) == 1 else pair_panels(compare.Pair(*runs), view)
+    header = []
+    for side, run in zip(["A: ", "B: "] if len(runs) > 1 else [""], runs, strict=True):
+        header.append(
+            f'<p class="facts">{side}{escape(profile.headline(run))}. {escape(profile.pattern_sentence(run))}</p>'
+        )
+        header += [
+            f'<p class="notice warning"><b>{side}{w.kind}</b> {escape(w.message)}</p>' for w in run.warnings
+        ]
+    return _PAGE.format(
+        title=escape(" and ".join(run.name for run in runs)),
+        style=(bundled.folder("assets") / "panels.css").read_text("utf-8"),
+        plotly=get_plotlyjs(),
+        header="".join(header),
+        panels="".join(map(_panel_html, panels)),
+    )
+
+
+def _panel_html(panel: Panel) -> str:
+    if isinstance(panel.body, str):
+        body = f'<p class="empty">{escape(panel.body)}</p>'
+    elif isinstance(panel.body, Table):
+        body = (
+            f'<div class="scrolling">{panel.body.as_text().to_html(index=False, border=0, escape=True)}</div>'
+        )
+    else:
+        height = {"Matrix": 520, "Matrices": 480}.get(panel.title, 340)
+        body = panel.body.to_html(
+            config=CONFIG,
+            include_plotlyjs=False,
+            full_html=False,
+            default_height=f"{panel.body.layout.height or height}px",
+        )
+    caption = "" if isinstance(panel.body, str) else f'<p class="caption">{escape(panel.caption)}</p>'
+    return f'<section class="panel{" wide" * panel.wide}"><header><h2>{escape(panel.title)}</h2></header>{body}{caption}</section>'

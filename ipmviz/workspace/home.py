@@ -1,0 +1,83 @@
+"""A library and its cache."""
+
+import functools
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import platformdirs
+
+from ipmviz.errors import InputError
+from ipmviz.storage.cache import Cache, key_of
+from ipmviz.storage.files import private_folder
+from ipmviz.storage.labels import SAMPLES
+from ipmviz.storage.library import Library
+
+SAMPLES_HIDDEN = "samples-hidden"
+SHORTEST_ID = 6
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Only two paths, so it is cheap to hand to another process. Nothing is created until it is used."""
+
+    library_folder: Path
+    cache_folder: Path
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str] | None = None) -> "Workspace":
+        """In `folder`, else in IPMVIZ_WORKSPACE, else in the user's own data and cache folders."""
+        if folder := folder or os.environ.get("IPMVIZ_WORKSPACE"):
+            root = Path(folder).expanduser().absolute()
+            return cls(root / "library", root / "cache")
+        return cls(platformdirs.user_data_path("ipmviz") / "library", platformdirs.user_cache_path("ipmviz"))
+
+    @property
+    def library(self) -> Library:
+        return Library.open(self.library_folder)
+
+    @property
+    def scratch(self) -> Library:
+        """Holds the runs of folders that are evaluated, or used as a reference, without being added."""
+        return Library.open(private_folder(self.cache_folder) / "folders", disposable=True)
+
+    @property
+    def cache(self) -> Cache:
+        return _cache(self.cache_folder)
+
+    def listing(self, library: Library) -> pd.DataFrame:
+        revision = library.revision()
+        return library.listing() if revision is None else _listing(self, library, revision)
+
+    def runs(self) -> pd.DataFrame:
+        """The library's listing, without the samples if they are hidden."""
+        library = self.library
+        runs = self.listing(library)
+        return (
+            runs[runs["collection"] != SAMPLES].reset_index(drop=True)
+            if library.setting(SAMPLES_HIDDEN)
+            else runs
+        )
+
+    def find(self, name: str) -> str | None:
+        """The id of the run with this name, or whose id starts so."""
+        if not self.library_folder.is_dir():
+            return None
+        runs = self.listing(self.library)
+        found = runs["id"][
+            (runs["name"] == name) | (runs["id"].str.startswith(name) & (len(name) >= SHORTEST_ID))
+        ]
+        if len(found) > 1:
+            raise InputError(f"{len(found)} runs are called {name}; give an id from `ipmviz list`.")
+        return str(found.iloc[0]) if len(found) else None
+
+
+@functools.lru_cache(8)
+def _cache(folder: Path) -> Cache:
+    return Cache(folder / "results")
+
+
+@functools.lru_cache(4)
+def _listing(workspace: Workspace, library: Library, revision: tuple) -> pd.DataFrame:
+    return workspace.cache.remember(key_of("listing", revision), library.listing)
