@@ -17,7 +17,7 @@ def in_words(fingerprint: np.ndarray, references: np.ndarray, code: str) -> tupl
     agrees, differs = [], []
     small = np.array([trait.detail != "large" for trait in TRAITS])
     for aspect, noun in (("makes", "Calls"), ("size", "Small collectives")):
-        chosen = (_ASPECTS == aspect) & small
+        chosen = (aspect == _ASPECTS) & small
         if (shared := chosen & here & (there > 0)).any():
             agrees.append(f"{noun} as in {code}: {_named(shared, there)}.")
         if (extra := chosen & here & (there == 0)).any():

@@ -58,7 +58,7 @@ def run_serve(arguments: Namespace) -> int:
     )
     adding.load_samples(workspace, _pool(arguments))
     added = _add(workspace, arguments.paths, _pool(arguments), {}).outcomes if arguments.paths else []
-    url = server.url(added[0].id if len(added) == 1 else "")
+    url = server.listen(added[0].id if len(added) == 1 else "")
     print(f"ipmviz is serving at {url} (Ctrl+C stops it)", flush=True)
     server.run(browse=None if arguments.no_browser else url)
     return 0

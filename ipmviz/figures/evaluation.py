@@ -123,7 +123,7 @@ def f1_figure(evaluation: Evaluation) -> go.Figure:
     )
 
 
-def roc_figure(evaluation: Evaluation, method: str, focus: str) -> go.Figure:
+def roc_figure(evaluation: Evaluation, method: str) -> go.Figure:
     """A curve a class, with a point where the classifier stands."""
     counts = evaluation.confusion(method).to_numpy()
     right, support = np.diag(counts), counts.sum(axis=1)
@@ -131,12 +131,8 @@ def roc_figure(evaluation: Evaluation, method: str, focus: str) -> go.Figure:
     traces: list[dict[str, Any]] = []
     for label, curve in evaluation.results[method].roc.groupby("class"):
         name = evaluation.classes["name"][label]
-        colour = "#c2401c" if name == focus else ACCENT
-        about = {
-            "hovertext": f"{plain(name)}: area {curve['area'].iloc[0]:.3f}",
-            "zorder": int(name == focus),
-        }
-        line = {"color": colour if name == focus else LINE, "width": 2 if name == focus else 1}
+        about = {"hovertext": f"{plain(name)}: area {curve['area'].iloc[0]:.3f}"}
+        line = {"color": LINE, "width": 1}
         traces += [
             about
             | {
@@ -151,7 +147,7 @@ def roc_figure(evaluation: Evaluation, method: str, focus: str) -> go.Figure:
                 "mode": "markers",
                 "x": [false[label]],
                 "y": [true[label]],
-                "marker": {"color": colour, "size": 7},
+                "marker": {"color": ACCENT, "size": 7},
                 "hoverinfo": "text+x+y",
             },
         ]

@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from ipmviz.figures.colours import ACCENT, CATEGORIES, INK, LINE, MUTED
 from ipmviz.units import FORMATS
 
-FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
+FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
 CONFIG = {
     "displaylogo": False,
     "showSendToCloud": False,

@@ -160,7 +160,7 @@ def _columns(
     plain_names = all(
         name == _SEPARATOR or (_NAME.fullmatch(name) and name == name.strip()) for name in names
     )
-    in_range = all(-limits.VALUE <= x.min() and x.max() <= limits.VALUE for x in (size, orank, count, region))
+    in_range = all(x.min() >= -limits.VALUE and x.max() <= limits.VALUE for x in (size, orank, count, region))
     if between.sum() != tasks - 1 or not plain_names or not in_range or count.min() < 0:
         raise ValueError
     if b"key" in places:

@@ -62,7 +62,7 @@ def keep_originals(folder: Path, paths: Sequence[Path]) -> None:
     for number, path in enumerate(paths):
         with path.open("rb") as source, create(private_folder(folder / ORIGINALS) / str(number)) as target:
             if unpacked(source) is source:
-                target.writelines(pa.compress(part, "zstd") for part in iter(lambda: source.read(2**24), b""))  # noqa: B023
+                target.writelines(pa.compress(part, "zstd") for part in iter(lambda: source.read(2**24), b""))
             else:
                 with path.open("rb") as packed:
                     shutil.copyfileobj(packed, target)

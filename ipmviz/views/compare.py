@@ -31,9 +31,9 @@ class Pair:
     def relative(self) -> bool:
         return self.a.facts.ranks != self.b.facts.ranks
 
-    def measure(self, view: MatrixView) -> str:
-        shared = [measure for measure in self.a.overview().measures if measure in self.b.overview().measures]
-        return view.measure or next(iter(shared), "bytes")
+    def measures(self) -> list[str]:
+        """Those that both runs can show."""
+        return [one for one in self.a.overview().measures if one in self.b.overview().measures] or ["bytes"]
 
     def changes(self, only: Filter = EVERYTHING) -> pd.DataFrame:
         return comparison.changes((self.a.run, self.b.run), (self.a.matrix(only), self.b.matrix(only)))
@@ -79,7 +79,7 @@ class Pair:
 
 
 def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
-    measure = pair.measure(view)
+    measure = view.measure or pair.measures()[0]
     if lacking := why_lacking(pair.a, measure, view.only) or why_lacking(pair.b, measure, view.only):
         return Panel("Matrices", lacking, wide=True)
     empty = {side: why for side, run in pair.runs.items() if (why := why_empty(run, measure, view.only))}

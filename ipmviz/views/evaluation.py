@@ -99,7 +99,7 @@ def mistakes_panel(evaluation: Evaluation, method: str) -> Panel:
     return Panel(title, Table(table, {"recall": "score"}), "The hardest first.")
 
 
-def detail_panels(evaluation: Evaluation, method: str, focus: str = "") -> list[Panel]:
+def detail_panels(evaluation: Evaluation, method: str) -> list[Panel]:
     target = evaluation.settings.target
     caption = f"A curve a {target} against all others; its point is where the classifier stands, and the top left is ideal."
     panels = [
@@ -110,7 +110,7 @@ def detail_panels(evaluation: Evaluation, method: str, focus: str = "") -> list[
             wide=True,
         ),
         per_class_panel(evaluation),
-        Panel(f"ROC of {method}", figures.roc_figure(evaluation, method, focus), caption),
+        Panel(f"ROC of {method}", figures.roc_figure(evaluation, method), caption),
     ]
     if result := evaluation.results.get("tan"):
         caption = "The class is a parent of every feature; blue edges are the learned tree, with their conditional mutual information."

@@ -21,6 +21,7 @@ class Earlier:
     key: str
     made: float
     title: str
+    settings: EvaluationSettings
 
 
 def evaluation_key(selection: Selection, settings: EvaluationSettings) -> str:
@@ -47,7 +48,9 @@ def evaluate(
     workspace.cache.set(key, evaluation)
     title = f"{', '.join(settings.methods)}; {settings.protocol}, by {settings.target}, {plural(len(evaluation.runs), 'run')}"
     others = [earlier for earlier in history(workspace) if earlier.key != key]
-    workspace.cache.set(key_of("history"), [Earlier(key, time.time(), title), *others][:MOST_REMEMBERED])
+    workspace.cache.set(
+        key_of("history"), [Earlier(key, time.time(), title, settings), *others][:MOST_REMEMBERED]
+    )
     return evaluation
 
 

@@ -16,14 +16,13 @@ from ipmviz.workspace.selection import summary_of
 SIMILAR_RUNS = 18
 
 
-def som_key(ids: Sequence[str], settings: SomSettings) -> str:
-    return key_of("som", tuple(ids), settings)
+def som_key(runs: Sequence[OpenRun], settings: SomSettings) -> str:
+    if not 1 <= len(runs) <= MOST_RUNS:
+        raise InputError(f"A map takes from 1 to {MOST_RUNS} runs; choose that many.")
+    return key_of("som", [run.id for run in runs], settings)
 
 
 def som(workspace: Workspace, runs: Sequence[OpenRun], settings: SomSettings) -> Som:
-    if not 1 <= len(runs) <= MOST_RUNS:
-        raise InputError(f"A map takes from 1 to {MOST_RUNS} runs; choose that many.")
-
     def train() -> Som:
         samples = [run.sample() for run in runs]
         for run, rows in zip(runs, samples, strict=True):
@@ -35,8 +34,8 @@ def som(workspace: Workspace, runs: Sequence[OpenRun], settings: SomSettings) ->
                 )
         return train_som(samples, settings)
 
-    ids = [run.id for run in runs]
-    return workspace.cache.remember(som_key(ids, settings), train) if all(ids) else train()
+    key = som_key(runs, settings)
+    return workspace.cache.remember(key, train) if all(run.id for run in runs) else train()
 
 
 def _ids(workspace: Workspace) -> tuple[str, ...]:

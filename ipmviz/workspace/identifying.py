@@ -18,7 +18,7 @@ from ipmviz.logs.run import LogWarning
 from ipmviz.parallel import Pool
 from ipmviz.storage.cache import key_of
 from ipmviz.units import listing
-from ipmviz.workspace import derived
+from ipmviz.workspace import derived, queries
 from ipmviz.workspace.home import Workspace
 from ipmviz.workspace.queries import Query
 from ipmviz.workspace.selection import Selection, dwarfs_by_code
@@ -87,7 +87,7 @@ class Reference:
 
 def identify(
     workspace: Workspace,
-    queries: Sequence[Query],
+    asked: Sequence[Query],
     selection: Selection,
     settings: IdentifySettings,
     pool: Pool,
@@ -100,7 +100,7 @@ def identify(
     reference = workspace.cache.remember(
         key, lambda: _reference(replace(selection, notes=()), settings.method, pool)
     )
-    judged = {query.id: query.summary for query in queries if not isinstance(query.summary, str)}
+    judged = {query.id: query.summary for query in asked if not isinstance(query.summary, str)}
     scores = {run_id: workspace.cache.get(key_of(key, run_id)) for run_id in judged}
     missing = {run_id: judged[run_id] for run_id, row in scores.items() if row is None}
     for run_id, row in _score(
@@ -114,10 +114,32 @@ def identify(
         Verdict(query.file, DECLINED, query.id, reason=query.summary, warnings=query.warnings)
         if isinstance(query.summary, str)
         else judge.verdict(query, query.summary, scores[query.id])
-        for query in queries
+        for query in asked
     ]
     notes = (*selection.notes, *reference.notes)
     return Identification(settings, verdicts, judge.threshold, reference.calibration, judge.codes, notes)
+
+
+def identification_key(
+    workspace: Workspace, ids: Sequence[str], selection: Selection, settings: IdentifySettings
+) -> str:
+    library = workspace.library
+    return key_of(
+        "identification",
+        [(run_id, library.labels(run_id).name) for run_id in ids],
+        selection.key("name"),
+        settings,
+    )
+
+
+def identify_in_library(
+    workspace: Workspace, ids: Sequence[str], selection: Selection, settings: IdentifySettings, pool: Pool
+) -> Identification:
+    def work() -> Identification:
+        found = pool.map("Reading runs", partial(queries.from_library, workspace), ids, light=True)
+        return identify(workspace, found, selection, settings, pool)
+
+    return workspace.cache.remember(identification_key(workspace, ids, selection, settings), work)
 
 
 def _reference(selection: Selection, method: str, pool: Pool) -> Reference:

@@ -1,0 +1,121 @@
+"""Who may reach the dashboard. It wraps the whole WSGI application, so no route can be forgotten."""
+
+import hashlib
+import hmac
+import ipaddress
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import urlencode, urlsplit
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from werkzeug import Request, Response
+
+HEADERS = [
+    # Dash and Plotly need inline scripts and styles. Nothing may come from, or go to, another host.
+    (
+        "Content-Security-Policy",
+        "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'",
+    ),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Referrer-Policy", "same-origin"),
+]
+
+
+@dataclass(frozen=True)
+class Access:
+    """`hosts` are names to answer to besides loopback. `any_address` admits bare IP addresses, which DNS
+    rebinding cannot forge. `prefix` begins and ends with a slash."""
+
+    token: str = ""
+    hosts: tuple[str, ...] = ()
+    proxies: tuple[str, ...] = ()  # host names whose pages may send requests, too
+    any_address: bool = False
+    prefix: str = "/"
+
+
+def host_name(address: str) -> str:
+    """The name in `name`, `name:port` or a URL; empty if there is none."""
+    try:
+        return urlsplit(address if "//" in address else f"//{address}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def is_loopback(name: str) -> bool:
+    address = _address(name)
+    return name == "localhost" or (address is not None and address.is_loopback)
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None
+
+
+class Guard:
+    def __init__(self, application: WSGIApplication, access: Access) -> None:
+        self._application, self._access = application, access
+        # Cookies are shared by all ports of a host, so each secret has a cookie of its own.
+        self._cookie = "ipmviz-" + hashlib.sha256(f"name {access.token}".encode()).hexdigest()[:8]
+        self._proof = hashlib.sha256(f"cookie {access.token}".encode()).hexdigest()
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        # Some proxies strip the prefix and some pass it on.
+        path, prefix = environ.get("PATH_INFO", ""), self._access.prefix
+        if f"{path}/".startswith(prefix):
+            environ["PATH_INFO"] = "/" + path[len(prefix) :]
+        request = Request(environ)
+        answer = self._refusal(request) or self._sign_in(request) or self._application
+        return answer(
+            environ, lambda status, headers, *rest: start_response(status, [*headers, *HEADERS], *rest)
+        )
+
+    def _refusal(self, request: Request) -> Response | None:
+        access, host, origin = self._access, request.headers.get("Host", ""), request.headers.get("Origin")
+        name = "" if "@" in host else host_name(host)
+        if not (
+            is_loopback(name)
+            or name in (*access.hosts, *access.proxies)
+            or (access.any_address and _address(name))
+        ):
+            return Response(
+                "ipmviz does not answer to this host name; start it with --allow-host NAME.\n", 403
+            )
+        if (
+            origin is not None
+            and origin.partition("://")[2] != host
+            and host_name(origin) not in access.proxies
+        ):
+            return Response(
+                "ipmviz refuses requests from other sites; for a proxy, use --allow-host NAME.\n", 403
+            )
+        if not access.token:
+            return None
+        offered = request.args.get("token", ""), request.headers.get("Authorization", "").partition(" ")[2]
+        if any(_same(secret, access.token) for secret in offered) or _same(
+            request.cookies.get(self._cookie, ""), self._proof
+        ):
+            return None
+        return Response("ipmviz needs its token; open the address that it printed when it started.\n", 403)
+
+    def _sign_in(self, request: Request) -> WSGIApplication | None:
+        """A browser trades the token in its address for a cookie, so that links do not carry the secret."""
+        if not self._access.token or not _same(request.args.get("token", ""), self._access.token):
+            return None
+        if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
+            query = urlencode([item for item in request.args.items(multi=True) if item[0] != "token"])
+            page = request.path[1:] if request.path[1:].isascii() and request.path[1:].isalpha() else ""
+            response = Response(
+                status=302, headers={"Location": self._access.prefix + page + "?" * bool(query) + query}
+            )
+        else:
+            response = Response.from_app(self._application, request.environ)
+        response.set_cookie(
+            self._cookie, self._proof, path=self._access.prefix, httponly=True, samesite="Lax"
+        )
+        return response
+
+
+def _same(offered: str, secret: str) -> bool:
+    return hmac.compare_digest(offered.encode(errors="replace"), secret.encode())

@@ -1,0 +1,1 @@
+"""One module a page: ids, layout, wiring, then plain functions."""

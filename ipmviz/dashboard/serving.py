@@ -1,0 +1,97 @@
+"""The dashboard behind waitress."""
+
+import logging
+import os
+import re
+import secrets
+import signal
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Sequence
+from urllib.parse import urlencode
+
+import waitress
+
+from ipmviz.dashboard import jobs
+from ipmviz.dashboard.app import create_app
+from ipmviz.dashboard.guard import Access, host_name, is_loopback
+from ipmviz.errors import InputError
+from ipmviz.logs import limits
+from ipmviz.workspace.home import Workspace
+
+USUAL_PORT = 8050
+_EVERYWHERE = ("0.0.0.0", "::", "")
+
+
+def access_for(host: str, token: str | None, prefix: str, proxies: Sequence[str]) -> Access:
+    """A `token` of None is none unless the host needs one; an empty one is made up."""
+    if not re.fullmatch(r"[\w/.~@%+-]*", prefix, re.ASCII):
+        raise InputError("The URL prefix is no path; give one such as /user/me/proxy/8050/.")
+    secret = token or os.environ.get("IPMVIZ_TOKEN", "")
+    if not secret and (token is not None or not is_loopback(host)):
+        secret = secrets.token_urlsafe(24)
+    names = () if is_loopback(host) else (host.lower(), socket.gethostname().lower())
+    prefix = "/".join(["", *filter(None, prefix.split("/")), ""])
+    return Access(secret, names, tuple(filter(None, map(host_name, proxies))), host in _EVERYWHERE, prefix)
+
+
+class Server:
+    """Takes its port at once, so that a clash is reported before any slow work, and listens once that is done."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        host: str,
+        port: int | None,
+        token: str | None,
+        prefix: str,
+        proxies: Sequence[str],
+    ) -> None:
+        self._workspace, self._host = workspace, host
+        self._access = access_for(host, token, prefix, proxies)
+        self._socket = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        for attempt in [USUAL_PORT, 0] if port is None else [port]:
+            try:
+                self._socket.bind((host, attempt))
+                return
+            except OSError as error:
+                reason = error.strerror
+        self._socket.close()
+        raise InputError(
+            f"Cannot listen on {host}, port {port or USUAL_PORT} ({reason}); choose another --host or --port."
+        )
+
+    def listen(self, run_id: str = "") -> str:
+        """The address to open: of that run, or of the first page."""
+        application = create_app(self._workspace, self._access).server
+        # A gallery asks for many pictures at once, and waitress would report each one that has to wait.
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        self._server = waitress.create_server(
+            application,
+            sockets=[self._socket],
+            threads=8,
+            max_request_body_size=limits.UPLOAD_BYTES,
+            recv_bytes=2**20,
+        )
+        host = socket.gethostname() if self._host in _EVERYWHERE else self._host
+        query = urlencode(
+            {name: value for name, value in (("id", run_id), ("token", self._access.token)) if value}
+        )
+        page = self._access.prefix + "run" * bool(run_id) + "?" * bool(query) + query
+        return f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}{page}"
+
+    def run(self, browse: str | None) -> None:
+        jobs.warm_up()
+        # Without a display the browser would be a text one, in this terminal. A command line with the token
+        # would show it to the machine's other users.
+        graphical = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+        if browse and graphical and not self._access.token:
+            threading.Thread(target=webbrowser.open, args=(browse,), daemon=True).start()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            self._server.run()
+        finally:
+            jobs.stop_all()
