@@ -40,7 +40,8 @@
         borderColor: "#e3e7ed",
         wrapperBorder: false,
         wrapperBorderRadius: 0,
-        cellHorizontalPadding: 8,
+        cellHorizontalPadding: 6,
+        headerColumnResizeHandleColor: "transparent",
       }),
   });
 

@@ -87,8 +87,7 @@ def evaluate(
     _warn(found.notes)
     panels = [evaluation.methods_panel(found)]
     for name in found.results:
-        panels += [evaluation.confusion_panel(found, name), evaluation.mistakes_panel(found, name)]
-        panels += evaluation.detail_panels(found, name)
+        panels += [evaluation.confusion_panel(found, name), *evaluation.detail_panels(found, name)]
     return as_objects(panels)
 
 

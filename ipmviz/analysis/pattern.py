@@ -86,9 +86,8 @@ def describe(matrix: Matrix) -> Pattern:
         )
     found = butterfly or grid or _master(links) or _all_to_all(links)
     partners = links.degrees()[links.known]
-    return found or Pattern(
-        "irregular", f"irregular, with {partners.min()} to {partners.max()} partners a rank"
-    )
+    some = f"{partners.min()} to " * bool(partners.min() < partners.max()) + plural(partners.max(), "partner")
+    return found or Pattern("irregular", f"irregular, with {some} a rank")
 
 
 def _master(links: _Links) -> Pattern | None:
@@ -155,7 +154,7 @@ def _grid(links: _Links) -> Pattern | None:
         )
         if share >= NEARLY_ALL and not vacuous:
             shape = tuple(axis.size for axis in axes)
-            words = [f"{len(axes)}-D grid", " x ".join(map(str, shape))]
+            words = [f"{len(axes)}-D grid", " x ".join(map(str, shape)) + " ranks" * (len(axes) == 1)]
             # An axis of two ranks looks the same either way.
             wraps = [axis.periodic for axis in axes if axis.size > 2]
             if any(wraps):

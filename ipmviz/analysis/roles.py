@@ -7,7 +7,7 @@ from ipmviz.logs.calls import COMMUNICATION, of_kind
 from ipmviz.units import listing, rank_ranges
 
 MOST_GROUPS = 12
-# A call that is less than this share of every rank's calls gives no rank a role.
+# A call gives no rank a role if it is usually less than this share of the calls of the ranks that make it.
 MINOR = 0.01
 
 
@@ -18,7 +18,7 @@ def rank_groups(by_rank: pd.DataFrame) -> pd.DataFrame:
     """
     rows = by_rank[of_kind(by_rank["call"], *COMMUNICATION)]
     share = rows["count"] / rows.groupby("rank")["count"].transform("sum")
-    rows = rows[rows["call"].isin(rows["call"][share >= MINOR].unique())]
+    rows = rows[share.groupby(rows["call"], observed=True).transform("median") >= MINOR]
     names = np.array(rows["call"].cat.categories)
     ranks = np.unique(by_rank["rank"])
     makes = np.zeros((len(ranks), len(names)), bool)

@@ -36,6 +36,9 @@ LEAST_VARIATION = 0.1
 MINOR_SHARE, FORGIVEN = 0.5, 0.5
 # A run may be unlike its code's average and yet all but the same as one run of it, such as a confirmed one.
 SINGLE_RUN_PENALTY = 2
+# A simple unknown program is fairly like many codes; an odd input of a known code is fairly like just one.
+RIVALS, RIVAL_WEIGHT = 3, 0.5
+UNRELATED = 0.4  # the usual similarity of two codes, which stands in for rivals that a small reference lacks
 
 _SHARES = [i for i, trait in enumerate(TRAITS) if trait.aspect == "share of all"]
 _MAKES = [
@@ -52,13 +55,17 @@ class Fingerprints:
     labels: np.ndarray
 
     def score(self, summaries: Sequence[Summary]) -> np.ndarray:
-        """Similarity: one less the distance."""
+        """Similarity, which is one less the distance, lowered by how well the runners-up fit too."""
         prints = np.array([summary.fingerprint for summary in summaries])
         columns = []
         for label, (mean, weights) in enumerate(zip(self.means, self.weights, strict=True)):
             nearest = distances(prints, self.runs[self.labels == label], weights).min(axis=1)
             columns.append(np.minimum(_from_mean(prints, mean, weights), SINGLE_RUN_PENALTY * nearest))
-        return 1 - np.column_stack(columns)
+        similarity = 1 - np.column_stack(columns)
+        rivals = np.pad(-np.sort(-similarity), ((0, 0), (0, RIVALS)), constant_values=UNRELATED)[
+            :, 1 : 1 + RIVALS
+        ]
+        return similarity - RIVAL_WEIGHT * (rivals.mean(axis=1, keepdims=True) - UNRELATED)
 
 
 def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Fingerprints:

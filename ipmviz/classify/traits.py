@@ -22,7 +22,8 @@ SMALL = 448
 TINY = 32
 SIZES = np.unique(rounded(np.arange(SMALL + 1)))
 SIZED_CALLS = tuple(
-    f"MPI_{name}" for name in ["Allreduce", "Reduce", "Bcast", "Allgather", "Gather", "Scatter", "Alltoall", "Scan"]
+    f"MPI_{name}"
+    for name in ["Allreduce", "Reduce", "Bcast", "Allgather", "Gather", "Scatter", "Alltoall", "Scan"]
 )
 PER_SEND = tuple(f"MPI_{name}" for name in ["Recv", "Irecv", "Wait", "Waitall", "Waitany", "Probe"])
 SHAPE = (

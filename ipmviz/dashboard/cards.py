@@ -13,7 +13,8 @@ from ipmviz.errors import MENDABLE, explain
 from ipmviz.figures.theme import CONFIG
 from ipmviz.logs.run import LogWarning
 from ipmviz.storage.library import DAMAGED
-from ipmviz.views.panels import Panel, Table
+from ipmviz.units import number
+from ipmviz.views.panels import PLAIN, Panel, Table
 
 ROW_PIXELS = 28
 FIGURE_PIXELS = 330
@@ -96,11 +97,12 @@ def _grid(table: Table, title: str, rows: int, click: str = "", **options: Any) 
         column: dict[str, Any] = {"field": name, "headerName": name, "cellDataType": False, "flex": 1}
         if unit := table.unit_of(name):
             column |= {"type": "rightAligned", "valueFormatter": {"function": f"withUnit(params, '{unit}')"}}
-            column["minWidth"] = max(78, min(26 + 6 * len(name), 130))
+            digits = len(number(table.rows[name].abs().max())) if unit in ("number", PLAIN) else 8
+            column["minWidth"] = max(16 + 7 * digits, 19 + 6 * len(name), 52)
         else:
             longest = max([len(name), *table.rows[name].head(200).dropna().astype(str).str.len()])
             column |= {
-                "minWidth": min(26 + 7 * longest, 250),
+                "minWidth": min(20 + 7 * longest, 250),
                 "flex": max(1, longest / 12),
                 "tooltipField": name,
             }
@@ -127,7 +129,7 @@ def _grid(table: Table, title: str, rows: int, click: str = "", **options: Any) 
         }
         if click
         else {},
-        style={"height": 47 + ROW_PIXELS * min(len(table.rows), rows)},
+        style={"height": 47 + ROW_PIXELS * (len(table.rows) if len(table.rows) < 1.5 * rows else rows)},
         **options,
     )
     return html.Div(component, className="clickable" * bool(click), **data(grid=component.id))

@@ -147,7 +147,9 @@ def comparison_figure(
         }
         layout[f"xaxis{suffix}"] = x | ({"matches": "x"} if panel else {})
         layout[f"yaxis{suffix}"] = y | (
-            {"matches": "y", "title": {"text": ""}, "showticklabels": False} if panel else {"scaleanchor": "x"}
+            {"matches": "y", "title": {"text": ""}, "showticklabels": False}
+            if panel
+            else {"scaleanchor": "x"}
         )
     change_traces, change_axis = _change(change, _Axes(change.first.ranks, relative), ratio, unit)
     under = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom", "ypad": 4}

@@ -64,7 +64,7 @@ def runs_by_code_figure(runs: pd.DataFrame) -> go.Figure:
     ]
     return figure(
         traces,
-        barmode="stack",
+        barmode="overlay",
         xaxis={"type": "category", "dtick": 1},
         yaxis={"title": {"text": "runs"}},
         showlegend=True,

@@ -23,6 +23,8 @@ _AXIS = {
     "gridcolor": "#eef1f5",
     "linecolor": LINE,
     "zeroline": False,
+    "ticks": "",
+    "ticklabelstandoff": 3,
     "automargin": True,
     "tickfont": {"size": 11, "color": MUTED},
     "title": {"standoff": 8, "font": {"size": 12}},
@@ -75,11 +77,14 @@ def ticks(low: float, high: float, unit: str, log: bool = False) -> dict[str, li
         values = [
             float(base) ** power for power in range(first, last + 1, max(1, math.ceil((last - first) / 6)))
         ]
+        if len(values) < 3 and base == 10:
+            steps = (factor * 10.0**power for power in range(first - 1, last + 1) for factor in (1, 2, 5))
+            values = [value for value in steps if low <= value <= high]
     if len(values) < 3 and high > low:
         scale = 1024 ** max(int(math.log(max(abs(low), high), 1024)), 0) if unit == "bytes" else 1
         rough = (high - low) / scale / 5
         decade = 10 ** math.floor(math.log10(rough))
-        step = scale * decade * min(factor for factor in (1, 2, 5, 10) if factor * decade >= rough)
+        step = scale * decade * min(factor for factor in (1, 2, 5, 10, 20) if factor * decade >= rough)
         values = [step * i for i in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
     positions = [math.log10(value) for value in values] if log else values
     return {"tickvals": positions, "ticktext": [FORMATS[unit](value) for value in values]}

@@ -154,7 +154,7 @@ def rank_tests_panels(
     if isinstance(tests, str):
         return [Panel("KS test", tests, wide=True)]
     caption = (
-        f"Verdict: {tests.verdict(alpha, threshold)}. {units.percent(tests.matching(alpha))} of "
+        f"The runs' call distributions are {'the same' if tests.verdict(alpha, threshold) == 'same' else 'different'}: {units.percent(tests.matching(alpha))} of "
         f"{units.plural(len(tests.table), 'pair')} of corresponding ranks match at alpha {alpha:g}, and "
         f"{units.percent(threshold)} must. D is the largest gap between two ranks' cumulative shares of calls; with many "
         "calls even a small D is significant."

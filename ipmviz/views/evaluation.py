@@ -110,6 +110,7 @@ def detail_panels(evaluation: Evaluation, method: str) -> list[Panel]:
             wide=True,
         ),
         per_class_panel(evaluation),
+        mistakes_panel(evaluation, method),
         Panel(f"ROC of {method}", figures.roc_figure(evaluation, method), caption),
     ]
     if result := evaluation.results.get("tan"):

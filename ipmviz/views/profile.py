@@ -25,10 +25,27 @@ def pattern_sentence(run: OpenRun) -> str:
         return "Collectives only: no messages between ranks."
     pattern = run.pattern()
     text = pattern.text[0].upper() + pattern.text[1:]
+    if not run.matrix().known.all():
+        text = f"As far as the ranks with data show, {pattern.text}"
     if math.isnan(pattern.share):
         return f"{text}."
     measure = run.overview().measures[0]
     return f"{text}. This explains {units.percent(pattern.share)} of the {measure} between ranks."
+
+
+def groups_sentence(run: OpenRun) -> str:
+    """The largest group that makes other calls than most ranks do."""
+    groups = _groups(run).to_dict("records")
+    if len(groups) < 2:
+        return ""
+    size, ranks, also, never = groups[1].values()
+    who = f"Rank {ranks} differs" if size == 1 else f"{size:,} ranks ({ranks}) differ"
+    how = ", but ".join(filter(None, [also and f"also {also}", never and f"no {never}"]))
+    return f"{who}: {how}." + f" There are {len(groups)} groups in all." * (len(groups) > 2)
+
+
+def _groups(run: OpenRun) -> pd.DataFrame:
+    return run.remember("groups", lambda: rank_groups(run.rank_calls()))
 
 
 def headline(run: OpenRun) -> str:
@@ -82,7 +99,7 @@ def job_panels(run: OpenRun) -> list[Panel]:
         if len(counters)
         else "No hardware counters were logged; IPM records them when built with PAPI."
     )
-    return [*panels, Panel("Counters", body, "Over ranks." * bool(len(counters)))]
+    return [*panels, Panel("Counters", body, "Totals and means over ranks.", wide=True)]
 
 
 def _why_no_calls(run: OpenRun, only: Filter) -> str:
@@ -145,7 +162,7 @@ def balance_panels(run: OpenRun, only: Filter = EVERYTHING) -> list[Panel]:
 
 
 def groups_panel(run: OpenRun) -> Panel:
-    groups = run.remember("groups", lambda: rank_groups(run.rank_calls()))
+    groups = _groups(run)
     body = _why_no_calls(run, EVERYTHING) or (
         Table(groups) if len(groups) else "All ranks make the same calls."
     )

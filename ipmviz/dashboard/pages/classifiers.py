@@ -166,7 +166,6 @@ def _results(found: Evaluation, settings: Settings, earlier: bool) -> list[Any]:
         ),
         cards.card(views.methods_panel(found)),
         html.Div(id="classifiers-cell"),
-        cards.card(views.mistakes_panel(found, method), rows=6),
     ]
     split = html.Div(
         [cards.card(confusion, click="confusion", tools=tools), html.Div(beside, className="stack")],

@@ -83,9 +83,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         verdict = (
             None
             if isinstance(tests, str)
-            else html.H1(
-                f"The call distributions are: {tests.verdict(alpha, threshold)}", className="verdict-line"
-            )
+            else html.H1(f"Verdict: {tests.verdict(alpha, threshold)}", className="verdict-line")
         )
         return [verdict, cards.panels(compare.rank_tests_panels(pair, alpha, threshold))]
 

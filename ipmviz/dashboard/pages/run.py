@@ -83,7 +83,13 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     heading = [
         html.Div([html.H1(run.name), *chips, links], className="heading"),
         html.P(
-            [profile.headline(run), ". ", html.B(profile.pattern_sentence(run), id="run-pattern")],
+            [
+                profile.headline(run),
+                ". ",
+                html.B(profile.pattern_sentence(run), id="run-pattern"),
+                " ",
+                profile.groups_sentence(run),
+            ],
             className="facts",
         ),
         *cards.warnings(run.warnings),
