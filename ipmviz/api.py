@@ -56,9 +56,7 @@ def heatmap(
 def inspect(log: Log) -> Panels:
     """Everything on the Run page."""
     run = _open(log)
-    return {"Pattern": profile.pattern_sentence(run)} | as_objects(
-        report.run_panels(run, traffic.MatrixView())
-    )
+    return {"Pattern": profile.pattern_sentence(run)} | as_objects(report.run_panels(run, traffic.MatrixView()))
 
 
 def compare(a: Log, b: Log) -> Panels:
@@ -99,14 +97,9 @@ def identify(
     false_alarms: float = FALSE_ALARMS,
 ) -> pd.DataFrame:
     """A row a run. Columns: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason."""
-    workspace, settings = (
-        Workspace.at(),
-        identifying.IdentifySettings(method, false_alarms, _names(authorised)),
-    )
+    workspace, settings = (Workspace.at(), identifying.IdentifySettings(method, false_alarms, _names(authorised)))
     chosen = selection.as_reference(workspace, reference, Pool())
-    found = identifying.identify(
-        workspace, queries.from_arguments(workspace, logs, Pool()), chosen, settings, Pool()
-    )
+    found = identifying.identify(workspace, queries.from_arguments(workspace, logs, Pool()), chosen, settings, Pool())
     _warn(found.notes)
     return identification.verdict_rows(found)
 

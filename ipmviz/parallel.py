@@ -106,9 +106,7 @@ def _cluster(address: str) -> Iterator[Executor]:
         try:
             client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         except TimeoutError:
-            raise InputError(
-                f"The scheduler at {address} has no workers; start some and try again."
-            ) from None
+            raise InputError(f"The scheduler at {address} has no workers; start some and try again.") from None
         try:
             yield client.get_executor(pure=False)
         except distributed.KilledWorker:

@@ -44,9 +44,7 @@ def edges(ranks: int, span: tuple[float, float] = (0, 1), cells: int = CELLS) ->
 
 def bin_matrix(matrix: Matrix, measure: str, window: Window = WHOLE, cells: int = CELLS) -> Grid:
     ranks = matrix.ranks
-    return bin_between(
-        matrix, measure, edges(ranks, window.senders, cells), edges(ranks, window.receivers, cells)
-    )
+    return bin_between(matrix, measure, edges(ranks, window.senders, cells), edges(ranks, window.receivers, cells))
 
 
 def bin_between(matrix: Matrix, measure: str, rows: np.ndarray, columns: np.ndarray) -> Grid:
@@ -57,9 +55,7 @@ def bin_between(matrix: Matrix, measure: str, rows: np.ndarray, columns: np.ndar
     # Receivers outside the window go to one more column, which is dropped.
     column_of = np.full(matrix.ranks, width)
     column_of[columns[0] : columns[-1]] = np.repeat(np.arange(width), np.diff(columns))
-    cell = np.repeat(np.arange(height) * (width + 1), np.diff(starts)) + column_of.take(
-        pairs["receiver"].to_numpy()
-    )
+    cell = np.repeat(np.arange(height) * (width + 1), np.diff(starts)) + column_of.take(pairs["receiver"].to_numpy())
 
     def total(weights: np.ndarray | None) -> np.ndarray:
         return np.bincount(cell, weights, height * (width + 1)).reshape(height, -1)[:, :width].astype(float)

@@ -46,9 +46,7 @@ def collectives(run: Run, only: Filter = EVERYTHING, cells: int = CELLS) -> Coll
     rank, root = entries["rank"].to_numpy(), entries["peer"].to_numpy()
     made = total(rank, entries["count"].to_numpy()) > 0
     values = {
-        measure: np.where(
-            made, total(rank, np.nan_to_num(entries[column].to_numpy())) / known.clip(1), np.nan
-        )
+        measure: np.where(made, total(rank, np.nan_to_num(entries[column].to_numpy())) / known.clip(1), np.nan)
         for measure, column in (("calls", "count"), ("bytes", "bytes"), ("seconds", "seconds"))
     }
     rows = []

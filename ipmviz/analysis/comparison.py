@@ -44,10 +44,7 @@ def difference(first: Matrix, second: Matrix, measure: str, window: Window) -> D
             grids.append(replace(grid, values=values, rows=rows, columns=columns, ranks=ranks))
     unknown = grids[0].unknown | grids[1].unknown
     return Difference(
-        *(
-            replace(grid, values=np.where(unknown[:, None], np.nan, grid.values), unknown=unknown)
-            for grid in grids
-        )
+        *(replace(grid, values=np.where(unknown[:, None], np.nan, grid.values), unknown=unknown) for grid in grids)
     )
 
 
@@ -55,23 +52,17 @@ def changes(runs: tuple[Run, Run], matrices: tuple[Matrix, Matrix]) -> pd.DataFr
     """Columns: quantity, unit, A, B, B/A, note. Per-rank figures count the ranks that have data."""
     first, second = (_figures(run, matrix) for run, matrix in zip(runs, matrices, strict=True))
     rows = [(*name, first[name], second[name], "") for name in first]
-    table = pd.DataFrame(rows, columns=["quantity", "unit", "A", "B", "note"]).astype(
-        {"A": float, "B": float}
-    )
+    table = pd.DataFrame(rows, columns=["quantity", "unit", "A", "B", "note"]).astype({"A": float, "B": float})
     table.loc[table["quantity"] == "heaviest pair", "note"] = "; ".join(
         f"{name}: {pairs['sender'].iloc[top]} → {pairs['receiver'].iloc[top]}"
         for name, pairs in zip("AB", (matrix.pairs for matrix in matrices), strict=True)
         if len(pairs) and (top := int(pairs["bytes"].argmax())) >= 0
     )
     table.insert(4, "B/A", _ratio(table["A"], table["B"]))
-    both = (
-        matrices[0].known & matrices[1].known if matrices[0].ranks == matrices[1].ranks else np.zeros(0, bool)
-    )
+    both = matrices[0].known & matrices[1].known if matrices[0].ranks == matrices[1].ranks else np.zeros(0, bool)
     if both.any():
         a, b = (
-            (pairs["sender"].to_numpy(np.int64) * len(both) + pairs["receiver"].to_numpy())[
-                both[pairs["sender"]]
-            ]
+            (pairs["sender"].to_numpy(np.int64) * len(both) + pairs["receiver"].to_numpy())[both[pairs["sender"]]]
             for pairs in (matrix.pairs for matrix in matrices)
         )
         shared = len(np.intersect1d(a, b, assume_unique=True))
@@ -103,13 +94,11 @@ def call_changes(first: pd.DataFrame, second: pd.DataFrame, per_rank: bool) -> p
     """From two `profile.rank_calls`. Columns: call, then calls, bytes and seconds, each as A, B and B/A."""
     sums = []
     for by_rank in (first, second):
-        total = (
-            by_rank.astype({"call": "str"}).groupby("call")[["count", "bytes", "seconds"]].sum(min_count=1)
-        )
+        total = by_rank.astype({"call": "str"}).groupby("call")[["count", "bytes", "seconds"]].sum(min_count=1)
         sums.append(total.rename(columns={"count": "calls"}) / (by_rank["rank"].nunique() if per_rank else 1))
     calls = sums[0].index.union(sums[1].index)
     a, b = (total.reindex(calls, fill_value=0) for total in sums)
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for name in a:
         columns |= {f"{name} A": a[name], f"{name} B": b[name], f"{name} B/A": _ratio(a[name], b[name])}
     order = (a["calls"] + b["calls"]).sort_values(ascending=False, kind="stable").index

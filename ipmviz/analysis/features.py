@@ -13,13 +13,7 @@ SAMPLE_ROWS = 20_000
 
 def feature_rows(entries: pd.DataFrame) -> np.ndarray:
     """A row an entry. The call is its place in `calls.ORDER`; the destination is -1 without a peer."""
-    columns = (
-        entries["rank"],
-        entries["peer"],
-        calls.numbers(entries["call"]),
-        entries["bytes"],
-        entries["count"],
-    )
+    columns = (entries["rank"], entries["peer"], calls.numbers(entries["call"]), entries["bytes"], entries["count"])
     return np.column_stack(columns).astype(np.int64)
 
 

@@ -33,18 +33,12 @@ def host_traffic(run: Run, matrix: Matrix) -> HostTraffic | None:
     codes, names = pd.factorize(tasks["host"])
     host_of = np.full(matrix.ranks, -1, np.int32)
     host_of[tasks["rank"].to_numpy()] = codes
-    pairs = matrix.pairs.assign(
-        **{end: host_of[matrix.pairs[end].to_numpy()] for end in ("sender", "receiver")}
-    )
+    pairs = matrix.pairs.assign(**{end: host_of[matrix.pairs[end].to_numpy()] for end in ("sender", "receiver")})
     pairs = pairs[(pairs["sender"] >= 0) & (pairs["receiver"] >= 0)]
     pairs = pairs.groupby(["sender", "receiver"], as_index=False).sum()
     sent = np.bincount(pairs["sender"], pairs["bytes"], len(names))
-    leaving = np.bincount(
-        pairs["sender"], pairs["bytes"] * (pairs["sender"] != pairs["receiver"]), len(names)
-    )
-    table = pd.DataFrame(
-        {"host": names, "ranks": np.bincount(codes), "bytes sent": sent, "bytes leaving": leaving}
-    )
+    leaving = np.bincount(pairs["sender"], pairs["bytes"] * (pairs["sender"] != pairs["receiver"]), len(names))
+    table = pd.DataFrame({"host": names, "ranks": np.bincount(codes), "bytes sent": sent, "bytes leaving": leaving})
     table["share leaving"] = table["bytes leaving"] / table["bytes sent"]
     return HostTraffic(
         Matrix(pairs, np.bincount(codes, tasks["detailed"]) > 0, matrix.lacks),

@@ -42,9 +42,7 @@ class Filter:
         keep = (size >= self.smallest) & (size <= self.largest)
         for column, names in (("call", self.calls), ("region", self.regions)):
             if names:
-                keep &= spread(
-                    entries[column], [name in names for name in entries[column].cat.categories], bool
-                )
+                keep &= spread(entries[column], [name in names for name in entries[column].cat.categories], bool)
         return keep
 
 
@@ -103,9 +101,7 @@ class Traffic:
         structure = sort.astype(np.int32), np.append(starts, len(rows)).astype(np.int32)
         shape = len(starts), len(sorts)
         self._counts = sparse.csr_array((count[rows].astype(float), *structure), shape)
-        self._seconds = sparse.csr_array(
-            (np.nan_to_num(entries["seconds"].to_numpy()[rows]), *structure), shape
-        )
+        self._seconds = sparse.csr_array((np.nan_to_num(entries["seconds"].to_numpy()[rows]), *structure), shape)
 
     def matrix(self, only: Filter = EVERYTHING) -> Matrix:
         chosen = only.within(self._run).mask(self._sorts).astype(float)
@@ -155,9 +151,7 @@ def between(run: Run, first: range, second: range, only: Filter = EVERYTHING) ->
     for senders, receivers in dict.fromkeys([(first, second), (second, first)]):
         rows = np.flatnonzero((rank >= senders.start) & (rank < senders.stop))
         entries = run.entries.iloc[rows[(peer[rows] >= receivers.start) & (peer[rows] < receivers.stop)]]
-        entries = entries[
-            of_kind(entries["call"], Kind.SEND, Kind.SEND_SETUP) & only.within(run).mask(entries)
-        ]
+        entries = entries[of_kind(entries["call"], Kind.SEND, Kind.SEND_SETUP) & only.within(run).mask(entries)]
         grouped = entries.rename(columns={"bytes": "size"}).groupby(["call", "region", "size"], observed=True)
         table = grouped[["count", "seconds"]].sum(min_count=1).reset_index()
         table.insert(0, "direction", f"{span_name(senders)} → {span_name(receivers)}")

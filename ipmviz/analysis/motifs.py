@@ -79,14 +79,7 @@ def motif_profile(graph: np.ndarray, seed: int = 0) -> pd.DataFrame:
         z = ((counts[0] - expected) / spread).round(9)
         tables.append(
             pd.DataFrame(
-                {
-                    "nodes": nodes,
-                    "colours": colours,
-                    "code": codes,
-                    "count": counts[0],
-                    "expected": expected,
-                    "z": z,
-                }
+                {"nodes": nodes, "colours": colours, "code": codes, "count": counts[0], "expected": expected, "z": z}
             )
         )
     return pd.concat(tables, ignore_index=True)
@@ -95,9 +88,7 @@ def motif_profile(graph: np.ndarray, seed: int = 0) -> pd.DataFrame:
 def strongest(profile: pd.DataFrame, each: int) -> pd.DataFrame:
     """The most over-represented subgraphs of each family."""
     significant = profile[profile["z"] >= SIGNIFICANT].sort_values("z", ascending=False, kind="stable")
-    return (
-        significant.groupby(["nodes", "colours"]).head(each).sort_values(["nodes", "colours"], kind="stable")
-    )
+    return significant.groupby(["nodes", "colours"]).head(each).sort_values(["nodes", "colours"], kind="stable")
 
 
 def rewire(edges: np.ndarray, copies: int, rng: np.random.Generator) -> np.ndarray:

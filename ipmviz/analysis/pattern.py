@@ -43,8 +43,7 @@ class _Links:
         apart = sender != receiver
         self.keys, link = np.unique(self._key(sender[apart], receiver[apart]), return_inverse=True)
         weights = np.bincount(link, matrix.weights()[apart])
-        weights = weights if weights.any() else np.ones(len(weights))
-        self.share = weights / weights.sum()
+        self.share = weights / weights.sum() if weights.any() else np.ones(len(weights)) / max(len(weights), 1)
         self.low, self.high = np.divmod(self.keys, self.ranks)
         self.possible = math.comb(self.ranks, 2) - math.comb(int((~self.known).sum()), 2)
 
@@ -81,9 +80,7 @@ def describe(matrix: Matrix) -> Pattern:
         if len(grid.shape) < MOST_AXES or grid.share > butterfly.share:
             also = " (the same links as a butterfly)" if math.isclose(grid.share, butterfly.share) else ""
             return Pattern("grid", grid.text + also, grid.share, grid.shape)
-        return Pattern(
-            "butterfly", f"{butterfly.text} (the same links as a 2 x 2 x 2 x 2 grid)", butterfly.share
-        )
+        return Pattern("butterfly", f"{butterfly.text} (the same links as a 2 x 2 x 2 x 2 grid)", butterfly.share)
     found = butterfly or grid or _master(links) or _all_to_all(links)
     partners = links.degrees()[links.known]
     some = f"{partners.min()} to " * bool(partners.min() < partners.max()) + plural(partners.max(), "partner")
@@ -91,20 +88,12 @@ def describe(matrix: Matrix) -> Pattern:
 
 
 def _master(links: _Links) -> Pattern | None:
-    carried = np.bincount(links.low, links.share, links.ranks) + np.bincount(
-        links.high, links.share, links.ranks
-    )
+    carried = np.bincount(links.low, links.share, links.ranks) + np.bincount(links.high, links.share, links.ranks)
     master = int(carried.argmax())
     workers = int(links.degrees()[master])
-    if (
-        links.known.sum() < 3
-        or workers < max(3, NEARLY_ALL * (links.ranks - 1))
-        or carried[master] < EXPLAINED
-    ):
+    if links.known.sum() < 3 or workers < max(3, NEARLY_ALL * (links.ranks - 1)) or carried[master] < EXPLAINED:
         return None
-    return Pattern(
-        "master and workers", f"master and workers: rank {master} with {workers} workers", carried[master]
-    )
+    return Pattern("master and workers", f"master and workers: rank {master} with {workers} workers", carried[master])
 
 
 def _all_to_all(links: _Links) -> Pattern | None:
@@ -149,9 +138,7 @@ def _grid(links: _Links) -> Pattern | None:
         stencil = _stencil(links, axes)
         share = float(links.share[stencil].sum())
         # A stencil that reaches nearly every rank explains anything, so then only its faces are evidence.
-        vacuous = (
-            stencil.sum() >= NEARLY_ALL * links.possible and sum(axis.share for axis in axes) < EXPLAINED
-        )
+        vacuous = stencil.sum() >= NEARLY_ALL * links.possible and sum(axis.share for axis in axes) < EXPLAINED
         if share >= NEARLY_ALL and not vacuous:
             shape = tuple(axis.size for axis in axes)
             words = [f"{len(axes)}-D grid", " x ".join(map(str, shape)) + " ranks" * (len(axes) == 1)]
@@ -173,13 +160,16 @@ def _shapes(links: _Links) -> Iterator[list[_Axis]]:
 
     @cache
     def axis(stride: int, size: int) -> _Axis | None:
-        for rank in (known[:16], known):  # most wrong axes fail on the first few ranks
+        def steps(rank: np.ndarray) -> np.ndarray | None:
             position = rank // stride % size
             lower = np.union1d(rank[position < size - 1], rank[position > 0] - stride)
-            if (inner := links.required(lower, lower + stride)) is None:
-                return None
-        span = (size - 1) * stride
-        first = np.union1d(rank[position == 0], rank[position == size - 1] - span)
+            return links.required(lower, lower + stride)
+
+        # Most wrong axes fail on the first few ranks.
+        if steps(known[:16]) is None or (inner := steps(known)) is None:
+            return None
+        span, position = (size - 1) * stride, known // stride % size
+        first = np.union1d(known[position == 0], known[position == size - 1] - span)
         wrap = links.required(first, first + span) if size > 2 else None
         if wrap is not None and wrap.mean() * STANDS_OUT**2 > inner.mean():
             return _Axis(stride, size, True, inner.sum() + wrap.sum(), len(inner) + len(wrap))

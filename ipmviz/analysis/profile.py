@@ -42,11 +42,7 @@ def call_table(run: Run, by_rank: pd.DataFrame) -> pd.DataFrame:
     table.insert(4, "share of MPI time", mpi / (mpi.sum() or np.nan))
     table.insert(5, "share of wall time", table["seconds"] / (run.tasks["wall"].sum() or np.nan))
     table = table.assign(
-        **{
-            column: np.nan
-            for lack, column in (("messages", "calls"), ("bytes", "bytes"))
-            if lack in run.facts.lacks
-        }
+        **{column: np.nan for lack, column in (("messages", "calls"), ("bytes", "bytes")) if lack in run.facts.lacks}
     )
     return table.sort_values(["seconds", "calls"], ascending=False, ignore_index=True)
 
@@ -58,14 +54,10 @@ def sizes(run: Run, only: Filter = EVERYTHING) -> pd.DataFrame:
     IPM logs their buffers, not what arrived.
     """
     entries = run.entries
-    wanted = of_kind(entries["call"], *COLLECTIVES) | (
-        of_kind(entries["call"], Kind.SEND) & (entries["peer"] >= 0)
-    )
+    wanted = of_kind(entries["call"], *COLLECTIVES) | (of_kind(entries["call"], Kind.SEND) & (entries["peer"] >= 0))
     entries = entries[wanted & only.within(run).mask(entries) & ("sizes" not in run.facts.lacks)]
     exact = entries["bytes"].to_numpy()
-    entries = entries.assign(
-        size=np.ldexp((exact >= 1) / 2, np.frexp(exact)[1]), bytes=exact * entries["count"]
-    )
+    entries = entries.assign(size=np.ldexp((exact >= 1) / 2, np.frexp(exact)[1]), bytes=exact * entries["count"])
     table = _summed(entries, ["call", "size"]).rename(columns={"count": "calls"}).astype({"call": "str"})
     return table[["call", "size", "calls", "bytes", "seconds"]]
 
@@ -83,14 +75,7 @@ def spread_over_ranks(run: Run) -> pd.DataFrame:
         "switch_received": ("received from the switch", "bytes"),
     }
     rows = [
-        (
-            *quantities[column],
-            values.sum(),
-            values.mean(),
-            values.min(),
-            values.max(),
-            values.max() / values.mean(),
-        )
+        (*quantities[column], values.sum(), values.mean(), values.min(), values.max(), values.max() / values.mean())
         for column in quantities
         if (values := run.tasks[column].dropna()).mean() > 0
     ]
@@ -100,9 +85,7 @@ def spread_over_ranks(run: Run) -> pd.DataFrame:
 def region_table(run: Run) -> pd.DataFrame:
     """Columns: region, inside, ranks, wall time, MPI time. Times are means over ranks and include nested regions."""
     groups = run.regions.groupby(["region", "parent"], sort=False)
-    table = groups.agg(
-        **{"ranks": ("rank", "nunique"), "wall time": ("wall", "mean"), "MPI time": ("mpi", "mean")}
-    )
+    table = groups.agg(**{"ranks": ("rank", "nunique"), "wall time": ("wall", "mean"), "MPI time": ("mpi", "mean")})
     return table.reset_index().rename(columns={"parent": "inside"})
 
 

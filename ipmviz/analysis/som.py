@@ -72,9 +72,7 @@ def train_som(samples: Sequence[np.ndarray], settings: SomSettings) -> Som:
     weights = som.get_weights().transpose(1, 0, 2)  # MiniSom's arrays are [x, y]
     units = weights.reshape(-1, len(FEATURES))
     lengths = (units**2).sum(axis=1)
-    winners = np.concatenate(
-        [(lengths - 2 * part @ units.T).argmin(axis=1) for part in np.array_split(data, 20)]
-    )
+    winners = np.concatenate([(lengths - 2 * part @ units.T).argmin(axis=1) for part in np.array_split(data, 20)])
     real = weights * deviation + mean
     real[..., _LOGARITHMIC] = np.expm1(real[..., _LOGARITHMIC]).clip(0)
     names = [ORDER[number] for number in used]

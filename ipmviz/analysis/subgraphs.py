@@ -29,9 +29,7 @@ def cells_of(code: int, size: int) -> np.ndarray:
     return cells
 
 
-def count(
-    graph: np.ndarray, size: int, budget: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, float]:
+def count(graph: np.ndarray, size: int, budget: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
     """Codes, their counts, and how many trees each visited one stood for: 1 if the counts are exact."""
     linked = (graph > 0) | (graph.T > 0)
     nodes, scale = _trees(linked, size, budget, rng)
@@ -69,9 +67,7 @@ def _trees(linked: np.ndarray, size: int, budget: int, rng: np.random.Generator)
     centre, rest = group[is_star], within[is_star]
     columns = [centre]
     k = np.arange(len(linked))
-    for binomials in [k * (k - 1) * (k - 2) // 6, k * (k - 1) // 2, k][
-        4 - size :
-    ]:  # the combinatorial number system
+    for binomials in [k * (k - 1) * (k - 2) // 6, k * (k - 1) // 2, k][4 - size :]:  # the combinatorial number system
         leaf = np.searchsorted(binomials, rest, "right") - 1
         rest = rest - binomials[leaf]
         columns.append(neighbour[start[centre] + leaf])
@@ -94,9 +90,7 @@ def _place_values(size: int) -> np.ndarray:
     """What each ordered pair's cell is multiplied by, for each order of the nodes."""
     pairs = ordered_pairs(size)
     orders = list(itertools.permutations(range(size)))
-    return np.array(
-        [[2.0 ** (BITS * pairs.index((order[i], order[j]))) for order in orders] for i, j in pairs]
-    )
+    return np.array([[2.0 ** (BITS * pairs.index((order[i], order[j]))) for order in orders] for i, j in pairs])
 
 
 @cache

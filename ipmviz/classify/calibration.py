@@ -68,16 +68,12 @@ class Calibration:
 
     def confidence(self, scores: np.ndarray) -> np.ndarray:
         """The probability that each row's highest score names the right code."""
-        return 1 / (
-            1 + np.exp(-(_evidence(scores) @ self.coefficients[1:] + self.coefficients[0]).clip(-30, 30))
-        )
+        return 1 / (1 + np.exp(-(_evidence(scores) @ self.coefficients[1:] + self.coefficients[0]).clip(-30, 30)))
 
 
 def check_false_alarms(rate: float) -> float:
     if not 0 <= rate <= MOST_FALSE_ALARMS:
-        raise InputError(
-            f"The false-alarm rate is a share; choose from 0 to {MOST_FALSE_ALARMS}, such as 0.05."
-        )
+        raise InputError(f"The false-alarm rate is a share; choose from 0 to {MOST_FALSE_ALARMS}, such as 0.05.")
     return rate
 
 

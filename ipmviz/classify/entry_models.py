@@ -26,10 +26,7 @@ class Pooled:
         for start in range(0, len(summaries), 200):
             samples = [_rows(summary, ROWS_A_RUN) for summary in summaries[start : start + 200]]
             scores = self.score_entries(np.concatenate(samples))
-            means += [
-                part.mean(axis=0)
-                for part in np.split(scores, np.cumsum([len(rows) for rows in samples])[:-1])
-            ]
+            means += [part.mean(axis=0) for part in np.split(scores, np.cumsum([len(rows) for rows in samples])[:-1])]
         return np.array(means)
 
 
@@ -54,6 +51,5 @@ def fit_bayesian(estimator: Any, summaries: Sequence[Summary], labels: np.ndarra
     discretiser = Discretiser().fit(rows, row_labels)
     fitted = estimator(discretiser.bins_, seed).fit(discretiser.transform(rows), row_labels)
     return Pooled(
-        fitted,
-        lambda rows: fitted.predict_joint_log_proba(discretiser.transform(rows)) - fitted.class_log_prior_,
+        fitted, lambda rows: fitted.predict_joint_log_proba(discretiser.transform(rows)) - fitted.class_log_prior_
     )

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -56,9 +57,7 @@ def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndar
         raise InputError(f"There are runs of fewer than two {settings.target}s; label runs of at least two.")
     groups = input_groups(runs) if held_out else np.arange(len(runs))
     # Runs of one input are kept together even if they were given different dwarfs.
-    folds = deal(
-        pd.Series(labels).groupby(groups).transform("first").to_numpy(), groups, settings.folds, settings.seed
-    )
+    folds = deal(pd.Series(labels).groupby(groups).transform("first").to_numpy(), groups, settings.folds, settings.seed)
     unit, notes = "input" if held_out else "run", []
     if held_out or not all(METHODS[method].judges_entries for method in settings.methods):
         if (folds == NEVER_TESTED).all():
@@ -66,9 +65,7 @@ def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndar
                 f"No {settings.target} has two {unit}s, so nothing can be held out; add runs of other inputs."
             )
         if untested := sorted(set(labels[folds == NEVER_TESTED])):
-            notes.append(
-                f"With one {unit} only, and so trained on but not tested as runs: {listing(untested, 20)}."
-            )
+            notes.append(f"With one {unit} only, and so trained on but not tested as runs: {listing(untested, 20)}.")
     if held_out and (unnamed := int((runs["input"] == "").sum())):
         notes.append(
             f"{plural(unnamed, 'run has', 'runs have')} no input label, so each counts as an input of its own, which "
@@ -100,12 +97,12 @@ def cross_validate(
     results = {}
     for method in settings.methods:
         tested = {fold: part for (name, fold), part in done.items() if name == method and fold is not None}
-        unit = (
-            ("entries", entries.labels, entries.runs)
-            if method in by_entries
-            else ("runs", labels, np.arange(len(labels)))
-        )
-        results[method] = _result(*unit, tested, done.get((method, None), (None, None)))
+        if method in by_entries:
+            result = _result("entries", entries.labels, entries.runs, tested)
+        else:
+            result = _result("runs", labels, np.arange(len(labels)), tested)
+        bias, variance = done.get((method, None), (None, None))
+        results[method] = replace(result, bias=bias, variance=variance)
     return results
 
 
@@ -118,9 +115,9 @@ def score_runs(method: str, load: Loader, labels: np.ndarray, test: np.ndarray, 
     summaries, chosen = load(), METHODS[method]
     _ = chosen.code  # imported before the clock starts
     start = time.perf_counter()
-    model = chosen.fit([summaries[i] for i in np.flatnonzero(~test)], labels[~test], seed)
+    model = chosen.fit(list(compress(summaries, ~test)), labels[~test], seed)
     scores = np.full((test.sum(), labels.max() + 1), LOWEST)
-    scores[:, np.unique(labels[~test])] = model.score([summaries[i] for i in np.flatnonzero(test)])
+    scores[:, np.unique(labels[~test])] = model.score(list(compress(summaries, test)))
     learned = chosen.code.learned(vars(model)["estimator"]) if chosen.judges_entries else []
     return Tested(np.flatnonzero(test), scores, learned, time.perf_counter() - start)
 
@@ -135,9 +132,7 @@ def prepare_entries(rows: np.ndarray, labels: np.ndarray, runs: np.ndarray, fold
 def score_entries(method: str, entries: Entries, fold: int, seed: int) -> Tested:
     code, test = METHODS[method].code, entries.folds == fold
     start = time.perf_counter()
-    estimator = code.estimator(entries.bins, (seed + fold) % 2**32).fit(
-        entries.rows[~test], entries.labels[~test]
-    )
+    estimator = code.estimator(entries.bins, (seed + fold) % 2**32).fit(entries.rows[~test], entries.labels[~test])
     scores = estimator.predict_proba(entries.rows[test]).astype(np.float32)
     return Tested(np.flatnonzero(test), scores, code.learned(estimator), time.perf_counter() - start)
 
@@ -148,13 +143,7 @@ def decompose(method: str, entries: Entries, seed: int) -> tuple[float, float]:
     return paper.bias_and_variance(estimator, entries.rows, entries.labels, half, seed)
 
 
-def _result(
-    unit: str,
-    labels: np.ndarray,
-    runs: np.ndarray,
-    tested: dict[int, Tested],
-    decomposed: tuple[float | None, ...],
-) -> MethodResult:
+def _result(unit: str, labels: np.ndarray, runs: np.ndarray, tested: dict[int, Tested]) -> MethodResult:
     rows = np.concatenate([part.rows for part in tested.values()])
     scores = np.concatenate([part.scores for part in tested.values()])
     predictions = {
@@ -170,7 +159,6 @@ def _result(
         _roc(labels[rows], scores),
         pd.DataFrame(learned, columns=["fold", "feature", "parent", "value"]),
         sum(part.seconds for part in tested.values()),
-        *decomposed,
     )
 
 
@@ -184,8 +172,5 @@ def _roc(truth: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
         area = auc(false, true)
         # Spaced along the curve's length, so that the steep start keeps its shape.
         kept = np.unique(np.searchsorted(false + true, np.linspace(0, 2, ROC_POINTS)))
-        points += [
-            (label, false[i], true[i], area)
-            for i in (range(len(false)) if len(false) <= ROC_POINTS else kept)
-        ]
+        points += [(label, false[i], true[i], area) for i in (range(len(false)) if len(false) <= ROC_POINTS else kept)]
     return pd.DataFrame(points, columns=["class", "false positive rate", "true positive rate", "area"])

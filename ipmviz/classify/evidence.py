@@ -37,6 +37,4 @@ def in_words(fingerprint: np.ndarray, references: np.ndarray, code: str) -> tupl
 def _named(chosen: np.ndarray, importance: np.ndarray) -> str:
     order = sorted(np.flatnonzero(chosen), key=lambda i: -importance[i])
     traits = (TRAITS[i] for i in order)
-    return listing(
-        (t.call.removeprefix("MPI_") + (f" of {t.detail} B" if t.detail else "") for t in traits), 8
-    )
+    return listing((t.call.removeprefix("MPI_") + (f" of {t.detail} B" if t.detail else "") for t in traits), 8)

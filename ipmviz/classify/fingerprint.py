@@ -41,9 +41,7 @@ RIVALS, RIVAL_WEIGHT = 3, 0.5
 UNRELATED = 0.4  # the usual similarity of two codes, which stands in for rivals that a small reference lacks
 
 _SHARES = [i for i, trait in enumerate(TRAITS) if trait.aspect == "share of all"]
-_MAKES = [
-    next(i for i, t in enumerate(TRAITS) if (t.aspect, t.call) == ("makes", TRAITS[j].call)) for j in _SHARES
-]
+_MAKES = [next(i for i, t in enumerate(TRAITS) if (t.aspect, t.call) == ("makes", TRAITS[j].call)) for j in _SHARES]
 _OF_CALL = np.array([[trait.call == TRAITS[j].call for j in _SHARES] for trait in TRAITS], np.float32)
 
 
@@ -62,9 +60,7 @@ class Fingerprints:
             nearest = distances(prints, self.runs[self.labels == label], weights).min(axis=1)
             columns.append(np.minimum(_from_mean(prints, mean, weights), SINGLE_RUN_PENALTY * nearest))
         similarity = 1 - np.column_stack(columns)
-        rivals = np.pad(-np.sort(-similarity), ((0, 0), (0, RIVALS)), constant_values=UNRELATED)[
-            :, 1 : 1 + RIVALS
-        ]
+        rivals = np.pad(-np.sort(-similarity), ((0, 0), (0, RIVALS)), constant_values=UNRELATED)[:, 1 : 1 + RIVALS]
         return similarity - RIVAL_WEIGHT * (rivals.mean(axis=1, keepdims=True) - UNRELATED)
 
 
@@ -72,13 +68,9 @@ def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Fingerpr
     prints = np.array([summary.fingerprint for summary in summaries])
     groups = [prints[labels == label] for label in range(labels.max() + 1)]
     means = np.array([group.mean(axis=0) for group in groups])
-    variation = np.array(
-        [np.abs(group - mean).mean(axis=0) for group, mean in zip(groups, means, strict=True)]
-    )
+    variation = np.array([np.abs(group - mean).mean(axis=0) for group, mean in zip(groups, means, strict=True)])
     usual = (variation.sum(axis=0) + LEAST_VARIATION) / ((means > 0).sum(axis=0) + 1)
-    return Fingerprints(
-        means, (WEIGHTS / (LEAST_VARIATION + variation + usual)).astype(np.float32), prints, labels
-    )
+    return Fingerprints(means, (WEIGHTS / (LEAST_VARIATION + variation + usual)).astype(np.float32), prints, labels)
 
 
 def distances(first: np.ndarray, second: np.ndarray, weights: np.ndarray = WEIGHTS) -> np.ndarray:

@@ -24,9 +24,7 @@ def estimator(bins: Sequence[int], seed: int) -> RandomForestClassifier:
 
 def learned(fitted: RandomForestClassifier) -> list[tuple[str, str, float]]:
     """Each feature, no parent, and its importance."""
-    return [
-        (name, "", float(value)) for name, value in zip(FEATURES, fitted.feature_importances_, strict=True)
-    ]
+    return [(name, "", float(value)) for name, value in zip(FEATURES, fitted.feature_importances_, strict=True)]
 
 
 def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Pooled:

@@ -39,7 +39,7 @@ class Chains:
 def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Chains:
     models = []
     for label in range(labels.max() + 1):
-        sequences = [one for index in np.flatnonzero(labels == label) for one in _sequences(summaries[index])]
+        sequences = [one for index in np.flatnonzero(labels == label).tolist() for one in _sequences(summaries[index])]
         models.append(_fit_one([sequences[i] for i in evenly(np.arange(len(sequences)), SEQUENCES_A_CODE)]))
     return Chains(models)
 

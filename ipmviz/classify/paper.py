@@ -13,9 +13,7 @@ MOST_ROWS = 150_000
 TRAINING_SETS = 25
 
 
-def balanced_sample(
-    summaries: Sequence[Summary], labels: np.ndarray, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
+def balanced_sample(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Feature rows, drawn with replacement to equal classes at 5% of the data, and the run of each."""
     rng = np.random.default_rng(seed)
     entries = np.array([summary.entries for summary in summaries])
@@ -42,9 +40,7 @@ def bias_and_variance(
     votes = np.zeros((len(test), labels.max() + 1))
     for number in range(TRAINING_SETS):
         train = rng.permutation(pool)[: len(pool) // 2]
-        votes[
-            np.arange(len(test)), estimator(number).fit(rows[train], labels[train]).predict(rows[test])
-        ] += 1
+        votes[np.arange(len(test)), estimator(number).fit(rows[train], labels[train]).predict(rows[test])] += 1
     share = votes / TRAINING_SETS
     truth = labels[test, None] == np.arange(votes.shape[1])
     bias = ((truth - share) ** 2 - share * (1 - share) / (TRAINING_SETS - 1)).sum(axis=1).mean() / 2

@@ -69,9 +69,7 @@ class Evaluation:
         """Counts: a row a true class, a column a predicted one."""
         rows, names = self.results[method].predictions, self.classes["name"].tolist()
         cells = rows["truth"].to_numpy(int) * len(names) + rows["predicted"].to_numpy(int)
-        return pd.DataFrame(
-            np.bincount(cells, minlength=len(names) ** 2).reshape(len(names), -1), names, names
-        )
+        return pd.DataFrame(np.bincount(cells, minlength=len(names) ** 2).reshape(len(names), -1), names, names)
 
     def per_class(self, method: str) -> pd.DataFrame:
         """Precision, recall, f1 and support of the classes that were tested."""
@@ -88,9 +86,7 @@ class Evaluation:
     def f1(self, method: str) -> float:
         """Macro F1 under `held-out`; weighted by support under `paper`, as in its Table 1."""
         scores = self.per_class(method)
-        return float(
-            np.average(scores["f1"], weights=scores["support"] if self.settings.protocol == "paper" else None)
-        )
+        return float(np.average(scores["f1"], weights=scores["support"] if self.settings.protocol == "paper" else None))
 
     def within_dwarf(self, method: str) -> float:
         """The share of errors that name another code of the same dwarf; NaN without errors or dwarfs."""
@@ -103,9 +99,7 @@ class Evaluation:
     def mistaken_for(self, method: str, name: str) -> pd.Series:
         """The shares of a class that got each wrong name, largest first."""
         row = self.confusion(method).loc[name]
-        return (
-            (row[row > 0] / row.sum()).drop(name, errors="ignore").sort_values(ascending=False, kind="stable")
-        )
+        return (row[row > 0] / row.sum()).drop(name, errors="ignore").sort_values(ascending=False, kind="stable")
 
     def cell(self, method: str, truth: int, predicted: int) -> pd.DataFrame:
         """The runs in one cell of the confusion matrix, with how many of their units are there."""

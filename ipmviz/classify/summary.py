@@ -36,11 +36,12 @@ def why_unfit(run: Run) -> str:
     if "no-mpi" in kinds or "terse" in kinds:
         return kinds.get("no-mpi") or kinds["terse"]
     if "calls" in run.facts.lacks or "bytes" in run.facts.lacks:
-        return f"This format ({run.facts.format}) lacks call names or sizes, which every method needs; record the job with IPM."
+        return (
+            f"This format ({run.facts.format}) lacks call names or sizes, which every method needs; "
+            f"record the job with IPM."
+        )
     entries = run.entries
-    moves = (
-        of_kind(entries["call"], *COMMUNICATION) & (entries["call"] != "MPI_Barrier") & (entries["count"] > 0)
-    )
+    moves = of_kind(entries["call"], *COMMUNICATION) & (entries["call"] != "MPI_Barrier") & (entries["count"] > 0)
     if not moves.any():
         return "The log has no sends, receives or collectives that carry data, so there is nothing to judge it by."
     return ""
@@ -50,9 +51,7 @@ def summarise(run: Run) -> Summary:
     entries = run.entries
     mpi = mpi_only(entries["call"])
     ranks = np.flatnonzero(np.bincount(entries["rank"].to_numpy()[mpi]))
-    rows = _rounded(
-        features.feature_rows(entries[mpi & entries["rank"].isin(features.evenly(ranks, SEQUENCE_RANKS))])
-    )
+    rows = _rounded(features.feature_rows(entries[mpi & entries["rank"].isin(features.evenly(ranks, SEQUENCE_RANKS))]))
     rows = rows[np.lexsort([rows[:, column] for column in (COUNT, DESTINATION, BYTES, CALL, SOURCE)])]
     sequences = np.split(rows, np.flatnonzero(np.diff(rows[:, SOURCE])) + 1)
     return Summary(

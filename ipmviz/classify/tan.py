@@ -53,10 +53,7 @@ class TreeAugmentedBayes(ClassifierMixin, BaseEstimator):
         return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
 
     def predict_joint_log_proba(self, rows: np.ndarray) -> np.ndarray:
-        terms = (
-            self.tables_[child][_values(rows, parent), rows[:, child]]
-            for child, parent in self.parents_.items()
-        )
+        terms = (self.tables_[child][_values(rows, parent), rows[:, child]] for child, parent in self.parents_.items())
         return sum(terms, self.class_log_prior_)
 
     def predict_proba(self, rows: np.ndarray) -> np.ndarray:
@@ -72,9 +69,7 @@ def _values(rows: np.ndarray, feature: int | None) -> np.ndarray:
 
 def _conditional_information(counts: np.ndarray) -> float:
     """I(X; Y | class) in bits."""
-    joint, x, y, label = (
-        xlogy(n, n).sum() for n in (counts, counts.sum(1), counts.sum(0), counts.sum((0, 1)))
-    )
+    joint, x, y, label = (xlogy(n, n).sum() for n in (counts, counts.sum(1), counts.sum(0), counts.sum((0, 1))))
     return float((joint + label - x - y) / counts.sum() / np.log(2))
 
 
@@ -85,10 +80,7 @@ def estimator(bins: Sequence[int], seed: int) -> TreeAugmentedBayes:
 def learned(fitted: TreeAugmentedBayes) -> list[tuple[str, str, float]]:
     """Each edge as feature, parent and their conditional mutual information."""
     edges = [(child, parent) for child, parent in fitted.parents_.items() if parent is not None]
-    return [
-        (FEATURES[child], FEATURES[parent], float(fitted.information_[child, parent]))
-        for child, parent in edges
-    ]
+    return [(FEATURES[child], FEATURES[parent], float(fitted.information_[child, parent])) for child, parent in edges]
 
 
 def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Pooled:

@@ -22,8 +22,7 @@ SMALL = 448
 TINY = 32
 SIZES = np.unique(rounded(np.arange(SMALL + 1)))
 SIZED_CALLS = tuple(
-    f"MPI_{name}"
-    for name in ["Allreduce", "Reduce", "Bcast", "Allgather", "Gather", "Scatter", "Alltoall", "Scan"]
+    f"MPI_{name}" for name in ["Allreduce", "Reduce", "Bcast", "Allgather", "Gather", "Scatter", "Alltoall", "Scan"]
 )
 PER_SEND = tuple(f"MPI_{name}" for name in ["Recv", "Irecv", "Wait", "Waitall", "Waitany", "Probe"])
 SHAPE = (
@@ -129,12 +128,7 @@ def _shares(counts: np.ndarray) -> np.ndarray:
 
 
 def _shape(
-    sender: np.ndarray,
-    receiver: np.ndarray,
-    size: np.ndarray,
-    count: np.ndarray,
-    seen: np.ndarray,
-    ranks: int,
+    sender: np.ndarray, receiver: np.ndarray, size: np.ndarray, count: np.ndarray, seen: np.ndarray, ranks: int
 ) -> np.ndarray:
     """The values of SHAPE. Those on a log scale reach 1 at about 32 times their least."""
     if len(sender) == 0:

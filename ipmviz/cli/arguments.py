@@ -15,7 +15,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
         print("ipmviz", version("ipmviz"))
@@ -33,20 +33,14 @@ def _between(low: int, high: int) -> Callable[[str], int]:
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
-        prog="ipmviz",
-        description="See, compare and identify MPI programs by their IPM logs.",
-        allow_abbrev=False,
+        prog="ipmviz", description="See, compare and identify MPI programs by their IPM logs.", allow_abbrev=False
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
-    workspace_help = (
-        "where the library and the cache are (default: IPMVIZ_WORKSPACE, or your own data folders)"
-    )
+    workspace_help = "where the library and the cache are (default: IPMVIZ_WORKSPACE, or your own data folders)"
     parser.add_argument("--workspace", metavar="DIR", help=workspace_help)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
-    def command(
-        name: str, about: str, *, json: bool = False, parallel: bool = False
-    ) -> argparse.ArgumentParser:
+    def command(name: str, about: str, *, json: bool = False, parallel: bool = False) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
         sub.add_argument("--workspace", metavar="DIR", default=argparse.SUPPRESS, help=workspace_help)
         if json:
@@ -61,9 +55,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     serve = command("serve", "serve the dashboard (the default command)")
     serve.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="logs to add first")
     serve.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
-    serve.add_argument(
-        "--port", type=_between(0, 65535), help="0 takes any free port (default: 8050, or a free one)"
-    )
+    serve.add_argument("--port", type=_between(0, 65535), help="0 takes any free port (default: 8050, or a free one)")
     serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
     serve.add_argument(
         "--token",
@@ -93,12 +85,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
     matrix = command("matrix", "print the sender-by-receiver matrix as CSV")
     matrix.add_argument("log", metavar="LOG", help=LOG)
-    matrix.add_argument(
-        "--region", action="append", default=[], metavar="LABEL", help="only this region (repeatable)"
-    )
-    matrix.add_argument(
-        "--call", action="append", default=[], metavar="NAME", help="only this call (repeatable)"
-    )
+    matrix.add_argument("--region", action="append", default=[], metavar="LABEL", help="only this region (repeatable)")
+    matrix.add_argument("--call", action="append", default=[], metavar="NAME", help="only this call (repeatable)")
 
     compare = command("compare", "show what changed between two runs", json=True)
     for side in "ab":
@@ -107,24 +95,16 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     evaluate = command("evaluate", "cross-validate classifiers", json=True, parallel=True)
     evaluate.add_argument("folder", nargs="?", metavar="DIR", help="a labelled folder (default: the library)")
     evaluate.add_argument(
-        "--method",
-        action="append",
-        help=f"{METHODS}, or all (repeatable; default: nb, tan, forest and fingerprint)",
+        "--method", action="append", help=f"{METHODS}, or all (repeatable; default: nb, tan, forest and fingerprint)"
     )
     evaluate.add_argument("--protocol", choices=["held-out", "paper"], default="held-out")
     evaluate.add_argument("--target", choices=["code", "dwarf"], default="code")
     evaluate.add_argument("--folds", type=int, choices=[5, 10], default=5)
     evaluate.add_argument("--seed", type=int, default=0)
-    evaluate.add_argument(
-        "--bias-variance", action="store_true", help="also decompose the error of nb, tan and forest"
-    )
+    evaluate.add_argument("--bias-variance", action="store_true", help="also decompose the error of nb, tan and forest")
 
-    identify = command(
-        "identify", "say which code ran; exit 3 if a run is unknown or not authorised", parallel=True
-    )
-    identify.add_argument(
-        "logs", nargs="+", metavar="LOG", help=f"{LOG}; a folder or an archive stands for its logs"
-    )
+    identify = command("identify", "say which code ran; exit 3 if a run is unknown or not authorised", parallel=True)
+    identify.add_argument("logs", nargs="+", metavar="LOG", help=f"{LOG}; a folder or an archive stands for its logs")
     identify.add_argument("--reference", metavar="DIR", help="a labelled folder (default: the library)")
     identify.add_argument("--method", default="fingerprint", help=f"{METHODS} (default: %(default)s)")
     identify.add_argument(

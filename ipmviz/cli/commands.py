@@ -65,9 +65,7 @@ def run_serve(arguments: Namespace) -> int:
 
 
 def run_add(arguments: Namespace) -> int:
-    labels = {
-        name: value for name in ("code", "dwarf", "input") if (value := getattr(arguments, name)) is not None
-    }
+    labels = {name: value for name in ("code", "dwarf", "input") if (value := getattr(arguments, name)) is not None}
     report = _add(Workspace.at(arguments.workspace), arguments.paths, _pool(arguments), labels)
     return BAD_INPUT if report.count(adding.FAILED) else 0
 
@@ -75,15 +73,10 @@ def run_add(arguments: Namespace) -> int:
 def run_list(arguments: Namespace) -> int:
     runs = Workspace.at(arguments.workspace).runs()
     if arguments.json:
-        rows = runs[["id", "name", "code", "ranks", "dwarf", "input", "collection", "warnings"]].to_dict(
-            "records"
-        )
+        rows = runs[["id", "name", "code", "ranks", "dwarf", "input", "collection", "warnings"]].to_dict("records")
         unlabelled = [{name: row[name] or None for name in ("code", "dwarf", "input")} for row in rows]
         show_json(
-            [
-                row | blanks | {"warnings": row["warnings"].split()}
-                for row, blanks in zip(rows, unlabelled, strict=True)
-            ]
+            [row | blanks | {"warnings": row["warnings"].split()} for row, blanks in zip(rows, unlabelled, strict=True)]
         )
     elif runs.empty:
         say("The library is empty; add logs with `ipmviz add PATH`.")
@@ -97,9 +90,7 @@ def run_info(arguments: Namespace) -> int:
     _warn(run)
     if arguments.json:
         pairs, known = run.matrix().table(), not run.why_no_matrix()
-        totals = {
-            name: pairs[name].sum(skipna=False).item() if known else None for name in ("messages", "bytes")
-        }
+        totals = {name: pairs[name].sum(skipna=False).item() if known else None for name in ("messages", "bytes")}
         facts = {name: getattr(run.facts, name) for name in ("ranks", "command", "format")}
         counts = {"entries": len(run.run.entries), "pairs": len(pairs) if known else None}
         show_json(
@@ -123,16 +114,10 @@ def run_matrix(arguments: Namespace) -> int:
     from pyarrow import csv
 
     run = _open(arguments, arguments.log)
-    pairs = (
-        run.checked_matrix(Filter(tuple(arguments.call), tuple(arguments.region)))
-        .table()
-        .round({"seconds": 12})
-    )
+    pairs = run.checked_matrix(Filter(tuple(arguments.call), tuple(arguments.region))).table().round({"seconds": 12})
     _warn(run)
     text = pa.BufferOutputStream()  # several times as fast as pandas, and these are only numbers
-    csv.write_csv(
-        pa.Table.from_pandas(pairs, preserve_index=False), text, csv.WriteOptions(include_header=False)
-    )
+    csv.write_csv(pa.Table.from_pandas(pairs, preserve_index=False), text, csv.WriteOptions(include_header=False))
     sys.stdout.write(",".join(pairs) + "\n" + text.getvalue().to_pybytes().decode())
     return 0
 
@@ -162,12 +147,7 @@ def run_evaluate(arguments: Namespace) -> int:
     asked = arguments.method or DEFAULT_METHODS
     methods = tuple(METHODS if "all" in asked else dict.fromkeys(asked))
     settings = EvaluationSettings(
-        methods,
-        arguments.protocol,
-        arguments.target,
-        arguments.folds,
-        arguments.seed,
-        arguments.bias_variance,
+        methods, arguments.protocol, arguments.target, arguments.folds, arguments.seed, arguments.bias_variance
     )
     workspace, pool = Workspace.at(arguments.workspace), _pool(arguments)
     found = evaluate(workspace, selection.to_evaluate(workspace, arguments.folder, pool), settings, pool)
@@ -178,9 +158,7 @@ def run_evaluate(arguments: Namespace) -> int:
         return 0
     scores = {f"{method} F1": found.per_class(method)["f1"] for method in methods}
     _table(pd.DataFrame(scores).map(units.score).rename_axis(settings.target).reset_index())
-    show(
-        f"\n{units.plural(len(found.runs), 'run')}, protocol {settings.protocol}. {PROTOCOLS[settings.protocol]}"
-    )
+    show(f"\n{units.plural(len(found.runs), 'run')}, protocol {settings.protocol}. {PROTOCOLS[settings.protocol]}")
     _table(evaluation.methods_table(found).as_text())
     return 0
 
@@ -199,9 +177,7 @@ def run_identify(arguments: Namespace) -> int:
     for note in found.notes:
         say(f"note: {note}")
     for one in found.verdicts:
-        for text in (
-            [one.reason] if one.reason else [f"{warning.kind}: {warning.message}" for warning in one.warnings]
-        ):
+        for text in [one.reason] if one.reason else [f"{warning.kind}: {warning.message}" for warning in one.warnings]:
             say(f"{'declined' if one.reason else 'warning'}: {one.file}: {text}")
     if arguments.json:
         show_json(identification.as_json(found))

@@ -45,9 +45,7 @@ class ProgressBar:
             from tqdm import tqdm
 
             # In a log file, a line now and then is enough.
-            self._bar = tqdm(
-                desc=stage, total=total, unit="", delay=0.5, mininterval=0.2 if sys.stderr.isatty() else 5
-            )
+            self._bar = tqdm(desc=stage, total=total, unit="", delay=0.5, mininterval=0.2 if sys.stderr.isatty() else 5)
         self._bar.update(done - self._bar.n)
         if done == total:
             self._bar.close()

@@ -77,18 +77,14 @@ def card(
 
 def _downloads(formats: list[str]) -> list[html.Button]:
     return [
-        html.Button(
-            name.upper(), title=f"Download as {name.upper()}", className="download", **data(download=name)
-        )
+        html.Button(name.upper(), title=f"Download as {name.upper()}", className="download", **data(download=name))
         for name in formats
     ]
 
 
 def _section(panel: Panel, tools: Sequence[Any], body: list[Any], **options: Any) -> html.Section:
     header = html.Header([html.H2(panel.title), html.Div(list(tools), className="tools")])
-    return html.Section(
-        [header, *body], className="panel" + " wide" * panel.wide, **options, **data(panel=panel.title)
-    )
+    return html.Section([header, *body], className="panel" + " wide" * panel.wide, **options, **data(panel=panel.title))
 
 
 def _grid(table: Table, title: str, rows: int, click: str = "", **options: Any) -> html.Div:
@@ -101,11 +97,7 @@ def _grid(table: Table, title: str, rows: int, click: str = "", **options: Any) 
             column["minWidth"] = max(16 + 7 * digits, 19 + 6 * len(name), 52)
         else:
             longest = max([len(name), *table.rows[name].head(200).dropna().astype(str).str.len()])
-            column |= {
-                "minWidth": min(20 + 7 * longest, 250),
-                "flex": max(1, longest / 12),
-                "tooltipField": name,
-            }
+            column |= {"minWidth": min(20 + 7 * longest, 250), "flex": max(1, longest / 12), "tooltipField": name}
         if name == "name" and "id" in table.rows:
             column["cellRenderer"] = "RunLink"
         columns.append(column)
@@ -123,10 +115,7 @@ def _grid(table: Table, title: str, rows: int, click: str = "", **options: Any) 
         columnDefs=columns,
         rowData=table.rows.to_dict("records"),
         dashGridOptions=settings | options.pop("dashGridOptions", {}),
-        eventListeners={
-            "cellClicked": [f"pickRow(params, '{click}')"],
-            "cellKeyDown": [f"pickRow(params, '{click}')"],
-        }
+        eventListeners={"cellClicked": [f"pickRow(params, '{click}')"], "cellKeyDown": [f"pickRow(params, '{click}')"]}
         if click
         else {},
         style={"height": 47 + ROW_PIXELS * (len(table.rows) if len(table.rows) < 1.5 * rows else rows)},
@@ -141,11 +130,7 @@ class LiveFigure:
     def __init__(self, name: str, title: str, click: str = "") -> None:
         self._name, self._title = name, title
         self._graph = {"figure": name, "click": click, "zooms": True}
-        self.outputs = (
-            Output(self._graph, "figure"),
-            Output(f"{name}-caption", "children"),
-            Output(name, "className"),
-        )
+        self.outputs = (Output(self._graph, "figure"), Output(f"{name}-caption", "children"), Output(name, "className"))
 
     def layout(self, tools: Sequence[Any]) -> html.Section:
         blank = {"layout": {"xaxis": {"visible": False}, "yaxis": {"visible": False}}}

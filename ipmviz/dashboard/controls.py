@@ -28,9 +28,7 @@ class Watcher:
 
     def layout(self, settings: Settings) -> html.Div:
         return html.Div(
-            dcc.Store(self.id, data=settings.query),
-            hidden=True,
-            **data(watcher=self.id, ignored=self._ignored),
+            dcc.Store(self.id, data=settings.query), hidden=True, **data(watcher=self.id, ignored=self._ignored)
         )
 
 
@@ -47,22 +45,12 @@ def _options(options: Options) -> list[Any]:
 def field(label: str, control: Any, name: str = "") -> html.Div:
     aria: dict[str, Any] = {"aria-label": label}
     return html.Div(
-        [html.Span(label, className="label"), control],
-        className="field",
-        role="group",
-        **aria,
-        **data(field=name),
+        [html.Span(label, className="label"), control], className="field", role="group", **aria, **data(field=name)
     )
 
 
 def switch(
-    settings: Settings,
-    name: str,
-    options: Options,
-    *,
-    clears: str = "",
-    reloads: bool = False,
-    look: str = "switch",
+    settings: Settings, name: str, options: Options, *, clears: str = "", reloads: bool = False, look: str = "switch"
 ) -> dcc.RadioItems:
     listed = _options(options)
     value = settings.choice(name, [option["value"] for option in listed])
@@ -75,9 +63,7 @@ def choice(settings: Settings, name: str, label: str, options: Options, *, clear
 
 def ticks(name: str, label: str, options: Options, chosen: Sequence[str], *, clears: str = "") -> html.Div:
     return field(
-        label,
-        dcc.Checklist(_options(options), list(chosen), id=_id(name, clears, False), className="ticks"),
-        name,
+        label, dcc.Checklist(_options(options), list(chosen), id=_id(name, clears, False), className="ticks"), name
     )
 
 
@@ -86,9 +72,7 @@ def menu(
 ) -> html.Div:
     listed = _options(options)
     value = settings.choice(name, [option["value"] for option in listed]) if listed else None
-    control = dcc.Dropdown(
-        listed, value, id=_id(name, clears, reloads), clearable=False, searchable=len(listed) > 10
-    )
+    control = dcc.Dropdown(listed, value, id=_id(name, clears, reloads), clearable=False, searchable=len(listed) > 10)
     return field(label, control, name)
 
 
@@ -99,9 +83,7 @@ def several(
     listed = _options(options)
     known = {option["value"] for option in listed}
     listed += _options(value for value in settings.many(name) if value not in known)
-    control = dcc.Dropdown(
-        listed, list(settings.many(name)), multi=True, placeholder=none, id=_id(name, clears, False)
-    )
+    control = dcc.Dropdown(listed, list(settings.many(name)), multi=True, placeholder=none, id=_id(name, clears, False))
     return field(label, control, name)
 
 
@@ -129,17 +111,13 @@ def action(label: str, **changes: object) -> html.Button:
 
 def run_options(runs: pd.DataFrame, chosen: Sequence[OpenRun] = ()) -> dict[str, str]:
     """Runs that share a name are told apart by their ids. A chosen sample is listed even if samples are hidden."""
-    names = runs["name"].where(
-        ~runs["name"].duplicated(keep=False), runs["name"] + " (" + runs["id"].str[:6] + ")"
-    )
+    names = runs["name"].where(~runs["name"].duplicated(keep=False), runs["name"] + " (" + runs["id"].str[:6] + ")")
     options = dict(zip(runs["id"].tolist(), names.tolist(), strict=True))
     return options | {run.id: run.name for run in chosen if run.id not in options}
 
 
 def colours(settings: Settings) -> html.Div:
-    return choice(
-        settings, "colours", "Colours", dict(zip(SCALES, ("blue to red", "colour-blind"), strict=True))
-    )
+    return choice(settings, "colours", "Colours", dict(zip(SCALES, ("blue to red", "colour-blind"), strict=True)))
 
 
 def filters(settings: Settings, runs: Sequence[OpenRun], calls: Iterable[str]) -> list[html.Div]:
@@ -148,8 +126,7 @@ def filters(settings: Settings, runs: Sequence[OpenRun], calls: Iterable[str]) -
         several(settings, "call", "Calls", sorted(calls)),
         several(settings, "region", "Regions", regions),
         side_by_side(
-            typed(settings, "smallest", "Size from", hint="0 B"),
-            typed(settings, "largest", "up to", hint="any"),
+            typed(settings, "smallest", "Size from", hint="0 B"), typed(settings, "largest", "up to", hint="any")
         ),
     ]
 

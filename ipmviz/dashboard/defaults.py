@@ -26,7 +26,5 @@ def partner(runs: pd.DataFrame, run_id: str) -> str:
     this, others = runs[runs["id"] == run_id], runs[(runs["id"] != run_id) & (runs["entries"] > 0)]
     if this.empty or others.empty:
         return run_id
-    likeness = 2 * (others["code"] == this["code"].iloc[0]) + 1 / (
-        1 + (others["ranks"] - this["ranks"].iloc[0]).abs()
-    )
+    likeness = 2 * (others["code"] == this["code"].iloc[0]) + 1 / (1 + (others["ranks"] - this["ranks"].iloc[0]).abs())
     return str(others["id"][likeness.idxmax()])

@@ -20,9 +20,7 @@ MOST_LINES = 1000
 
 
 def _add(labelled: bool, workspace: Workspace, batch: Any, pool: Pool) -> None:
-    workspace.cache.set(
-        key_of("upload", batch), uploads.add_batch(workspace, str(batch), pool, labelled=labelled)
-    )
+    workspace.cache.set(key_of("upload", batch), uploads.add_batch(workspace, str(batch), pool, labelled=labelled))
 
 
 class Dropzone:
@@ -47,9 +45,7 @@ class Dropzone:
     def report(self, workspace: Workspace, ended: Any) -> adding.Report:
         found = workspace.cache.get(key_of("upload", ended.get("key")))
         if not isinstance(found, adding.Report):
-            raise InputError(
-                str(ended.get("error", "The disk is full; free some space and drop the logs again."))
-            )
+            raise InputError(str(ended.get("error", "The disk is full; free some space and drop the logs again.")))
         return found
 
 
@@ -57,9 +53,7 @@ def results(report: adding.Report) -> html.Details:
     """A line a file, the failures first."""
     lines = []
     for outcome in sorted(report.outcomes, key=lambda outcome: not outcome.problem)[:MOST_LINES]:
-        title = (
-            html.A(outcome.title, href=link("run", id=outcome.id)) if outcome.id else html.B(outcome.title)
-        )
+        title = html.A(outcome.title, href=link("run", id=outcome.id)) if outcome.id else html.B(outcome.title)
         code = f", as {outcome.labels.code}" if outcome.labels and outcome.labels.code else ""
         text = [title, f": {outcome.problem or outcome.status + code}", *cards.warnings(outcome.warnings)]
         lines.append(html.Li(text, className="failed" if outcome.problem else ""))

@@ -39,8 +39,7 @@ def layout(workspace: Workspace) -> html.Div:
         hidden=True,
     )
     return html.Div(
-        [bar, dcc.ConfirmDialog(id="edit-confirm"), dcc.Store(TICKED, data=[]), dcc.Store(EDITED)],
-        className="edit",
+        [bar, dcc.ConfirmDialog(id="edit-confirm"), dcc.Store(TICKED, data=[]), dcc.Store(EDITED)], className="edit"
     )
 
 
@@ -66,24 +65,18 @@ def wire(app: Dash, workspace: Workspace) -> None:
         labels = [workspace.library.labels(run_id) for run_id in ids]
         values = [{getattr(one, name) for one in labels} for name in FIELDS]
         shared = [next(iter(found)) if len(found) == 1 else "" for found in values]
-        return [
-            not ids,
-            _links(ids),
-            len(ids) != 1,
-            *shared,
-            *("several" * (len(found) > 1) for found in values),
-        ]
+        return [not ids, _links(ids), len(ids) != 1, *shared, *("several" * (len(found) > 1) for found in values)]
 
     @app.callback(
-        Output("edit-confirm", "displayed"), Output("edit-confirm", "message"), Input("edit-delete", "n_clicks"), State(TICKED, "data"),
+        Output("edit-confirm", "displayed"),
+        Output("edit-confirm", "message"),
+        Input("edit-delete", "n_clicks"),
+        State(TICKED, "data"),
         prevent_initial_call=True,
-    )  # fmt: skip
+    )
     def ask(_: int, ticked: Any) -> tuple[bool, str]:
         runs = plural(len(ticked_ids(workspace, ticked)), "run")
-        return (
-            True,
-            f"Delete {runs} from the library, with their labels and uploaded copies? This cannot be undone.",
-        )
+        return (True, f"Delete {runs} from the library, with their labels and uploaded copies? This cannot be undone.")
 
     @app.callback(
         Output("edit-message", "children"),
@@ -103,11 +96,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
                     workspace.library.delete(run_id)
                 set_props(TICKED, {"data": []})
                 return cards.notice(f"Deleted {plural(len(ids), 'run')}.")
-            changes = (
-                dict.fromkeys(FIELDS[1:], "")
-                if ctx.triggered_id == "edit-clear"
-                else _changes(typed, len(ids))
-            )
+            changes = dict.fromkeys(FIELDS[1:], "") if ctx.triggered_id == "edit-clear" else _changes(typed, len(ids))
             for run_id in ids:
                 workspace.library.relabel(run_id, changes)
             return cards.notice(f"Saved the labels of {plural(len(ids), 'run')}.")
@@ -134,9 +123,4 @@ def _links(ids: list[str]) -> list[Any]:
     ]
     links = [html.A(title, href=href, className="button") for title, offered, href in offers if offered]
     hint = [html.Span("Tick one more to compare.", className="facts")] * (len(ids) == 1)
-    return [
-        html.B(f"{plural(len(ids), 'run')} ticked"),
-        *links,
-        html.Button("Untick", **data(untick="")),
-        *hint,
-    ]
+    return [html.B(f"{plural(len(ids), 'run')} ticked"), *links, html.Button("Untick", **data(untick="")), *hint]

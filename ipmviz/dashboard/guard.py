@@ -12,10 +12,7 @@ from werkzeug import Request, Response
 
 HEADERS = [
     # Dash and Plotly need inline scripts and styles. Nothing may come from, or go to, another host.
-    (
-        "Content-Security-Policy",
-        "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'",
-    ),
+    ("Content-Security-Policy", "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"),
     ("X-Content-Type-Options", "nosniff"),
     ("Referrer-Policy", "same-origin"),
 ]
@@ -67,29 +64,17 @@ class Guard:
             environ["PATH_INFO"] = "/" + path[len(prefix) :]
         request = Request(environ)
         answer = self._refusal(request) or self._sign_in(request) or self._application
-        return answer(
-            environ, lambda status, headers, *rest: start_response(status, [*headers, *HEADERS], *rest)
-        )
+        return answer(environ, lambda status, headers, *rest: start_response(status, [*headers, *HEADERS], *rest))
 
     def _refusal(self, request: Request) -> Response | None:
         access, host, origin = self._access, request.headers.get("Host", ""), request.headers.get("Origin")
         name = "" if "@" in host else host_name(host)
         if not (
-            is_loopback(name)
-            or name in (*access.hosts, *access.proxies)
-            or (access.any_address and _address(name))
+            is_loopback(name) or name in (*access.hosts, *access.proxies) or (access.any_address and _address(name))
         ):
-            return Response(
-                "ipmviz does not answer to this host name; start it with --allow-host NAME.\n", 403
-            )
-        if (
-            origin is not None
-            and origin.partition("://")[2] != host
-            and host_name(origin) not in access.proxies
-        ):
-            return Response(
-                "ipmviz refuses requests from other sites; for a proxy, use --allow-host NAME.\n", 403
-            )
+            return Response("ipmviz does not answer to this host name; start it with --allow-host NAME.\n", 403)
+        if origin is not None and origin.partition("://")[2] != host and host_name(origin) not in access.proxies:
+            return Response("ipmviz refuses requests from other sites; for a proxy, use --allow-host NAME.\n", 403)
         if not access.token:
             return None
         offered = request.args.get("token", ""), request.headers.get("Authorization", "").partition(" ")[2]
@@ -111,9 +96,7 @@ class Guard:
             )
         else:
             response = Response.from_app(self._application, request.environ)
-        response.set_cookie(
-            self._cookie, self._proof, path=self._access.prefix, httponly=True, samesite="Lax"
-        )
+        response.set_cookie(self._cookie, self._proof, path=self._access.prefix, httponly=True, samesite="Lax")
         return response
 
 

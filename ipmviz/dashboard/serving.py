@@ -41,13 +41,7 @@ class Server:
     """Takes its port at once, so that a clash is reported before any slow work, and listens once that is done."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        host: str,
-        port: int | None,
-        token: str | None,
-        prefix: str,
-        proxies: Sequence[str],
+        self, workspace: Workspace, host: str, port: int | None, token: str | None, prefix: str, proxies: Sequence[str]
     ) -> None:
         self._workspace, self._host = workspace, host
         self._access = access_for(host, token, prefix, proxies)
@@ -70,16 +64,10 @@ class Server:
         # A gallery asks for many pictures at once, and waitress would report each one that has to wait.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._server = waitress.create_server(
-            application,
-            sockets=[self._socket],
-            threads=8,
-            max_request_body_size=limits.UPLOAD_BYTES,
-            recv_bytes=2**20,
+            application, sockets=[self._socket], threads=8, max_request_body_size=limits.UPLOAD_BYTES, recv_bytes=2**20
         )
         host = socket.gethostname() if self._host in _EVERYWHERE else self._host
-        query = urlencode(
-            {name: value for name, value in (("id", run_id), ("token", self._access.token)) if value}
-        )
+        query = urlencode({name: value for name, value in (("id", run_id), ("token", self._access.token)) if value})
         page = self._access.prefix + "run" * bool(run_id) + "?" * bool(query) + query
         return f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}{page}"
 

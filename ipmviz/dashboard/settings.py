@@ -48,7 +48,10 @@ class Settings:
             value = math.nan
         if not low <= value <= high or (whole and value % 1):
             raise InputError(
-                f"The setting {name} cannot be {self.text(name)[:30]!r}; give a {'whole ' * whole}number from {low:,} to {high:,}."
+
+                    f"The setting {name} cannot be {self.text(name)[:30]!r}; "
+                    f"give a {'whole ' * whole}number from {low:,} to {high:,}."
+
             )
         return value
 
@@ -75,16 +78,10 @@ class Settings:
             left, right, top, bottom = map(float, self.text("zoom").split(","))
         except ValueError:
             return WHOLE
-        return (
-            Window((left, right), (top, bottom))
-            if 0 <= left < right <= 1 and 0 <= top < bottom <= 1
-            else WHOLE
-        )
+        return Window((left, right), (top, bottom)) if 0 <= left < right <= 1 and 0 <= top < bottom <= 1 else WHOLE
 
     def matrix_view(self) -> MatrixView:
-        only = Filter(
-            self.many("call"), self.many("region"), self.size("smallest", 0), self.size("largest", math.inf)
-        )
+        only = Filter(self.many("call"), self.many("region"), self.size("smallest", 0), self.size("largest", math.inf))
         look = Look(self.choice("scale", ("linear", "log")) == "log", self.choice("colours", SCALES))
         return MatrixView(self.choice("measure", ("", *MEASURES)), only, self.window(), look)
 

@@ -26,9 +26,7 @@ _LOADING = threading.Lock()
 
 
 def install(app: Dash, workspace: Workspace) -> None:
-    brand = html.A(
-        [html.Img(src=app.get_asset_url("icon.svg"), alt=""), "ipmviz"], href="./", className="brand"
-    )
+    brand = html.A([html.Img(src=app.get_asset_url("icon.svg"), alt=""), "ipmviz"], href="./", className="brand")
     app.layout = html.Div(
         [
             html.Header([brand, html.Nav(id="navigation")], className="top"),
@@ -40,14 +38,16 @@ def install(app: Dash, workspace: Workspace) -> None:
     )
 
     @app.callback(
-        Output("page", "children"), Output("navigation", "children"), Output("pinned", "data"), Input("address", "data"),
+        Output("page", "children"),
+        Output("navigation", "children"),
+        Output("pinned", "data"),
+        Input("address", "data"),
         prevent_initial_call=True,
-    )  # fmt: skip
+    )
     def route(address: Any) -> tuple[Any, list[html.A], dict[str, str]]:
         name, settings = str(address.get("page")), Settings(address.get("query"))
         links = [
-            html.A(title, href=path or "./", className="current" * (path == name))
-            for path, (title, _) in PAGES.items()
+            html.A(title, href=path or "./", className="current" * (path == name)) for path, (title, _) in PAGES.items()
         ]
         try:
             if name not in PAGES:

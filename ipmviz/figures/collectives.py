@@ -19,42 +19,24 @@ def collectives_figure(found: Collectives, measure: str, look: Look) -> go.Figur
     spans = [range(low, high) for low, high in zip(found.edges, found.edges[1:], strict=False)]
     text = [
         [
-            f"{plain(call)} on rank {span_name(span)}<br>{FORMATS[unit](value)} a rank"
-            + "<br>root" * bool(root)
+            f"{plain(call)} on rank {span_name(span)}<br>{FORMATS[unit](value)} a rank" + "<br>root" * bool(root)
             for span, value, root in zip(spans, row, roots, strict=True)
         ]
         for call, row, roots in zip(found.calls, values, found.roots, strict=True)
     ]
-    cells = {
-        "type": "heatmap",
-        "x": found.edges - 0.5,
-        "hoverongaps": False,
-        "ygap": 3,
-        "xgap": int(len(spans) <= 64),
-    }
+    cells = {"type": "heatmap", "x": found.edges - 0.5, "hoverongaps": False, "ygap": 3, "xgap": int(len(spans) <= 64)}
     call, place = np.nonzero(found.roots)
     grey = np.tile(np.where(found.unknown, 1, np.nan), (len(found.calls), 1))
     traces = [
         cells | {"z": grey, "colorscale": [colours.UNKNOWN] * 2, "showscale": False, "hoverinfo": "skip"},
-        cells
-        | {
-            "z": scale(values),
-            "text": text,
-            "hovertemplate": "%{text}<extra></extra>",
-            "coloraxis": "coloraxis",
-        },
+        cells | {"z": scale(values), "text": text, "hovertemplate": "%{text}<extra></extra>", "coloraxis": "coloraxis"},
         {
             "type": "scatter",
             "mode": "markers",
             "name": "root",
             "x": (found.edges[place] + found.edges[place + 1] - 1) / 2,
             "y": call,
-            "marker": {
-                "symbol": "diamond",
-                "size": 8,
-                "color": "white",
-                "line": {"color": colours.INK, "width": 1},
-            },
+            "marker": {"symbol": "diamond", "size": 8, "color": "white", "line": {"color": colours.INK, "width": 1}},
             "hoverinfo": "skip",
         },
     ]

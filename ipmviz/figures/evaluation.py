@@ -51,42 +51,20 @@ def confusion_figure(evaluation: Evaluation, method: str, shares: bool) -> go.Fi
         if dwarf and evaluation.settings.target == "code":
             low, high = places[0] - 0.5, places[-1] + 0.5
             shapes.append(
-                {
-                    "type": "rect",
-                    "x0": low,
-                    "x1": high,
-                    "y0": low,
-                    "y1": high,
-                    "line": {"color": MUTED, "width": 1},
-                }
+                {"type": "rect", "x0": low, "x1": high, "y0": low, "y1": high, "line": {"color": MUTED, "width": 1}}
             )
             text = plain(dwarf).replace(" Linear", "<br>Linear")
             annotations.append(
                 note(
-                    text,
-                    1,
-                    (low + high) / 2,
-                    yref="y",
-                    xanchor="left",
-                    align="left",
-                    font={"size": 10, "color": MUTED},
+                    text, 1, (low + high) / 2, yref="y", xanchor="left", align="left", font={"size": 10, "color": MUTED}
                 )
             )
-    axis = FRAMED | {
-        "tickvals": list(range(len(names))),
-        "ticktext": names,
-        "tickfont": {"size": 10 if many else 12},
-    }
+    axis = FRAMED | {"tickvals": list(range(len(names))), "ticktext": names, "tickfont": {"size": 10 if many else 12}}
     return figure(
         [trace],
         xaxis=axis
-        | {
-            "title": {"text": "taken for"},
-            "tickangle": -90 if many else -40,
-            "range": [-0.5, len(names) - 0.5],
-        },
-        yaxis=axis
-        | {"title": {"text": f"true {evaluation.settings.target}"}, "range": [len(names) - 0.5, -0.5]},
+        | {"title": {"text": "taken for"}, "tickangle": -90 if many else -40, "range": [-0.5, len(names) - 0.5]},
+        yaxis=axis | {"title": {"text": f"true {evaluation.settings.target}"}, "range": [len(names) - 0.5, -0.5]},
         shapes=shapes,
         annotations=annotations,
         margin={"r": 104 if annotations else 10, "t": 34},
@@ -195,11 +173,7 @@ def trade_off_figure(curve: pd.DataFrame, chosen: tuple[float, float]) -> go.Fig
                 "hovertemplate": hover,
             },
         ],
-        xaxis={
-            "title": {"text": "known runs flagged (false alarms)"},
-            "tickformat": ".0%",
-            "rangemode": "tozero",
-        },
+        xaxis={"title": {"text": "known runs flagged (false alarms)"}, "tickformat": ".0%", "rangemode": "tozero"},
         yaxis={"title": {"text": "unknown runs caught"}, "tickformat": ".0%", "range": [0, 1.05]},
         showlegend=False,
     )

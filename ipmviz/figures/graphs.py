@@ -28,9 +28,7 @@ def _arrow(start: complex, end: complex, colour: str, clear: float, both: bool =
     tail = {"ax": start.real, "ay": start.imag, "axref": "x", "ayref": "y", "startstandoff": clear}
     head = {"x": end.real, "y": end.imag, "standoff": clear, "arrowhead": 2, "startarrowhead": 2}
     return (
-        tail
-        | head
-        | {"arrowcolor": colour, "arrowwidth": 1.4, "arrowside": "end+start" if both else "end", "text": ""}
+        tail | head | {"arrowcolor": colour, "arrowwidth": 1.4, "arrowside": "end+start" if both else "end", "text": ""}
     )
 
 
@@ -56,13 +54,9 @@ def motifs_figure(motifs: pd.DataFrame, columns: int) -> go.Figure:
                     along = nodes[max(i, j)] - nodes[min(i, j)]
                     aside = 0.15j * along / abs(along) * (colour - (motif["colours"] - 1) / 2)
                     used[name] = EDGE_COLOURS[name]
-                    annotations.append(
-                        _arrow(nodes[i] + aside, nodes[j] + aside, used[name], 7, bool(edges[j, i]))
-                    )
+                    annotations.append(_arrow(nodes[i] + aside, nodes[j] + aside, used[name], 7, bool(edges[j, i])))
         counts = f"{number(motif['count'])} against {number(motif['expected'])}"
-        annotations.append(
-            _label(f"<b>z = {motif['z']:.1f}</b><br>{counts}", centre - 1.4j, font={"size": 11})
-        )
+        annotations.append(_label(f"<b>z = {motif['z']:.1f}</b><br>{counts}", centre - 1.4j, font={"size": 11}))
     points = np.array(places)
     rows = -(-len(motifs) // columns)
     key = [
@@ -90,13 +84,7 @@ def motif_profiles_figure(profiles: Mapping[str, pd.DataFrame]) -> go.Figure:
     x = [families, [str(i + 1) for i in range(len(z))]]
     return figure(
         [
-            {
-                "type": "bar",
-                "name": plain(name),
-                "x": x,
-                "y": z[name],
-                "hovertemplate": "z = %{y:.1f}<extra></extra>",
-            }
+            {"type": "bar", "name": plain(name), "x": x, "y": z[name], "hovertemplate": "z = %{y:.1f}<extra></extra>"}
             for name in z
         ],
         yaxis={"title": {"text": "z-score"}, "zeroline": True, "zerolinecolor": LINE},
@@ -112,7 +100,8 @@ def tan_figure(learned: pd.DataFrame) -> go.Figure:
     annotations = [_arrow(0j, place, LINE, 22) for place in places.values()]
     for edge in learned[learned["fold"] == learned["fold"].min()].itertuples():
         start, end = places[edge.parent], places[edge.feature]
-        text = f"{edge.value:.2f} bits<br>{ends.count(frozenset([edge.feature, edge.parent]))} of {learned['fold'].nunique()} folds"
+        folds = ends.count(frozenset([edge.feature, edge.parent]))
+        text = f"{edge.value:.2f} bits<br>{folds} of {learned['fold'].nunique()} folds"
         annotations += [
             _arrow(start, end, ACCENT, 26),
             _label(text, (start + end) / 2, bgcolor="white", font={"size": 10, "color": MUTED}),
@@ -121,8 +110,5 @@ def tan_figure(learned: pd.DataFrame) -> go.Figure:
     annotations += [_label(name, place, **box) for name, place in places.items()]
     annotations.append(_label("class", 0j, **box | {"bordercolor": LINE}))
     return figure(
-        [],
-        annotations=annotations,
-        xaxis=_HIDDEN | {"range": [-1.9, 1.9]},
-        yaxis=_HIDDEN | {"range": [-1.1, 1.2]},
+        [], annotations=annotations, xaxis=_HIDDEN | {"range": [-1.9, 1.9]}, yaxis=_HIDDEN | {"range": [-1.1, 1.2]}
     )

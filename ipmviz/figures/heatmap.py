@@ -16,11 +16,7 @@ from ipmviz.units import FORMATS, number
 
 # With more cells in use than this, a text for each would not fit a panel's megabyte, so the browser formats them.
 MOST_TEXTS = 9000
-_BROWSER_FORMATS = {
-    "bytes": "%{customdata:.3~s}B",
-    "seconds": "%{customdata:.3~s}s",
-    "number": "%{customdata:,.6~r}",
-}
+_BROWSER_FORMATS = {"bytes": "%{customdata:.3~s}B", "seconds": "%{customdata:.3~s}s", "number": "%{customdata:,.6~r}"}
 _WHERE = "sender %{y} → receiver %{x}<br>"
 
 
@@ -45,7 +41,7 @@ class _Axes:
     ) -> dict[str, Any]:
         """Hover shows a cell's centre, so each centre is given the cell's ranks as an alias."""
         positions = self.at(edges)
-        aliases = {}
+        aliases: dict[str, str] = {}
         for low, high, centre in zip(
             edges.tolist(), edges[1:].tolist(), (positions[1:] + positions[:-1]) / 2, strict=False
         ):
@@ -67,9 +63,7 @@ class _Axes:
             chosen = range(0, len(names), -(-len(names) // 16))
             return axis | {"tickvals": list(chosen), "ticktext": [plain(names[i]) for i in chosen]}
         return (
-            axis
-            if self.relative
-            else axis | {"tickformat": "d", **({"dtick": 1} if shown[1] - shown[0] < 13 else {})}
+            axis if self.relative else axis | {"tickformat": "d", **({"dtick": 1} if shown[1] - shown[0] < 13 else {})}
         )
 
     def meta(self) -> dict[str, list[float]]:
@@ -104,16 +98,13 @@ def matrix_figure(grid: Grid, unit: str, window: Window, look: Look, names: Sequ
     main = {"domain": [0, 0.91]}
     return figure(
         traces,
-        xaxis=axes.axis("receiver", grid.columns, window.receivers, names)
-        | main
-        | {"constraintoward": "right"},
+        xaxis=axes.axis("receiver", grid.columns, window.receivers, names) | main | {"constraintoward": "right"},
         yaxis=axes.axis("sender", grid.rows, window.senders, names)
         | main
         | {"scaleanchor": "x", "constraintoward": "top"},
         xaxis2=totals_axis,
         yaxis2=totals_axis,
-        coloraxis=colour_axis
-        | {"colorbar": colour_bar(len=0.8, y=0.91, yanchor="top", **colour_axis["colorbar"])},
+        coloraxis=colour_axis | {"colorbar": colour_bar(len=0.8, y=0.91, yanchor="top", **colour_axis["colorbar"])},
         showlegend=False,
         meta=axes.meta(),
         margin={"l": 56, "b": 44, "t": 4, "r": 84},
@@ -141,25 +132,18 @@ def comparison_figure(
             traces.append(_cells(grid, axes, panel, scale(grid.values), grid.values, unit))
         domain = {"domain": [panel * 0.345, panel * 0.345 + 0.31], "anchor": f"y{suffix}"}
         x = axes.axis("receiver", grid.columns, window.receivers) | domain
-        y = axes.axis("sender", grid.rows, window.senders) | {
-            "anchor": f"x{suffix}",
-            "constraintoward": "top",
-        }
+        y = axes.axis("sender", grid.rows, window.senders) | {"anchor": f"x{suffix}", "constraintoward": "top"}
         layout[f"xaxis{suffix}"] = x | ({"matches": "x"} if panel else {})
         layout[f"yaxis{suffix}"] = y | (
-            {"matches": "y", "title": {"text": ""}, "showticklabels": False}
-            if panel
-            else {"scaleanchor": "x"}
+            {"matches": "y", "title": {"text": ""}, "showticklabels": False} if panel else {"scaleanchor": "x"}
         )
     change_traces, change_axis = _change(change, _Axes(change.first.ranks, relative), ratio, unit)
     under = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom", "ypad": 4}
     return figure(
         [*traces, *change_traces],
         **layout,
-        coloraxis=colour_axis
-        | {"colorbar": colour_bar(x=0.3275, len=0.5, **under, **colour_axis["colorbar"])},
-        coloraxis2=change_axis
-        | {"colorbar": colour_bar(x=0.845, len=0.29, **under, **change_axis["colorbar"])},
+        coloraxis=colour_axis | {"colorbar": colour_bar(x=0.3275, len=0.5, **under, **colour_axis["colorbar"])},
+        coloraxis2=change_axis | {"colorbar": colour_bar(x=0.845, len=0.29, **under, **change_axis["colorbar"])},
         annotations=[
             note(title, 0.5, 1, xref=f"x{axis_suffix(panel)} domain", yanchor="bottom", yshift=3)
             for panel, title in enumerate(map(plain, titles))
@@ -198,14 +182,9 @@ def _heatmap(grid: Grid, axes: _Axes, panel: int, z: np.ndarray) -> dict[str, An
     }
 
 
-def _cells(
-    grid: Grid, axes: _Axes, panel: int, z: np.ndarray, values: np.ndarray, unit: str
-) -> dict[str, Any]:
+def _cells(grid: Grid, axes: _Axes, panel: int, z: np.ndarray, values: np.ndarray, unit: str) -> dict[str, Any]:
     trace = _heatmap(grid, axes, panel, z)
-    trace |= {
-        "coloraxis": "coloraxis",
-        "meta": {"rows": grid.rows.tolist(), "columns": grid.columns.tolist()},
-    }
+    trace |= {"coloraxis": "coloraxis", "meta": {"rows": grid.rows.tolist(), "columns": grid.columns.tolist()}}
     filled = ~np.isnan(values)
     if filled.sum() > MOST_TEXTS:
         hover = _WHERE + _BROWSER_FORMATS[unit] + "<extra></extra>"
@@ -224,27 +203,20 @@ def _unknown_rows(grid: Grid, axes: _Axes, panel: int) -> list[dict[str, Any]]:
         return []
     trace = _heatmap(grid, axes, panel, np.where(grid.unknown, 1, np.nan)[:, None]) | _flat(colours.UNKNOWN)
     hover = "sender %{y}: no data in the log<extra></extra>"
-    return [
-        trace | {"x": axes.at(grid.columns[[0, -1]]), "ygap": 0, "name": "unknown", "hovertemplate": hover}
-    ]
+    return [trace | {"x": axes.at(grid.columns[[0, -1]]), "ygap": 0, "name": "unknown", "hovertemplate": hover}]
 
 
-def _change(
-    change: Difference, axes: _Axes, ratio: bool, unit: str
-) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+def _change(change: Difference, axes: _Axes, ratio: bool, unit: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     values = change.values(ratio)
     z = np.log2(values.clip(2**-20, 2**20)) if ratio else values
     reach = float(np.abs(z[~np.isnan(z)]).max(initial=0)) or 1
     labels = [f"×{number(2**x)}" if ratio else "+" * (x > 0) + FORMATS[unit](x) for x in (-reach, 0, reach)]
     axis = {"colorscale": colours.DIVERGING, "cmin": -reach, "cmax": reach}
-    traces = [
-        _cells(change.first, axes, 2, z, values, "number" if ratio else unit) | {"coloraxis": "coloraxis2"}
-    ]
+    traces = [_cells(change.first, axes, 2, z, values, "number" if ratio else unit) | {"coloraxis": "coloraxis2"}]
     if (only := change.only()).any():
         sides = {"colorscale": [[0, colours.ONLY_FIRST], [1, colours.ONLY_SECOND]], "zmin": -1, "zmax": 1}
         trace = _heatmap(change.first, axes, 2, np.where(only, only, np.nan)) | sides
         traces.append(
-            trace
-            | {"showscale": False, "name": "only", "hovertemplate": _WHERE + "in one run only<extra></extra>"}
+            trace | {"showscale": False, "name": "only", "hovertemplate": _WHERE + "in one run only<extra></extra>"}
         )
     return traces, axis | {"colorbar": {"tickvals": [-reach, 0, reach], "ticktext": labels}}

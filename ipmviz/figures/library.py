@@ -31,14 +31,7 @@ def map_figure(points: pd.DataFrame, colour_by: str) -> go.Figure:
         )
     centres = points[points["code"] != ""].groupby("code")[["x", "y"]].median()
     names = [
-        {
-            "text": plain(code),
-            "x": x,
-            "y": y,
-            "showarrow": False,
-            "yshift": 14,
-            "font": {"size": 10, "color": MUTED},
-        }
+        {"text": plain(code), "x": x, "y": y, "showarrow": False, "yshift": 14, "font": {"size": 10, "color": MUTED}}
         for code, (x, y) in centres.iterrows()
     ]
     return figure(
@@ -54,12 +47,7 @@ def map_figure(points: pd.DataFrame, colour_by: str) -> go.Figure:
 def runs_by_code_figure(runs: pd.DataFrame) -> go.Figure:
     counts = runs.groupby(["dwarf", "code"]).size()
     traces = [
-        {
-            "type": "bar",
-            "name": plain(dwarf) or "no dwarf",
-            "x": [*map(plain, own[dwarf].index)],
-            "y": own.to_numpy(),
-        }
+        {"type": "bar", "name": plain(dwarf) or "no dwarf", "x": [*map(plain, own[dwarf].index)], "y": own.to_numpy()}
         for dwarf, own in counts.groupby("dwarf")
     ]
     return figure(

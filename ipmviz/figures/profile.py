@@ -63,9 +63,7 @@ def by_rank_figure(values: pd.DataFrame, ranks: int, unit: str, title: str) -> g
     bounds = edges(ranks)
     means = values.groupby(np.searchsorted(bounds, values.index, "right") - 1).mean()
     spans = [range(bounds[place], bounds[place + 1]) for place in means.index]
-    traces = _bars(
-        means, [np.mean([s[0], s[-1]]) for s in spans], [f"rank {span_name(s)}" for s in spans], unit
-    )
+    traces = _bars(means, [np.mean([s[0], s[-1]]) for s in spans], [f"rank {span_name(s)}" for s in spans], unit)
     return figure(
         traces,
         barmode="stack",
@@ -81,9 +79,7 @@ def balance_figure(by_rank: pd.DataFrame, tasks: pd.DataFrame, ranks: int) -> go
     seconds = by_rank.pivot_table("seconds", "rank", "call", aggfunc="sum", fill_value=0, observed=True)
     seconds.columns = seconds.columns.astype(str)
     rest = (tasks.set_index("rank")["wall"] - seconds.sum(axis=1)).clip(lower=0).fillna(0)
-    picture = by_rank_figure(
-        _largest(seconds).assign(**{"outside these calls": rest}), ranks, "seconds", "time"
-    )
+    picture = by_rank_figure(_largest(seconds).assign(**{"outside these calls": rest}), ranks, "seconds", "time")
     return picture.update_traces(marker_color=UNKNOWN, selector=-1)
 
 
@@ -109,7 +105,8 @@ def rank_tests_figure(table: pd.DataFrame, alpha: float) -> go.Figure:
             "y": rows["D"],
             "customdata": rows[["rank B", "p-value"]],
             "marker": {"color": colour, "symbol": symbol, "size": 7},
-            "hovertemplate": "rank %{x} of A, %{customdata[0]} of B<br>D = %{y:.3f}, p = %{customdata[1]:.3g}<extra></extra>",
+            "hovertemplate": "rank %{x} of A, %{customdata[0]} of B<br>"
+            "D = %{y:.3f}, p = %{customdata[1]:.3g}<extra></extra>",
         }
         for name, colour, symbol, rows in (
             ("match", ACCENT, "circle", table[table["p-value"] >= alpha]),

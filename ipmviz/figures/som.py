@@ -21,22 +21,26 @@ def som_figure(som: Som, colours: str) -> go.Figure:
     hits = som.hits.sum(axis=0)
     text = np.empty(hits.shape, object)
     for y, x in np.ndindex(hits.shape):
-        destination = layers["destination"][y, x]
-        text[y, x] = (
-            f"<b>unit {x}, {y}</b>: {units.plural(hits[y, x], 'entry', 'entries')}<br>source {layers['source'][y, x]:.0f}"
-            f"<br>destination {'none' if destination < -0.5 else f'{abs(destination):.0f}'}<br>{names[call[y, x]]}"
-            f"<br>{units.size(layers['bytes'][y, x])}<br>repeated {units.number(layers['count'][y, x])} times"
-            f"<br>distance {som.distances[y, x]:.2f}"
-        )
+        unit = {name: float(layer[y, x]) for name, layer in layers.items()}
+        lines = [
+            f"<b>unit {x}, {y}</b>: {units.plural(hits[y, x], 'entry', 'entries')}",
+            f"source {unit['source']:.0f}",
+            f"destination {round(unit['destination'])}" if unit["destination"] > -0.5 else "no destination",
+            names[call[y, x]],
+            units.size(unit["bytes"]),
+            f"repeated {units.number(unit['count'])} times",
+            f"distance {som.distances[y, x]:.2f}",
+        ]
+        text[y, x] = "<br>".join(lines)
     pictures: list[tuple[np.ndarray, dict[str, Any]]] = [
         (som.distances, {}),
         (layers["source"], {}),
         (layers["destination"], {}),
         (call, {"tickvals": list(range(len(names))), "ticktext": names}),
     ]
-    for name, unit in (("bytes", "bytes"), ("count", "number")):
+    for name, kind in (("bytes", "bytes"), ("count", "number")):
         values = layers[name].clip(1)
-        pictures.append((logarithm(values, 1), ticks(values.min(), values.max(), unit, log=True)))
+        pictures.append((logarithm(values, 1), ticks(values.min(), values.max(), kind, log=True)))
     cells = {"text": text, "hovertemplate": "%{text}<extra></extra>", "colorscale": SCALES[colours]}
     return _panels([cells | {"z": z, "colorbar": bar} for z, bar in pictures], TITLES, 3)
 

@@ -74,9 +74,7 @@ def ticks(low: float, high: float, unit: str, log: bool = False) -> dict[str, li
     if log and low > 0:
         base = 2 if unit == "bytes" else 10
         first, last = math.ceil(math.log(low, base) - 1e-9), math.floor(math.log(high, base) + 1e-9)
-        values = [
-            float(base) ** power for power in range(first, last + 1, max(1, math.ceil((last - first) / 6)))
-        ]
+        values = [float(base) ** power for power in range(first, last + 1, max(1, math.ceil((last - first) / 6)))]
         if len(values) < 3 and base == 10:
             steps = (factor * 10.0**power for power in range(first - 1, last + 1) for factor in (1, 2, 5))
             values = [value for value in steps if low <= value <= high]
@@ -91,10 +89,4 @@ def ticks(low: float, high: float, unit: str, log: bool = False) -> dict[str, li
 
 
 def colour_bar(**options: Any) -> dict[str, Any]:
-    return {
-        "thickness": 10,
-        "outlinewidth": 0,
-        "tickfont": {"size": 11, "color": MUTED},
-        "xpad": 6,
-        **options,
-    }
+    return {"thickness": 10, "outlinewidth": 0, "tickfont": {"size": 11, "color": MUTED}, "xpad": 6, **options}

@@ -27,18 +27,12 @@ class Member:
 
 def member_name(raw: str) -> PurePosixPath:
     printable = raw.encode(errors="replace").decode().replace("\\", "/")
-    return PurePosixPath(
-        *[part for part in printable.split("/") if part not in ("", ".", "..")] or ["unnamed"]
-    )
+    return PurePosixPath(*[part for part in printable.split("/") if part not in ("", ".", "..")] or ["unnamed"])
 
 
-def unpack(
-    archive: Path, folder: Path, wanted: Callable[[PurePosixPath, IO[bytes]], bool]
-) -> Iterator[Member]:
+def unpack(archive: Path, folder: Path, wanted: Callable[[PurePosixPath, IO[bytes]], bool]) -> Iterator[Member]:
     """Write to `folder` the regular files that `wanted` accepts from their name and their beginning."""
-    room = min(
-        limits.ARCHIVE_BYTES, max(limits.ARCHIVE_RATIO_FROM, archive.stat().st_size * limits.ARCHIVE_RATIO)
-    )
+    room = min(limits.ARCHIVE_BYTES, max(limits.ARCHIVE_RATIO_FROM, archive.stat().st_size * limits.ARCHIVE_RATIO))
     try:
         for number, (raw_name, size, stream) in enumerate(_members(archive)):
             _check_members(number + 1)

@@ -141,9 +141,7 @@ def unmatched_share(run: Run) -> float:
     ).to_numpy()
     room = np.bincount(rank[unnamed], count[unnamed], ranks)
     overfull = np.bincount(receiver, extra.clip(0), ranks) > room
-    persistent = (
-        np.bincount(rank[of_kind(entries["call"], Kind.SEND_SETUP, Kind.RECEIVE_SETUP)], minlength=ranks) > 0
-    )
+    persistent = np.bincount(rank[of_kind(entries["call"], Kind.SEND_SETUP, Kind.RECEIVE_SETUP)], minlength=ranks) > 0
     lost = (extra > 0) & overfull[receiver] & ~persistent[receiver]
     # A receive that nobody sent to may have been cancelled, unless some sends went unclaimed too.
     unsent = (extra < 0) & ~persistent[sender] & (extra > 0).any()

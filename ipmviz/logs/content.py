@@ -86,9 +86,7 @@ class Content:
             if getattr(error, "errno", None):
                 raise
             if not isinstance(error, EOFError) and "Truncated" not in str(error):
-                raise InputError(
-                    "The compressed data are damaged; copy or compress the file again."
-                ) from None
+                raise InputError("The compressed data are damaged; copy or compress the file again.") from None
             self.cut = True
         data = b"".join(pieces)
         self._size += len(data)

@@ -12,18 +12,14 @@ from ipmviz.logs.pairs import entries_of_pairs
 from ipmviz.logs.run import Facts, Run, table
 
 _NUMERIC = re.compile("[-+]?\\d[\\d.,'’ \u00a0\u202f]*(?:[eE][-+]?\\d+)?|")
-_LABEL = re.compile(r"[A-Za-z _#]*(\d{1,9})(?:[.,]0+)?")
+_LABEL = re.compile(r"[A-Za-z _#]*(\d{1,9}(?:[.,]\d+)?(?:[eE]\+\d\d)?)")
 # Commas come last: they may be inside the numbers of a sheet that is cut at something else.
 _DELIMITERS = (";", "\t", "|", ",", " ")
 
 
 def layout(head: bytes) -> sheets.Layout | None:
     """The first line that is a row of numbers or rank labels and has another below it."""
-    lines = [
-        (number, line)
-        for number, line in enumerate(head.splitlines()[: sheets.TITLE_LINES], 1)
-        if line.strip()
-    ]
+    lines = [(number, line) for number, line in enumerate(head.splitlines()[: sheets.TITLE_LINES], 1) if line.strip()]
     for index, (number, line) in enumerate(lines[:10]):
         for delimiter in _DELIMITERS:
             below = [row for _, row in lines[index + 1 :] if row.strip(b",; \t")][:1]
@@ -35,9 +31,7 @@ def layout(head: bytes) -> sheets.Layout | None:
 
 def _is_row(line: bytes, delimiter: str) -> bool:
     cells = [cell.strip() for cell in sheets.split(line[:4096], delimiter)[:200]][1:]
-    return any(cells) and all(
-        _NUMERIC.fullmatch(cell) or _LABEL.fullmatch(cell) for cell in cells[:-1] or cells
-    )
+    return any(cells) and all(_NUMERIC.fullmatch(cell) or _LABEL.fullmatch(cell) for cell in cells[:-1] or cells)
 
 
 def recognises(head: bytes) -> bool:
@@ -63,13 +57,7 @@ def read(content: Content) -> Run:
     while len(first) > max(width, len(lines)) and not first[-1]:
         first = first[:-1]
 
-    corner = not re.fullmatch(r"\d.*", first[0]) and _counts_up(first[1:])
-    top = int(len(first) == len(lines) and corner and _counts_up(row_labels[1:]))
-    left = top
-    if not top and len(lines) == len(first) + 1 and _counts_up(first):
-        top = 1
-    elif not top and len(first) == len(lines) + 1 and _counts_up(row_labels):
-        left = 1
+    top, left = _label_margins(first, row_labels)
     ranks = len(lines) - top
     if len(first) - left != ranks or width > len(first) or min(widths) < len(first) or content.cut:
         raise InputError(
@@ -82,9 +70,7 @@ def read(content: Content) -> Run:
     text = pd.Series(cells_table["text"].to_numpy(), np.array(lines)[row], dtype="str")
     volume = sheets.numbers(text, "byte count", sheet.delimiter, whole=True)
     if (volume < 0).any():
-        raise InputError(
-            f"Line {text.index[np.argmin(volume)]} has a negative byte count; correct that line."
-        )
+        raise InputError(f"Line {text.index[np.argmin(volume)]} has a negative byte count; correct that line.")
     sent = volume > 0
     return Run(
         Facts("CSV matrix", ranks, lacks=("calls", "sizes", "messages", "seconds")),
@@ -93,7 +79,22 @@ def read(content: Content) -> Run:
     )
 
 
+def _label_margins(first_row: list[str], first_column: list[str]) -> tuple[bool, bool]:
+    """Whether the first row and the first column are ranks rather than bytes."""
+    if len(first_row) != len(first_column):
+        taller = len(first_column) > len(first_row)
+        return taller and _counts_up(first_row), not taller and _counts_up(first_column)
+    across, down = _counts_up(first_row[1:]), _counts_up(first_column[1:])
+    corner = not first_row[0][:1].isdigit()
+    if across and down and (corner or len(first_row) > 3):
+        return True, True
+    skipping = first_row[1:] == first_column[1:] and first_row[1:2] == ["0"] and len(set(first_row)) == len(first_row)
+    if corner and len(first_row) > 2 and (across or down or skipping):
+        raise InputError("The matrix's row and column labels do not both count every rank in order; complete them.")
+    return False, False
+
+
 def _counts_up(labels: list[str]) -> bool:
     """Whether these are the labels of ranks 0, 1, 2 ... or 1, 2, 3 ..."""
-    found = [int(match[1]) for label in labels if (match := _LABEL.fullmatch(label))]
-    return bool(found) and found[0] <= 1 and found == list(range(found[0], found[0] + len(labels)))
+    found = [float(match[1].replace(",", ".")) for label in labels if (match := _LABEL.fullmatch(label))]
+    return any(found == list(range(start, start + len(labels))) for start in (0, 1)) and bool(found)

@@ -84,29 +84,21 @@ def read(content: Content) -> Run:
         raise InputError(f"Line {empty.idxmax()} has bytes but no messages; correct that line.")
     values = values[values["bytes" if "messages" in lacks else "messages"] > 0]
     columns = (values[name].to_numpy() for name in ("sender", "receiver", "messages", "bytes", "seconds"))
-    return Run(
-        Facts("CSV edge list", ranks, lacks=("calls", "sizes", *lacks)), entries_of_pairs(*columns), tasks
-    )
+    return Run(Facts("CSV edge list", ranks, lacks=("calls", "sizes", *lacks)), entries_of_pairs(*columns), tasks)
 
 
 def _values(batch: list[tuple[int, list[str]]], sheet: sheets.Layout, width: int) -> pd.DataFrame:
     batch = [row for row in batch if not next(filter(None, row[1])).casefold().startswith(("total", "sum"))]
     for line, cells in batch:
         if any(cells[width:]):
-            raise InputError(
-                f"Line {line} has more cells than the header; quote or remove the extra separators."
-            )
+            raise InputError(f"Line {line} has more cells than the header; quote or remove the extra separators.")
     lines = [line for line, _ in batch]
     values = {}
     for name, place in sheet.columns.items():
-        column = pd.Series(
-            [cells[place] if place < len(cells) else "" for _, cells in batch], lines, dtype="str"
-        )
+        column = pd.Series([cells[place] if place < len(cells) else "" for _, cells in batch], lines, dtype="str")
         if name == "call":
-            if (wrong := ~column.str.contains("[A-Za-z]")).any():
-                raise InputError(
-                    f"On line {wrong.idxmax()}, the call has no name; give one such as MPI_Send."
-                )
+            if (wrong := ~column.str.fullmatch("[A-Za-z@_][A-Za-z0-9@_ ]*")).any():
+                raise InputError(f"On line {wrong.idxmax()}, the call is no name of a call; give one such as MPI_Send.")
             values[name] = column.to_numpy()
         else:
             values[name] = sheets.numbers(column, name, sheet.delimiter, whole=name != "seconds")
@@ -115,8 +107,7 @@ def _values(batch: list[tuple[int, list[str]]], sheet: sheets.Layout, width: int
 
 def _entries(values: pd.DataFrame) -> pd.DataFrame:
     spelled = {
-        name: _CALL_NAMES.get(re.sub(r"^mpi[ _]", "", name.casefold()), name)
-        for name in values["call"].unique()
+        name: _CALL_NAMES.get(re.sub(r"^mpi[ _]", "", name.casefold()), name) for name in values["call"].unique()
     }
     call = values["call"].map(spelled).astype("category")
     has_peer = calls.of_kind(call, Kind.SEND, Kind.RECEIVE, Kind.SEND_SETUP, Kind.RECEIVE_SETUP, Kind.ROOTED)

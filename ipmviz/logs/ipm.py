@@ -57,7 +57,7 @@ class _Columns:
                 for used in np.flatnonzero(np.bincount(values)):
                     recoded[used] = codes.setdefault(batch.names[column][used], len(codes))
                 values = recoded[values]
-            buffer += memoryview(values)
+            buffer += values.data
         return batch
 
     def table(self) -> pd.DataFrame:
@@ -82,21 +82,17 @@ def read(content: Content) -> Run:
     tasks = scanner.batches()
     first = next(tasks, None)
     if first is None:
-        raise InputError(
-            "The log ends or is damaged before its first whole rank; copy it again or rerun the job."
-        )
+        raise InputError("The log ends or is damaged before its first whole rank; copy it again or rerun the job.")
     facts = _facts(first[0])
     entries = _Columns()
     batches = [entries.take(batch) for batch in _parse_all(first, tasks, facts)]
     tables = {
-        name: table_of_rows(name, (row for batch in batches for row in batch.rows[name]))
-        for name in batches[0].rows
+        name: table_of_rows(name, (row for batch in batches for row in batch.rows[name])) for name in batches[0].rows
     }
     tables["entries"] = entries.table()
     if scanner.repeated:  # two tasks claim one rank, and nothing says which is right
         tables = {
-            name: rows[~rows["rank"].isin(scanner.repeated)].reset_index(drop=True)
-            for name, rows in tables.items()
+            name: rows[~rows["rank"].isin(scanner.repeated)].reset_index(drop=True) for name, rows in tables.items()
         }
     tables["tasks"] = tables["tasks"].sort_values("rank", ignore_index=True)
     if tables["tasks"].empty:
@@ -188,9 +184,7 @@ def _parse(tasks: list[Task], facts: Facts) -> _Batch:
         {"call": parsed.calls, "region": regions},
         rows,
         damaged=len(parsed.damaged),
-        full_tables=sum(
-            real(task.tags.get(b"hash", {}).get(b"nkey")) >= checks.NEARLY_FULL for task, _ in whole
-        ),
+        full_tables=sum(real(task.tags.get(b"hash", {}).get(b"nkey")) >= checks.NEARLY_FULL for task, _ in whole),
         stray_sends=sum(kinds[call] is Kind.SEND for call in parsed.call[outside]),
     )
 
@@ -202,9 +196,7 @@ def _regions(parsed: ipm_entries.Entries, tasks: list[Task]) -> tuple[np.ndarray
     indexes = []
     for key in keys.tolist():
         region, task = divmod(key, len(tasks))
-        indexes.append(
-            labels.setdefault(tasks[task].region_labels.get(region, f"region {region}"), len(labels))
-        )
+        indexes.append(labels.setdefault(tasks[task].region_labels.get(region, f"region {region}"), len(labels)))
     return np.array(indexes, np.int32)[codes], list(labels)
 
 

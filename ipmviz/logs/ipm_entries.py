@@ -65,9 +65,7 @@ def parse_general(bodies: Sequence[memoryview]) -> Entries:
             times.append(seconds)
     tasks, call_codes, size, orank, region, count = np.array(rows, np.int64).reshape(-1, 6).T
     seconds_table = np.array(times, float).reshape(-1, 3)
-    return Entries(
-        tasks, call_codes, list(calls), size, orank, region, count, seconds_table, frozenset(damaged)
-    )
+    return Entries(tasks, call_codes, list(calls), size, orank, region, count, seconds_table, frozenset(damaged))
 
 
 def _general_entries(body: bytes) -> list[tuple[str, list[int], list[float]]]:
@@ -122,9 +120,7 @@ def _lines(body: memoryview) -> memoryview:
     return body[start.end() if start else 0 : len(body) - len(tail) + len(tail.rstrip())]
 
 
-def _columns(
-    data: bytes, fields: list[bytes], places: dict[bytes, int], tasks: int, timed: bytes | None
-) -> Entries:
+def _columns(data: bytes, fields: list[bytes], places: dict[bytes, int], tasks: int, timed: bytes | None) -> Entries:
     last = len(fields) - 1
     literals = range(0, last if timed else last + 1, 2)
     types = {i: pa.binary(len(fields[i])) for i in literals}
@@ -136,14 +132,10 @@ def _columns(
         types[last] = pa.binary()
     table = csv.read_csv(
         pa.BufferReader(data),
-        csv.ReadOptions(
-            column_names=[*map(str, range(last + 1))], use_threads=False, block_size=len(data) + 1
-        ),
+        csv.ReadOptions(column_names=[*map(str, range(last + 1))], use_threads=False, block_size=len(data) + 1),
         csv.ParseOptions(delimiter='"', quote_char=False),
         csv.ConvertOptions(
-            column_types={str(i): kind for i, kind in types.items()},
-            include_columns=[*map(str, types)],
-            null_values=[],
+            column_types={str(i): kind for i, kind in types.items()}, include_columns=[*map(str, types)], null_values=[]
         ),
     )
     columns = {int(name): _single(table[name]) for name in table.column_names}
@@ -157,9 +149,7 @@ def _columns(
     keep = ~between
     size, orank, count = (_numbers(columns[places[name]], np.int64) for name in _NUMBERS)
     region = _numbers(columns[places[b"region"]], np.int64) if b"region" in places else np.zeros_like(size)
-    plain_names = all(
-        name == _SEPARATOR or (_NAME.fullmatch(name) and name == name.strip()) for name in names
-    )
+    plain_names = all(name == _SEPARATOR or (_NAME.fullmatch(name) and name == name.strip()) for name in names)
     in_range = all(x.min() >= -limits.VALUE and x.max() <= limits.VALUE for x in (size, orank, count, region))
     if between.sum() != tasks - 1 or not plain_names or not in_range or count.min() < 0:
         raise ValueError
@@ -167,9 +157,7 @@ def _columns(
         orank = _without_special_peers(orank, columns[places[b"key"]])
     times = _times(columns[last], timed) if timed else np.full((len(table), 3), np.nan)
     task = np.cumsum(between)
-    return Entries(
-        task[keep], call[keep], names, size[keep], orank[keep], region[keep], count[keep], times[keep]
-    )
+    return Entries(task[keep], call[keep], names, size[keep], orank[keep], region[keep], count[keep], times[keep])
 
 
 def _single(column: pa.ChunkedArray) -> pa.Array:

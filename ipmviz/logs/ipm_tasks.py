@@ -79,8 +79,7 @@ class Scanner:
             name = token[1]
             if name == b"taskcopy":
                 raise InputError(
-                    "The log uses <taskcopy>, which is not supported; record it with an IPM built without "
-                    "that option."
+                    "The log uses <taskcopy>, which is not supported; record it with an IPM built without that option."
                 )
             if name.startswith(b"/"):
                 self.closed = True

@@ -19,9 +19,7 @@ VALUE = 2**53
 
 def check_ranks(ranks: int) -> int:
     if ranks > RANKS:
-        raise InputError(
-            f"The log claims {ranks:,} ranks, over the limit of {RANKS:,}; check that it is not damaged."
-        )
+        raise InputError(f"The log claims {ranks:,} ranks, over the limit of {RANKS:,}; check that it is not damaged.")
     return ranks
 
 

@@ -38,9 +38,7 @@ def read(contents: Iterable[Content]) -> Run:
         if file.rank is None or not file.whole:
             broken += 1
         elif files.setdefault(file.rank, file) is not file:
-            raise InputError(
-                f"Two monitoring files are of rank {file.rank}; put each run in a folder of its own."
-            )
+            raise InputError(f"Two monitoring files are of rank {file.rank}; put each run in a folder of its own.")
     if not files:
         raise InputError("Every monitoring file is cut off or damaged; copy them again or rerun the job.")
     sends = np.array([row for file in files.values() for row in file.sends], np.int64).reshape(-1, 4)

@@ -8,11 +8,7 @@ from ipmviz.logs.run import NO_REGION, table
 
 
 def entries_of_pairs(
-    sender: np.ndarray,
-    receiver: np.ndarray,
-    messages: np.ndarray,
-    volume: np.ndarray,
-    seconds: np.ndarray | float,
+    sender: np.ndarray, receiver: np.ndarray, messages: np.ndarray, volume: np.ndarray, seconds: np.ndarray | float
 ) -> pd.DataFrame:
     """One entry a pair, of its mean size."""
     return table(

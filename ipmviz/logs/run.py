@@ -39,13 +39,7 @@ COLUMNS: dict[str, dict[str, str]] = {
         "switch_received": "float64",
     },
     # IPM's own per-call totals, kept for the ranks that have no timed entries to add up.
-    "totals": {
-        "rank": "int32",
-        "call": "category",
-        "count": "int64",
-        "bytes": "float64",
-        "seconds": "float64",
-    },
+    "totals": {"rank": "int32", "call": "category", "count": "int64", "bytes": "float64", "seconds": "float64"},
     "regions": {"rank": "int32", "region": "str", "parent": "str", "wall": "float64", "mpi": "float64"},
     "counters": {"rank": "int32", "region": "str", "counter": "str", "value": "float64"},
 }

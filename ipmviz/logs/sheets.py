@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -68,7 +69,7 @@ def rows(lines: Iterable[bytes], delimiter: str, first: int) -> Iterator[tuple[i
         ) from None
 
 
-def _reader(lines: Iterable[bytes], delimiter: str) -> "csv._reader":
+def _reader(lines: Iterable[bytes], delimiter: str) -> Any:
     texts = (decode(line).strip() if delimiter == " " else decode(line) for line in lines)
     return csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
 
@@ -83,6 +84,7 @@ def numbers(cells: pd.Series, what: str, delimiter: str, *, whole: bool) -> np.n
     `1.024` in a column of whole numbers can only be 1024, but `1.000` alone could be either, and is refused.
     """
     text = cells.str.replace("[\\s'’\u00a0\u202f]", "", regex=True).str.replace("−", "-")
+    text = text.where(~text.str.lower().isin(("nan", "na", "n/a")), "")  # as NumPy and R write nothing
     for mark, other in (",.", ".,"):
         grouped = text.str.fullmatch("-?" + _GROUPED % re.escape(mark) + rf"(?:{re.escape(other)}\d+)?")
         if not grouped.any():
@@ -96,18 +98,11 @@ def numbers(cells: pd.Series, what: str, delimiter: str, *, whole: bool) -> np.n
         elif whole and not (text.str.contains(mark, regex=False) & ~grouped).any():
             _refuse(cells, grouped, what, "can be read in two ways; save it without separators or decimals")
     values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-    _refuse(
-        cells, ~(values.abs() <= limits.VALUE) & (text != ""), what, "is no usable number; correct that line"
-    )
+    _refuse(cells, ~(values.abs() <= limits.VALUE) & (text != ""), what, "is no usable number; correct that line")
     if whole:
         _refuse(cells, values % 1 > 0, what, "is no whole number; correct that line")
         shortened = text.str.fullmatch(r"\d[.,]\d{2,5}E\+\d+") & (values >= 1e11)
-        _refuse(
-            cells,
-            shortened,
-            what,
-            "was shortened by a spreadsheet; format the column as Number and save again",
-        )
+        _refuse(cells, shortened, what, "was shortened by a spreadsheet; format the column as Number and save again")
     return values.to_numpy()
 
 
@@ -123,9 +118,7 @@ def write_csv(table: pd.DataFrame) -> str:
     def defuse(value: object) -> object:
         return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA) else value
 
-    texts = {
-        name: table[name].map(defuse) for name in table if not pd.api.types.is_numeric_dtype(table[name])
-    }
+    texts = {name: table[name].map(defuse) for name in table if not pd.api.types.is_numeric_dtype(table[name])}
     return str(table.assign(**texts).rename(columns=defuse).to_csv(index=False, lineterminator="\n"))
 
 

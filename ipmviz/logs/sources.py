@@ -77,9 +77,7 @@ class Finder:
         for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
             seen.add(os.path.realpath(parent))
             folders[:] = sorted(
-                name
-                for name in folders
-                if name[0] != "." and os.path.realpath(Path(parent, name)) not in seen
+                name for name in folders if name[0] != "." and os.path.realpath(Path(parent, name)) not in seen
             )
             relative = os.path.relpath(parent, folder)
             for name in sorted(files):
@@ -88,9 +86,7 @@ class Finder:
 
     def _add_wrapped(self, members: list[Member], title: str, name: str) -> None:
         """One folder around everything is packaging, not a code's name."""
-        tops = {
-            member.name.parts[0] if len(member.name.parts) > 1 else "" for member in members if member.path
-        }
+        tops = {member.name.parts[0] if len(member.name.parts) > 1 else "" for member in members if member.path}
         if len(tops) == 1 and (top := tops.pop()):
             members = [Member(PurePosixPath(*m.name.parts[1:]), m.path) for m in members]
             title, name = os.path.join(title, top), top
@@ -131,21 +127,14 @@ class Finder:
         for where, files, run_name in logs:
             key = _label_key(where)
             if key not in stated and by_name.get(_label_key(where.name), key) not in exact:
-                key = by_name[
-                    _label_key(where.name)
-                ]  # the sheet gives the file's name with another path, or none
+                key = by_name[_label_key(where.name)]  # the sheet gives the file's name with another path, or none
             used.add(key)
             labels = stated.get(key, {}) if stated else dict(zip(("code",), where.parts[:-1], strict=False))
             run_title = os.path.join(title, *where.parts)
-            self.sources.append(
-                Source(run_title, run_name or where.name, files, temporary, labels, bool(stated))
-            )
+            self.sources.append(Source(run_title, run_name or where.name, files, temporary, labels, bool(stated)))
         if missing := sorted(stated.keys() - used):
             self.failures.append(
-                (
-                    os.path.join(title, "labels.csv"),
-                    f"No log here is called {listing(missing, 3)}; correct the names.",
-                )
+                (os.path.join(title, "labels.csv"), f"No log here is called {listing(missing, 3)}; correct the names.")
             )
 
     def _kind(self, name: PurePosixPath, path: Path, chosen: bool) -> str:
@@ -206,7 +195,5 @@ def _read_labels(path: Path, folder: PurePosixPath) -> dict[str, dict[str, str]]
             if not file or not row or file.casefold() in LABEL_SPELLINGS["file"]:
                 continue
             if labels.setdefault(_label_key(folder / member_name(file)), row) != row:
-                raise InputError(
-                    f"Line {line} labels {file} a second time, differently; keep one of the lines."
-                )
+                raise InputError(f"Line {line} labels {file} a second time, differently; keep one of the lines.")
     return labels

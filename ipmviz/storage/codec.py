@@ -70,9 +70,7 @@ def _encode(value: Any, blobs: list[bytes]) -> Any:
     if isinstance(value, dict):
         return ["dict", [[key, _encode(item, blobs)] for key, item in value.items()]]
     if dataclasses.is_dataclass(value):
-        fields = {
-            field.name: _encode(getattr(value, field.name), blobs) for field in dataclasses.fields(value)
-        }
+        fields = {field.name: _encode(getattr(value, field.name), blobs) for field in dataclasses.fields(value)}
         return ["dataclass", type(value).__module__, type(value).__name__, fields]
     raise TypeError(f"{type(value).__name__} cannot be stored")
 
@@ -94,9 +92,7 @@ def _decode(structure: Any, blobs: list[memoryview]) -> Any:
         case ["dataclass", module, name, fields]:
             kind = getattr(sys.modules[module], name)
             if not (
-                isinstance(kind, type)
-                and dataclasses.is_dataclass(kind)
-                and kind.__module__.startswith("ipmviz.")
+                isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind.__module__.startswith("ipmviz.")
             ):
                 raise TypeError(name)
             return kind(**{field: _decode(item, blobs) for field, item in fields.items()})

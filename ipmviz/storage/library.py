@@ -53,9 +53,9 @@ class Library:
             version = _read_json(marker).get("format")
             if version != FORMAT:
                 raise InputError(
-                    f"The library in {root} has format {version}, and this ipmviz reads format {FORMAT}; upgrade ipmviz."
+                    f"The library in {root} has format {version}, newer than this ipmviz reads; upgrade ipmviz."
                     if isinstance(version, int)
-                    else f'The file {marker} is damaged; restore it, which for this ipmviz means {{"format": {FORMAT}}}.'
+                    else f'The file {marker} is damaged; restore it, or write in it {{"format": {FORMAT}}}.'
                 )
         library = cls(files.private_folder(root))
         for name in ("runs", "incoming"):
@@ -138,9 +138,7 @@ class Library:
             run = run_files.read(folder)
         if run is not None and record["reader"] >= formats.READER_VERSION:
             return run
-        paths = sorted((folder / run_files.ORIGINALS).glob("*")) or [
-            Path(path) for path in record.get("paths", [])
-        ]
+        paths = sorted((folder / run_files.ORIGINALS).glob("*")) or [Path(path) for path in record.get("paths", [])]
         with suppress(InputError, OSError):
             if paths and (fresh := formats.read_with_id(paths))[1] == run_id:
                 run = fresh[0]
@@ -150,9 +148,7 @@ class Library:
                     )
                     self._mend(run_id, aside)
         if run is None:
-            raise InputError(
-                f"The stored run {self.labels(run_id).name} is damaged; add its log again, or delete it."
-            )
+            raise InputError(f"The stored run {self.labels(run_id).name} is damaged; add its log again, or delete it.")
         return run
 
     def derived(self, run_id: str, name: str, compute: Callable[[], Result]) -> Result:
@@ -234,11 +230,7 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 def _read_labels(folder: Path) -> Labels:
     stored = _read_json(folder / run_files.LABELS)
-    known = {
-        name: value
-        for name, value in stored.items()
-        if name in Labels.__annotations__ and isinstance(value, str)
-    }
+    known = {name: value for name, value in stored.items() if name in Labels.__annotations__ and isinstance(value, str)}
     return Labels(**{"name": folder.name} | known)
 
 

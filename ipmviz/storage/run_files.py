@@ -25,8 +25,7 @@ RECORD, LABELS, ORIGINALS = "run.json", "labels.json", "originals"
 def stamp(paths: Sequence[Path]) -> str:
     """Tells whether local files are still the ones that were added, without reading them."""
     states = [
-        (str(path.absolute()), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        for path in paths
+        (str(path.absolute()), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in paths
     ]
     return f"{zlib.crc32(ascii(states).encode()):08x}-{states[0][1]}-{states[0][2]}"
 
@@ -37,9 +36,7 @@ def write(folder: Path, run: Run, origin: dict[str, Any]) -> None:
     for name in COLUMNS:
         if len(rows := getattr(run, name)):
             sink = pa.BufferOutputStream()
-            parquet.write_table(
-                pa.Table.from_pandas(rows, preserve_index=False, nthreads=1), sink, compression="zstd"
-            )
+            parquet.write_table(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1), sink, compression="zstd")
             data = sink.getvalue()
             with create(folder / f"{name}.parquet") as file:
                 file.write(data)

@@ -62,11 +62,7 @@ class Pair:
         alpha, threshold = distributions.ALPHA, distributions.THRESHOLD
         return {
             **{
-                side.lower(): {
-                    "name": run.name,
-                    "ranks": run.facts.ranks,
-                    "warnings": [vars(w) for w in run.warnings],
-                }
+                side.lower(): {"name": run.name, "ranks": run.facts.ranks, "warnings": [vars(w) for w in run.warnings]}
                 for side, run in self.runs.items()
             },
             "changes": self.changes().to_dict("records"),
@@ -88,9 +84,7 @@ def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
         return Panel("Matrices", reasons, wide=True)
     first, second = (run.matrix(view.only, measure) for run in pair.runs.values())
     titles = [f"{side}: {run.name[:36]}" for side, run in pair.runs.items()]
-    titles.append(
-        ("B / A" if ratio else "B − A") + ", a sending rank" * (pair.relative and measure != "mean size")
-    )
+    titles.append(("B / A" if ratio else "B − A") + ", a sending rank" * (pair.relative and measure != "mean size"))
     picture = comparison_figure(
         (bin_matrix(first, measure, view.window), bin_matrix(second, measure, view.window)),
         titles,
@@ -102,8 +96,7 @@ def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
     )
     caption = [
         f"{MEANINGS[measure]}, on one scale. In the third panel green pairs are in A only and purple ones in B only.",
-        "The rank counts differ, so ranks are placed in proportion and compared on the smaller run's."
-        * pair.relative,
+        "The rank counts differ, so ranks are placed in proportion and compared on the smaller run's." * pair.relative,
         "Only one of the logs rounds its sizes, by up to 20%."
         * (("IPM 2" in pair.a.facts.format) != ("IPM 2" in pair.b.facts.format)),
         reasons,
@@ -113,15 +106,10 @@ def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
 
 def changes_panels(pair: Pair, only: Filter = EVERYTHING) -> list[Panel]:
     changes = Table(pair.changes(only), {"A": BY_ROW, "B": BY_ROW})
-    panels = [
-        Panel("What changed", changes, "Point-to-point traffic; partners are the ranks that a rank sends to.")
-    ]
+    panels = [Panel("What changed", changes, "Point-to-point traffic; partners are the ranks that a rank sends to.")]
     calls = pair.call_changes(only)
     if isinstance(calls, str) or calls.empty:
-        return [
-            *panels,
-            Panel("Call mix", calls if isinstance(calls, str) else "No call passes these filters."),
-        ]
+        return [*panels, Panel("Call mix", calls if isinstance(calls, str) else "No call passes these filters.")]
     counts = calls.set_index("call")
     panels.append(
         Panel(
@@ -133,18 +121,9 @@ def changes_panels(pair: Pair, only: Filter = EVERYTHING) -> list[Panel]:
     formats = {f"{name} {side}": name for name in ("bytes", "seconds") for side in "AB"}
     caption = "Means a rank, since the rank counts differ." if pair.relative else "Totals over all ranks."
     panels.append(Panel("Calls", Table(calls, formats), caption, wide=True))
-    sizes = pd.DataFrame(
-        {side: run.sizes(only).groupby("size")["calls"].sum() for side, run in pair.runs.items()}
-    )
-    body = (
-        sizes_figure(sizes / sizes.sum(), "share", stacked=False)
-        if len(sizes)
-        else "Neither log has message sizes."
-    )
-    return [
-        *panels,
-        Panel("Message sizes", body, "Each size's share of a run's sends and collectives.", wide=True),
-    ]
+    sizes = pd.DataFrame({side: run.sizes(only).groupby("size")["calls"].sum() for side, run in pair.runs.items()})
+    body = sizes_figure(sizes / sizes.sum(), "share", stacked=False) if len(sizes) else "Neither log has message sizes."
+    return [*panels, Panel("Message sizes", body, "Each size's share of a run's sends and collectives.", wide=True)]
 
 
 def rank_tests_panels(
@@ -154,10 +133,10 @@ def rank_tests_panels(
     if isinstance(tests, str):
         return [Panel("KS test", tests, wide=True)]
     caption = (
-        f"The runs' call distributions are {'the same' if tests.verdict(alpha, threshold) == 'same' else 'different'}: {units.percent(tests.matching(alpha))} of "
+        f"Verdict: {tests.verdict(alpha, threshold)}, since {units.percent(tests.matching(alpha))} of "
         f"{units.plural(len(tests.table), 'pair')} of corresponding ranks match at alpha {alpha:g}, and "
-        f"{units.percent(threshold)} must. D is the largest gap between two ranks' cumulative shares of calls; with many "
-        "calls even a small D is significant."
+        f"{units.percent(threshold)} must. D is the largest gap between two ranks' cumulative shares of calls; "
+        "with many calls even a small D is significant."
     )
     table = Table(tests.table, {"rank A": "plain", "rank B": "plain", "D": "score"})
     return [

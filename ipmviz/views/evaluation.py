@@ -22,23 +22,16 @@ def methods_table(evaluation: Evaluation) -> Table:
         )
         for method, result in evaluation.results.items()
     ]
-    table = pd.DataFrame(
-        rows, columns=["method", "F1", "over", "errors in dwarf", "bias²", "variance", "time"]
-    )
+    table = pd.DataFrame(rows, columns=["method", "F1", "over", "errors in dwarf", "bias²", "variance", "time"])
     table = table.astype({"bias²": float, "variance": float}).dropna(axis="columns", how="all")
-    formats = dict.fromkeys(["F1", "bias²", "variance"], "score") | {
-        "errors in dwarf": "share",
-        "time": "seconds",
-    }
+    formats = dict.fromkeys(["F1", "bias²", "variance"], "score") | {"errors in dwarf": "share", "time": "seconds"}
     return Table(table, formats)
 
 
 def methods_panel(evaluation: Evaluation) -> Panel:
     table = methods_table(evaluation)
     average = "Weighted" if evaluation.settings.protocol == "paper" else "Macro"
-    caption = (
-        f"{average} F1 over {evaluation.settings.folds} folds. Time is for fitting and scoring all folds."
-    )
+    caption = f"{average} F1 over {evaluation.settings.folds} folds. Time is for fitting and scoring all folds."
     if "errors in dwarf" in table.rows:
         caption += " Errors in dwarf is the share that name another code of the same dwarf."
     if "variance" in table.rows:
@@ -49,23 +42,16 @@ def methods_panel(evaluation: Evaluation) -> Panel:
 def confusion_panel(evaluation: Evaluation, method: str, shares: bool = False) -> Panel:
     what = f"Each row's {'shares' if shares else 'counts'} of {evaluation.results[method].unit}; the diagonal is right."
     caption = what + " Boxes enclose the codes of one dwarf." * (evaluation.settings.target == "code")
-    return Panel(
-        f"Confusion matrix of {method}", figures.confusion_figure(evaluation, method, shares), caption
-    )
+    return Panel(f"Confusion matrix of {method}", figures.confusion_figure(evaluation, method, shares), caption)
 
 
 def cell_panel(evaluation: Evaluation, method: str, truth: int, predicted: int) -> Panel:
     names, unit = evaluation.classes["name"], evaluation.results[method].unit
     runs = evaluation.cell(method, truth, predicted)
-    title = (
-        f"{names[truth]} named correctly"
-        if truth == predicted
-        else f"{names[truth]} taken for {names[predicted]}"
-    )
+    title = f"{names[truth]} named correctly" if truth == predicted else f"{names[truth]} taken for {names[predicted]}"
     columns = ["id", "name", "input", *(["count"] if unit == "entries" else [])]
     return Panel(
-        title,
-        Table(runs[columns].rename(columns={"count": unit})) if len(runs) else "No run is in this cell.",
+        title, Table(runs[columns].rename(columns={"count": unit})) if len(runs) else "No run is in this cell."
     )
 
 
@@ -101,7 +87,9 @@ def mistakes_panel(evaluation: Evaluation, method: str) -> Panel:
 
 def detail_panels(evaluation: Evaluation, method: str) -> list[Panel]:
     target = evaluation.settings.target
-    caption = f"A curve a {target} against all others; its point is where the classifier stands, and the top left is ideal."
+    caption = (
+        f"A curve a {target} against all others; its point is where the classifier stands, and the top left is ideal."
+    )
     panels = [
         Panel(
             f"F1 by {target}",
@@ -114,7 +102,10 @@ def detail_panels(evaluation: Evaluation, method: str) -> list[Panel]:
         Panel(f"ROC of {method}", figures.roc_figure(evaluation, method), caption),
     ]
     if result := evaluation.results.get("tan"):
-        caption = "The class is a parent of every feature; blue edges are the learned tree, with their conditional mutual information."
+        caption = (
+            "The class is a parent of every feature; blue edges are the learned tree, with their "
+            "conditional mutual information."
+        )
         panels.append(Panel("TAN graph", tan_figure(result.learned), caption))
     if result := evaluation.results.get("forest"):
         panels.append(

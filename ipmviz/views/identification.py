@@ -15,29 +15,25 @@ def verdict_rows(found: Identification) -> pd.DataFrame:
     """Columns: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason."""
     rows = [
         (
-            one.file, one.code, one.unknown, one.verdict, one.dwarf, one.confidence,
-            " ".join(other["code"] for other in one.runners_up), " ".join(warning.kind for warning in one.warnings), one.reason,
+            one.file,
+            one.code,
+            one.unknown,
+            one.verdict,
+            one.dwarf,
+            one.confidence,
+            " ".join(other["code"] for other in one.runners_up),
+            " ".join(warning.kind for warning in one.warnings),
+            one.reason,
         )
         for one in found.verdicts
-    ]  # fmt: skip
-    columns = [
-        "file",
-        "code",
-        "unknown",
-        "verdict",
-        "dwarf",
-        "confidence",
-        "runners_up",
-        "warnings",
-        "reason",
     ]
+    columns = ["file", "code", "unknown", "verdict", "dwarf", "confidence", "runners_up", "warnings", "reason"]
     return pd.DataFrame(rows, columns=columns).astype({"confidence": float})
 
 
 def as_json(found: Identification) -> list[dict[str, Any]]:
     return [
-        vars(one)
-        | {"unknown": one.unknown, "threshold": found.threshold, "warnings": [vars(w) for w in one.warnings]}
+        vars(one) | {"unknown": one.unknown, "threshold": found.threshold, "warnings": [vars(w) for w in one.warnings]}
         for one in found.verdicts
     ]
 
@@ -46,16 +42,13 @@ def verdicts_table(found: Identification) -> Table:
     rows = verdict_rows(found).rename(columns={"file": "run", "code": "nearest code"})
     rows = rows.assign(id=[one.id for one in found.verdicts])
     return Table(
-        rows[["id", "run", "verdict", "nearest code", "dwarf", "confidence", "warnings"]],
-        {"confidence": "share"},
+        rows[["id", "run", "verdict", "nearest code", "dwarf", "confidence", "warnings"]], {"confidence": "share"}
     )
 
 
 def verdicts_panel(found: Identification) -> Panel:
     table = verdicts_table(found)
-    counts = ", ".join(
-        f"{count} {verdict}" for verdict, count in table.rows["verdict"].value_counts().items()
-    )
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in table.rows["verdict"].value_counts().items())
     return Panel("Verdicts", table, f"{counts}. Click a row for its evidence.", wide=True)
 
 
@@ -83,7 +76,5 @@ def threshold_panels(found: Identification) -> list[Panel]:
     )
     return [
         Panel("Trade-off", trade_off_figure(curve, (alarms, caught)), caption),
-        Panel(
-            "Codes that slip through", body, "Left out of the reference, these runs passed for a known code."
-        ),
+        Panel("Codes that slip through", body, "Left out of the reference, these runs passed for a known code."),
     ]

@@ -37,11 +37,7 @@ class Table:
             unit, value = self.unit_of(column), row[column]
             if value is None or (isinstance(value, float) and math.isnan(value)):
                 return MISSING
-            return (
-                str(value)
-                if unit in (None, PLAIN)
-                else FORMATS[row["unit"] if unit == BY_ROW else unit](value)
-            )
+            return str(value) if unit in (None, PLAIN) else FORMATS[row["unit"] if unit == BY_ROW else unit](value)
 
         rows = self.rows.to_dict("records")
         return pd.DataFrame({column: [text(column, row) for row in rows] for column in self.shown()})

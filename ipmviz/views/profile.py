@@ -50,10 +50,7 @@ def _groups(run: OpenRun) -> pd.DataFrame:
 
 def headline(run: OpenRun) -> str:
     seen = run.overview()
-    parts = [
-        units.plural(run.facts.ranks, "rank")
-        + (f" on {units.plural(seen.hosts, 'host')}" if seen.hosts else "")
-    ]
+    parts = [units.plural(run.facts.ranks, "rank") + (f" on {units.plural(seen.hosts, 'host')}" if seen.hosts else "")]
     if seen.wall > 0:
         parts.append(f"{units.duration(seen.wall)} wall time, {units.percent(seen.mpi / seen.wall)} in MPI")
     return " · ".join([*parts, run.facts.format])
@@ -72,8 +69,7 @@ def job_facts(run: OpenRun) -> dict[str, str]:
         "ranks": f"{facts.ranks:,}",
         "hosts": seen.hosts and f"{seen.hosts:,}",
         "wall time": seen.wall > 0 and units.duration(seen.wall),
-        "MPI time": seen.wall > 0
-        and f"{units.duration(seen.mpi)} a rank ({units.percent(seen.mpi / seen.wall)})",
+        "MPI time": seen.wall > 0 and f"{units.duration(seen.mpi)} a rank ({units.percent(seen.mpi / seen.wall)})",
         "entries": f"{len(run.run.entries):,}",
         "pairs": sent and f"{len(pairs):,}",
         "messages": sent and units.number(pairs["messages"].sum(skipna=False)),
@@ -83,21 +79,13 @@ def job_facts(run: OpenRun) -> dict[str, str]:
 
 
 def job_panels(run: OpenRun) -> list[Panel]:
-    panels = [
-        Panel(
-            "Job", Table(pd.DataFrame(job_facts(run).items(), columns=["fact", "value"])), run.facts.caption
-        )
-    ]
+    panels = [Panel("Job", Table(pd.DataFrame(job_facts(run).items(), columns=["fact", "value"])), run.facts.caption)]
     if len(regions := profile.region_table(run.run)) > 1:
         formats = {"wall time": "seconds", "MPI time": "seconds"}
-        panels.append(
-            Panel("Regions", Table(regions, formats), "Means over ranks; a region includes those inside it.")
-        )
+        panels.append(Panel("Regions", Table(regions, formats), "Means over ranks; a region includes those inside it."))
     counters = profile.counter_table(run.run)
     body = (
-        Table(counters)
-        if len(counters)
-        else "No hardware counters were logged; IPM records them when built with PAPI."
+        Table(counters) if len(counters) else "No hardware counters were logged; IPM records them when built with PAPI."
     )
     return [*panels, Panel("Counters", body, "Totals and means over ranks.", wide=True)]
 
@@ -144,17 +132,12 @@ def balance_panels(run: OpenRun, only: Filter = EVERYTHING) -> list[Panel]:
     )
     panels = [
         Panel(
-            "Load balance",
-            timed,
-            "Each rank's wall time, by call. Ranks that wait longer have less to do.",
-            wide=True,
+            "Load balance", timed, "Each rank's wall time, by call. Ranks that wait longer have less to do.", wide=True
         )
     ]
     if len(spread := profile.spread_over_ranks(run.run)):
         formats = dict.fromkeys(["total", "mean", "least", "most"], BY_ROW)
-        panels.append(
-            Panel("Spread over ranks", Table(spread, formats), "Imbalance is the most over the mean.")
-        )
+        panels.append(Panel("Spread over ranks", Table(spread, formats), "Imbalance is the most over the mean."))
     if tasks["memory"].sum() > 0:
         memory = by_rank_figure(tasks.set_index("rank")[["memory"]], ranks, "bytes", "memory")
         panels.append(Panel("Memory", memory, "Each rank's high-water mark."))
@@ -163,14 +146,9 @@ def balance_panels(run: OpenRun, only: Filter = EVERYTHING) -> list[Panel]:
 
 def groups_panel(run: OpenRun) -> Panel:
     groups = _groups(run)
-    body = _why_no_calls(run, EVERYTHING) or (
-        Table(groups) if len(groups) else "All ranks make the same calls."
-    )
+    body = _why_no_calls(run, EVERYTHING) or (Table(groups) if len(groups) else "All ranks make the same calls.")
     return Panel(
-        "Groups of ranks",
-        body,
-        "Ranks that make different calls, compared with the largest group.",
-        wide=True,
+        "Groups of ranks", body, "Ranks that make different calls, compared with the largest group.", wide=True
     )
 
 
@@ -186,9 +164,7 @@ def motifs_panel(run: OpenRun, title: str = "Motifs", each: int = MOTIFS_A_FAMIL
     if run.facts.ranks > motifs.MOST_NODES:
         caption += f" Counted among {motifs.MOST_NODES} neighbouring ranks."
     if found.empty:
-        return Panel(
-            title, "No three ranks are connected, so there are no subgraphs to count.", wide=columns > 5
-        )
+        return Panel(title, "No three ranks are connected, so there are no subgraphs to count.", wide=columns > 5)
     if strongest.empty:
         reason = "No subgraph is over-represented. A complete graph or a star, for one, is the same after any rewiring."
         return Panel(title, reason, wide=columns > 5)

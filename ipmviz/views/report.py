@@ -49,9 +49,7 @@ def report_html(runs: list[OpenRun]) -> str:
         header.append(
             f'<p class="facts">{side}{escape(profile.headline(run))}. {escape(profile.pattern_sentence(run))}</p>'
         )
-        header += [
-            f'<p class="notice warning"><b>{side}{w.kind}</b> {escape(w.message)}</p>' for w in run.warnings
-        ]
+        header += [f'<p class="notice warning"><b>{side}{w.kind}</b> {escape(w.message)}</p>' for w in run.warnings]
     return _PAGE.format(
         title=escape(" and ".join(run.name for run in runs)),
         style=(bundled.folder("assets") / "panels.css").read_text("utf-8"),
@@ -65,9 +63,7 @@ def _panel_html(panel: Panel) -> str:
     if isinstance(panel.body, str):
         body = f'<p class="empty">{escape(panel.body)}</p>'
     elif isinstance(panel.body, Table):
-        body = (
-            f'<div class="scrolling">{panel.body.as_text().to_html(index=False, border=0, escape=True)}</div>'
-        )
+        body = f'<div class="scrolling">{panel.body.as_text().to_html(index=False, border=0, escape=True)}</div>'
     else:
         height = {"Matrix": 520, "Matrices": 480}.get(panel.title, 340)
         body = panel.body.to_html(
@@ -77,4 +73,5 @@ def _panel_html(panel: Panel) -> str:
             default_height=f"{panel.body.layout.height or height}px",
         )
     caption = "" if isinstance(panel.body, str) else f'<p class="caption">{escape(panel.caption)}</p>'
-    return f'<section class="panel{" wide" * panel.wide}"><header><h2>{escape(panel.title)}</h2></header>{body}{caption}</section>'
+    header = f"<header><h2>{escape(panel.title)}</h2></header>"
+    return f'<section class="panel{" wide" * panel.wide}">{header}{body}{caption}</section>'

@@ -21,10 +21,7 @@ def map_panel(som: Som, colours: str = "paper") -> Panel:
 
 def hits_panel(som: Som, names: Sequence[str]) -> Panel:
     return Panel(
-        "Hits",
-        hits_figure(som, names),
-        "Each unit's share of a run's entries; white units have none.",
-        wide=True,
+        "Hits", hits_figure(som, names), "Each unit's share of a run's entries; white units have none.", wide=True
     )
 
 
@@ -41,6 +38,4 @@ def unit_panel(som: Som, names: Sequence[str], x: int, y: int) -> Panel:
         shown[["run", "source", "destination", "call", "bytes", "count"]],
         {"bytes": "bytes", "source": PLAIN, "destination": PLAIN},
     )
-    return Panel(
-        title, table, f"{len(shown):,} of the mapped entries; a large run is mapped from a sample.", wide=True
-    )
+    return Panel(title, table, f"{len(shown):,} of the mapped entries; a large run is mapped from a sample.", wide=True)

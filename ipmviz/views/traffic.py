@@ -42,7 +42,10 @@ def why_lacking(run: OpenRun, measure: str, only: Filter) -> str:
     lacks, sized = set(run.facts.lacks), (only.smallest, only.largest) != (0, math.inf)
     needs = MEASURES[measure][1] | ({"calls"} if only.calls else set()) | ({"sizes"} if sized else set())
     if missing := sorted(needs & lacks):
-        return f"{run.name} ({run.facts.format}) does not record {units.listing(missing)}; choose another measure or filter."
+        return (
+            f"{run.name} ({run.facts.format}) does not record {units.listing(missing)}; "
+            f"choose another measure or filter."
+        )
     return run.why_no_matrix()
 
 
@@ -73,9 +76,7 @@ def matrix_panel(run: OpenRun, view: MatrixView) -> Panel:
         run.facts.caption * (MEASURES[measure][0] == "bytes" or "calls" in run.facts.lacks),
     ]
     return Panel(
-        "Matrix",
-        matrix_figure(grid, MEASURES[measure][0], view.window, view.look),
-        " ".join(filter(None, caption)),
+        "Matrix", matrix_figure(grid, MEASURES[measure][0], view.window, view.look), " ".join(filter(None, caption))
     )
 
 
@@ -111,24 +112,18 @@ def cell_panel(run: OpenRun, senders: range, receivers: range, only: Filter) -> 
 
 def collectives_panels(run: OpenRun, view: MatrixView) -> list[Panel]:
     measure = {"messages": "calls", "seconds": "seconds"}.get(view.measure, "bytes")
-    if lacking := why_lacking(run, REQUESTS, view.only) or why_lacking(
-        run, view.measure or "bytes", view.only
-    ):
+    if lacking := why_lacking(run, REQUESTS, view.only) or why_lacking(run, view.measure or "bytes", view.only):
         return [Panel("Collectives", lacking, wide=True)]
     found = run.collectives(view.only)
     if not found.calls:
-        return [
-            Panel("Collectives", "No collective call is in this run, or passes these filters.", wide=True)
-        ]
+        return [Panel("Collectives", "No collective call is in this run, or passes these filters.", wide=True)]
     caption = (
         f"Each rank's {measure} in each collective; a diamond marks a root, and white a rank that takes no part. "
         "Bytes are the rank's own buffer, not what crossed the network."
     )
     return [
         Panel("Collectives", collectives_figure(found, measure, view.look), caption, wide=True),
-        Panel(
-            "Collectives and their roots", Table(found.table, VOLUMES), "Totals over all ranks.", wide=True
-        ),
+        Panel("Collectives and their roots", Table(found.table, VOLUMES), "Totals over all ranks.", wide=True),
     ]
 
 

@@ -55,10 +55,7 @@ class Report:
 
 
 def is_light(sources: list[Source]) -> bool:
-    return (
-        len(sources) <= LIGHT_FILES
-        and sum(path.stat().st_size for s in sources for path in s.paths) <= LIGHT_BYTES
-    )
+    return len(sources) <= LIGHT_FILES and sum(path.stat().st_size for s in sources for path in s.paths) <= LIGHT_BYTES
 
 
 @contextmanager
@@ -94,9 +91,7 @@ def add_found(
         if outcome.status == KNOWN and changes.get("collection") != SAMPLES:
             try:
                 before = dataclasses.asdict(library.labels(outcome.id))
-                brought = {
-                    name: value for name, value in source.labels.items() if source.stated or not before[name]
-                }
+                brought = {name: value for name, value in source.labels.items() if source.stated or not before[name]}
                 library.relabel(outcome.id, {"collection": MINE, **brought, **changes})
             except MENDABLE as error:
                 outcomes[index] = Outcome(source.title, FAILED, problem=explain(error))
@@ -127,13 +122,8 @@ def store_all(
             outcomes[index] = Outcome(source.title, FAILED, problem=explain(error))
     waiting = [index for index, outcome in outcomes.items() if not outcome.status]
     # Workers elsewhere do not share this process's working folder.
-    work = [
-        (replace(sources[i], paths=tuple(p.absolute() for p in sources[i].paths)), outcomes[i])
-        for i in waiting
-    ]
-    stored = pool.map(
-        "Reading logs", partial(_store, library), work, light=is_light([source for source, _ in work])
-    )
+    work = [(replace(sources[i], paths=tuple(p.absolute() for p in sources[i].paths)), outcomes[i]) for i in waiting]
+    stored = pool.map("Reading logs", partial(_store, library), work, light=is_light([source for source, _ in work]))
     return list((outcomes | dict(zip(waiting, stored, strict=True))).values())
 
 
@@ -154,9 +144,7 @@ def load_samples(workspace: Workspace, pool: Pool) -> None:
     """Once: samples that the user deletes stay deleted. An interrupted load goes on where it stopped."""
     if workspace.library.setting(SAMPLES_LOADED):
         return
-    named = replace(
-        pool, progress=lambda _, done, total: pool.progress("Loading the sample logs", done, total)
-    )
+    named = replace(pool, progress=lambda _, done, total: pool.progress("Loading the sample logs", done, total))
     report = add_paths(workspace, [bundled.folder("sample_logs")], named, {"collection": SAMPLES})
     for outcome in report.outcomes:
         if outcome.status == FAILED:

@@ -27,9 +27,7 @@ def main_matrix(run: Run) -> tuple[Matrix, bool]:
     """The matrix that shows the run best, and whether the run has collectives only."""
     sends = Traffic(run).matrix()
     seen = overview(run, sends)
-    return Traffic(run, Kind.SEND_SETUP).matrix() if seen.measures[:1] == (
-        REQUESTS,
-    ) else sends, seen.collectives_only
+    return Traffic(run, Kind.SEND_SETUP).matrix() if seen.measures[:1] == (REQUESTS,) else sends, seen.collectives_only
 
 
 def _thumbnail(run: Run) -> bytes:
@@ -85,6 +83,4 @@ def summary(library: Library, run_id: str, with_motifs: bool = False) -> Summary
     found: Summary | str = _get(library, run_id, "summary")
     if isinstance(found, str) or not with_motifs:
         return found
-    return replace(
-        found, motifs=library.derived(run_id, f"motifs-{VERSION}", lambda: motif_profile(found.graph))
-    )
+    return replace(found, motifs=library.derived(run_id, f"motifs-{VERSION}", lambda: motif_profile(found.graph)))

@@ -38,25 +38,20 @@ def history(workspace: Workspace) -> list[Earlier]:
     return list(workspace.cache.get(key_of("history")) or [])
 
 
-def evaluate(
-    workspace: Workspace, selection: Selection, settings: EvaluationSettings, pool: Pool
-) -> Evaluation:
+def evaluate(workspace: Workspace, selection: Selection, settings: EvaluationSettings, pool: Pool) -> Evaluation:
     key = evaluation_key(selection, settings)
     if found := stored_evaluation(workspace, key):
         return found
     evaluation = _evaluate(workspace, selection, settings, pool)
     workspace.cache.set(key, evaluation)
-    title = f"{', '.join(settings.methods)}; {settings.protocol}, by {settings.target}, {plural(len(evaluation.runs), 'run')}"
+    runs = plural(len(evaluation.runs), "run")
+    title = f"{', '.join(settings.methods)}; {settings.protocol}, by {settings.target}, {runs}"
     others = [earlier for earlier in history(workspace) if earlier.key != key]
-    workspace.cache.set(
-        key_of("history"), [Earlier(key, time.time(), title, settings), *others][:MOST_REMEMBERED]
-    )
+    workspace.cache.set(key_of("history"), [Earlier(key, time.time(), title, settings), *others][:MOST_REMEMBERED])
     return evaluation
 
 
-def _evaluate(
-    workspace: Workspace, selection: Selection, settings: EvaluationSettings, pool: Pool
-) -> Evaluation:
+def _evaluate(workspace: Workspace, selection: Selection, settings: EvaluationSettings, pool: Pool) -> Evaluation:
     from ipmviz.classify.evaluation import cross_validate, run_folds  # scikit-learn is slow to import
 
     with_motifs = "motifs" in settings.methods
@@ -70,8 +65,7 @@ def _evaluate(
     names, labels = np.unique(runs[settings.target].to_numpy(), return_inverse=True)
 
     keys = {
-        method: key_of("method", selection.key(), replace(settings, methods=(method,)))
-        for method in settings.methods
+        method: key_of("method", selection.key(), replace(settings, methods=(method,))) for method in settings.methods
     }
     results = {method: workspace.cache.get(key) for method, key in keys.items()}
     if missing := tuple(method for method, result in results.items() if result is None):

@@ -30,7 +30,10 @@ def som(workspace: Workspace, runs: Sequence[OpenRun], settings: SomSettings) ->
                 raise InputError(f"{run.name} has no MPI entries to map. {run.why_no_matrix()}".strip())
             if "calls" in run.facts.lacks:
                 raise InputError(
-                    f"{run.name} has no call names or sizes ({run.facts.format}), which the map needs; record the job with IPM."
+
+                        f"{run.name} has no call names or sizes ({run.facts.format}), which the map needs; "
+                        f"record the job with IPM."
+
                 )
         return train_som(samples, settings)
 
@@ -79,9 +82,7 @@ def library_map(workspace: Workspace) -> pd.DataFrame:
 
         ids, prints = _fingerprints(workspace)
         if len(ids) < 3:
-            raise InputError(
-                "The map needs at least three runs with MPI entries; add some, or show the samples."
-            )
+            raise InputError("The map needs at least three runs with MPI entries; add some, or show the samples.")
         weighted = (prints * WEIGHTS)[:, prints.any(axis=0)]
         x, y = (
             TSNE(perplexity=min(40, len(ids) / 3), metric="braycurtis", init="random", random_state=0)

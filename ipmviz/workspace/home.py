@@ -54,20 +54,14 @@ class Workspace:
         """The library's listing, without the samples if they are hidden."""
         library = self.library
         runs = self.listing(library)
-        return (
-            runs[runs["collection"] != SAMPLES].reset_index(drop=True)
-            if library.setting(SAMPLES_HIDDEN)
-            else runs
-        )
+        return runs[runs["collection"] != SAMPLES].reset_index(drop=True) if library.setting(SAMPLES_HIDDEN) else runs
 
     def find(self, name: str) -> str | None:
         """The id of the run with this name, or whose id starts so."""
         if not self.library_folder.is_dir():
             return None
         runs = self.listing(self.library)
-        found = runs["id"][
-            (runs["name"] == name) | (runs["id"].str.startswith(name) & (len(name) >= SHORTEST_ID))
-        ]
+        found = runs["id"][(runs["name"] == name) | (runs["id"].str.startswith(name) & (len(name) >= SHORTEST_ID))]
         if len(found) > 1:
             raise InputError(f"{len(found)} runs are called {name}; give an id from `ipmviz list`.")
         return str(found.iloc[0]) if len(found) else None

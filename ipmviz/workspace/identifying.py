@@ -86,20 +86,12 @@ class Reference:
 
 
 def identify(
-    workspace: Workspace,
-    asked: Sequence[Query],
-    selection: Selection,
-    settings: IdentifySettings,
-    pool: Pool,
+    workspace: Workspace, asked: Sequence[Query], selection: Selection, settings: IdentifySettings, pool: Pool
 ) -> Identification:
     if strange := sorted(set(settings.authorised) - set(selection.runs["code"].unique())):
-        raise InputError(
-            f"The reference has no code {listing(strange)}; check the spelling, or label some runs of it."
-        )
+        raise InputError(f"The reference has no code {listing(strange)}; check the spelling, or label some runs of it.")
     key = key_of("reference", selection.key(), settings.method)
-    reference = workspace.cache.remember(
-        key, lambda: _reference(replace(selection, notes=()), settings.method, pool)
-    )
+    reference = workspace.cache.remember(key, lambda: _reference(replace(selection, notes=()), settings.method, pool))
     judged = {query.id: query.summary for query in asked if not isinstance(query.summary, str)}
     scores = {run_id: workspace.cache.get(key_of(key, run_id)) for run_id in judged}
     missing = {run_id: judged[run_id] for run_id, row in scores.items() if row is None}
@@ -125,10 +117,7 @@ def identification_key(
 ) -> str:
     library = workspace.library
     return key_of(
-        "identification",
-        [(run_id, library.labels(run_id).name) for run_id in ids],
-        selection.key("name"),
-        settings,
+        "identification", [(run_id, library.labels(run_id).name) for run_id in ids], selection.key("name"), settings
     )
 
 
@@ -175,9 +164,7 @@ def _score(
         quick, inside = METHODS[method].quick, inside[np.argsort(labels[inside], kind="stable")]
         parts = min(len(inside), 50 if quick else 5)
         masks = [np.isin(np.arange(len(ids)), inside[part::parts]) for part in range(parts)]
-        for tested in pool.map(
-            "Scoring", partial(score_runs, method, load, labels, seed=0), masks, light=quick
-        ):
+        for tested in pool.map("Scoring", partial(score_runs, method, load, labels, seed=0), masks, light=quick):
             scores |= dict(zip(ids.iloc[tested.rows], tested.scores, strict=True))
     return scores
 
@@ -216,9 +203,7 @@ class _Judge:
             self._dwarfs[code],
             float(reference.calibration.confidence(scores[None])[0]),
             float(scores[best]),
-            runners_up=[
-                {"code": self.codes[label], "score": float(scores[label])} for label in others[:RUNNERS_UP]
-            ],
+            runners_up=[{"code": self.codes[label], "score": float(scores[label])} for label in others[:RUNNERS_UP]],
             similar=[
                 {
                     "id": self._ids[i],

@@ -66,9 +66,7 @@ class OpenRun:
             return cls(Labels(name), "", workspace, _Loaded(lambda: run))
         if run_id := workspace.find(str(log)):
             return cls.from_library(workspace, run_id)
-        raise InputError(
-            f"There is no file {log} and no run of that name; check the path, or see `ipmviz list`."
-        )
+        raise InputError(f"There is no file {log} and no run of that name; check the path, or see `ipmviz list`.")
 
     @property
     def name(self) -> str:
@@ -90,11 +88,7 @@ class OpenRun:
         key, results = repr(what), self._loaded.results
         value = results.pop(key, None)
         if value is None:
-            value = (
-                self._workspace.cache.remember(key_of(self.id, what), compute)
-                if self.id and on_disk
-                else compute()
-            )
+            value = self._workspace.cache.remember(key_of(self.id, what), compute) if self.id and on_disk else compute()
         results[key] = value
         for stale in list(results)[:-24]:
             results.pop(stale, None)
@@ -104,9 +98,7 @@ class OpenRun:
         """Filtering takes less time than writing the result would, so only the whole matrix goes to disk."""
         kind = Kind.SEND_SETUP if measure == REQUESTS else Kind.SEND
         return self.remember(
-            ("matrix", kind.name, only),
-            lambda: self._loaded.traffic(kind).matrix(only),
-            on_disk=only == EVERYTHING,
+            ("matrix", kind.name, only), lambda: self._loaded.traffic(kind).matrix(only), on_disk=only == EVERYTHING
         )
 
     def overview(self) -> Overview:
@@ -145,9 +137,7 @@ class OpenRun:
         ):
             for name in asked:
                 if name not in present():
-                    raise InputError(
-                        f"{self.name} has no {what} {name!r}; it has {listing(present(), 12) or 'none'}."
-                    )
+                    raise InputError(f"{self.name} has no {what} {name!r}; it has {listing(present(), 12) or 'none'}.")
         return self.matrix(only)
 
 
@@ -161,9 +151,7 @@ def _read(path: Path) -> tuple[str, Run]:
             if len(finder.sources) == 1:
                 return finder.sources[0].name, formats.read(finder.sources[0].paths)
             if finder.sources or not finder.failures:
-                raise InputError(
-                    f"There are {len(finder.sources)} runs in it; name one log, or use `ipmviz add`."
-                )
+                raise InputError(f"There are {len(finder.sources)} runs in it; name one log, or use `ipmviz add`.")
             raise InputError(finder.failures[0][1])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

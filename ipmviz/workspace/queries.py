@@ -33,18 +33,14 @@ class Query:
 def from_library(workspace: Workspace, run_id: str) -> Query:
     try:
         opened = OpenRun.from_library(workspace, run_id)
-        return Query(
-            opened.name, summary_of(workspace.library, run_id), run_id, opened.pattern().text, opened.warnings
-        )
+        return Query(opened.name, summary_of(workspace.library, run_id), run_id, opened.pattern().text, opened.warnings)
     except MENDABLE as error:
         return Query(run_id, explain(error))
 
 
 def from_arguments(workspace: Workspace, logs: Sequence[str | os.PathLike[str]], pool: Pool) -> list[Query]:
     """Paths are read without being added. A nightly job over a spool folder reads only the files that are new."""
-    in_library = {
-        str(log): run_id for log in logs if not os.path.exists(log) and (run_id := workspace.find(str(log)))
-    }
+    in_library = {str(log): run_id for log in logs if not os.path.exists(log) and (run_id := workspace.find(str(log)))}
     with adding.finding(workspace.scratch, {}) as finder:
         finder.add_paths(Path(log) for log in logs if str(log) not in in_library)
         keys = {index: key_of("query", stamp(source.paths)) for index, source in enumerate(finder.sources)}
@@ -70,8 +66,7 @@ def from_arguments(workspace: Workspace, logs: Sequence[str | os.PathLike[str]],
         return next((typed[above][0] for above in (path, *path.parents) if above in typed), len(typed))
 
     return [
-        replace(query, file=typed.get(Path(query.file), (0, query.file))[1])
-        for query in sorted(queries, key=place)
+        replace(query, file=typed.get(Path(query.file), (0, query.file))[1]) for query in sorted(queries, key=place)
     ]
 
 
@@ -80,6 +75,4 @@ def _read(source: Source) -> Query:
         run, run_id = formats.read_with_id(source.paths)
     except MENDABLE as error:
         return Query(source.title, explain(error))
-    return Query(
-        source.title, derived.summary_or_reason(run), run_id, derived.pattern_of(run).text, run.warnings
-    )
+    return Query(source.title, derived.summary_or_reason(run), run_id, derived.pattern_of(run).text, run.warnings)

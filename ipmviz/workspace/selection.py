@@ -32,9 +32,7 @@ class Selection:
     def key(self, *columns: str) -> str:
         """Changes with any run or label, so that no changed label is answered from the cache."""
         names = ("id", "code", "dwarf", "input", *columns)
-        return hashlib.sha256(
-            "\n".join("\t".join(self.runs[name].tolist()) for name in names).encode()
-        ).hexdigest()
+        return hashlib.sha256("\n".join("\t".join(self.runs[name].tolist()) for name in names).encode()).hexdigest()
 
     def usable(self, pool: Pool, with_motifs: bool) -> "Selection":
         """Without the runs that cannot be classified, and with everything ready that the others need."""
@@ -65,17 +63,11 @@ def summary_of(library: Library, run_id: str, with_motifs: bool = False) -> Summ
 
 
 def _why_unusable(library: Library, with_motifs: bool, ids: list[str]) -> list[str]:
-    return [
-        found if isinstance(found := summary_of(library, run_id, with_motifs), str) else "" for run_id in ids
-    ]
-
-
-def _summaries(library: Library, ids: tuple[str, ...], with_motifs: bool) -> list[Summary]:
-    return _kept_summaries(library, ids, with_motifs)
+    return [found if isinstance(found := summary_of(library, run_id, with_motifs), str) else "" for run_id in ids]
 
 
 @functools.lru_cache(1)
-def _kept_summaries(library: Library, ids: tuple[str, ...], with_motifs: bool) -> list[Summary]:
+def _summaries(library: Library, ids: tuple[str, ...], with_motifs: bool) -> list[Summary]:
     """Read once in each worker, not once a fold."""
     summaries = [derived.summary(library, run_id, with_motifs) for run_id in ids]
     return [summary for summary in summaries if not isinstance(summary, str)]
@@ -84,9 +76,7 @@ def _kept_summaries(library: Library, ids: tuple[str, ...], with_motifs: bool) -
 def from_library(workspace: Workspace, collection: str = "all", codes: Sequence[str] = ()) -> Selection:
     runs = workspace.runs()
     runs = _with_dwarfs(runs[runs["code"] != ""])
-    chosen = ((runs["collection"] == collection) | (collection == "all")) & (
-        runs["code"].isin(codes) | (not codes)
-    )
+    chosen = ((runs["collection"] == collection) | (collection == "all")) & (runs["code"].isin(codes) | (not codes))
     return Selection(workspace.library, runs.loc[chosen, COLUMNS].sort_values("id", ignore_index=True))
 
 
@@ -102,9 +92,7 @@ def from_folder(workspace: Workspace, folder: Path, pool: Pool) -> Selection:
         ]
     notes = [f"{outcome.title}: {outcome.problem}" for outcome in outcomes if outcome.problem]
     rows = [
-        (one.id, labels.name, labels.code, labels.dwarf, labels.input)
-        for one in outcomes
-        if (labels := one.labels)
+        (one.id, labels.name, labels.code, labels.dwarf, labels.input) for one in outcomes if (labels := one.labels)
     ]
     found = pd.DataFrame(rows, columns=COLUMNS, dtype="str")
     labelled = found[found["code"] != ""]
@@ -112,7 +100,7 @@ def from_folder(workspace: Workspace, folder: Path, pool: Pool) -> Selection:
         raise InputError(
             notes[0]
             if notes and found.empty
-            else f"No log in {folder} has a code; add a labels.csv with the columns file and code, or a sub-folder a code."
+            else f"No log in {folder} has a code; add a labels.csv (file, code) or a sub-folder a code."
         )
     runs = labelled.drop_duplicates("id")
     for count, why in (
@@ -144,9 +132,7 @@ def _with_dwarfs(runs: pd.DataFrame) -> pd.DataFrame:
     blank = runs["dwarf"] == ""
     if not blank.any():
         return runs
-    return runs.assign(
-        dwarf=runs["dwarf"].where(~blank, runs["code"].map(dwarfs_by_code(runs))).astype("str")
-    )
+    return runs.assign(dwarf=runs["dwarf"].where(~blank, runs["code"].map(dwarfs_by_code(runs))).astype("str"))
 
 
 def dwarfs_by_code(runs: pd.DataFrame) -> dict[str, str]:

@@ -46,9 +46,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
             controls.choice(settings, "folds", "Folds", map(str, FOLDS), clears=STALE),
             controls.typed(settings, "seed", "Seed", 0, clears=STALE),
         ),
-        controls.ticks(
-            "decompose", "Also", {"yes": "bias and variance"}, settings.many("decompose"), clears=STALE
-        ),
+        controls.ticks("decompose", "Also", {"yes": "bias and variance"}, settings.many("decompose"), clears=STALE),
         html.Button("Evaluate", id="classifiers-start", className="primary", **controls.data(set="result=")),
         html.Div(id="classifiers-history"),
     ]
@@ -97,9 +95,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
             for one in earlier
         ]
         return (
-            html.Details([html.Summary("Earlier evaluations"), html.Ul(items)], className="earlier")
-            if items
-            else None
+            html.Details([html.Summary("Earlier evaluations"), html.Ul(items)], className="earlier") if items else None
         )
 
 
@@ -120,24 +116,18 @@ def _chosen(workspace: Workspace, settings: Settings) -> tuple[selection.Selecti
 def _link(earlier: evaluating.Earlier) -> str:
     was = earlier.settings
     values = {name: getattr(was, name) for name in ("protocol", "target", "folds", "seed")}
-    return link(
-        "classifiers", method=was.methods, **values, decompose=["yes"] * was.bias_variance, result=earlier.key
-    )
+    return link("classifiers", method=was.methods, **values, decompose=["yes"] * was.bias_variance, result=earlier.key)
 
 
 def _before(chosen: selection.Selection, wanted: EvaluationSettings, started: bool) -> list[Any]:
     runs = chosen.runs
     if runs.empty:
-        raise InputError(
-            "None of these runs has a code; label some on the Runs page, or show the samples there."
-        )
+        raise InputError("None of these runs has a code; label some on the Runs page, or show the samples there.")
     title = f"{plural(len(runs), 'labelled run')} of {plural(runs['code'].nunique(), 'code')}"
     prompt = [] if started else [cards.notice("There is no result for these settings yet; press Evaluate.")]
     protocols = [html.P([html.B(f"{name}: "), text], className="facts") for name, text in PROTOCOLS.items()]
     panel = Panel(
-        title,
-        runs_by_code_figure(runs),
-        f"What {', '.join(wanted.methods)} would learn from, coloured by dwarf.",
+        title, runs_by_code_figure(runs), f"What {', '.join(wanted.methods)} would learn from, coloured by dwarf."
     )
     return [*prompt, cards.card(panel), *protocols]
 
@@ -147,23 +137,16 @@ def _results(found: Evaluation, settings: Settings, earlier: bool) -> list[Any]:
     notices = [cards.notice(note) for note in found.notes]
     if earlier:
         notices.append(
-            cards.notice(
-                "This earlier evaluation was made with other runs or labels than are chosen now.", "warning"
-            )
+            cards.notice("This earlier evaluation was made with other runs or labels than are chosen now.", "warning")
         )
     protocol = html.P(
-        [
-            html.B(f"{found.settings.protocol}, {plural(len(found.runs), 'run')}: "),
-            PROTOCOLS[found.settings.protocol],
-        ],
+        [html.B(f"{found.settings.protocol}, {plural(len(found.runs), 'run')}: "), PROTOCOLS[found.settings.protocol]],
         className="facts",
     )
     confusion = views.confusion_panel(found, method, settings.choice("cells", CELLS) == "shares")
     tools = [controls.switch(settings, "cells", CELLS)]
     beside = [
-        controls.field(
-            "Shown method", controls.switch(settings, "show", found.results.keys(), clears="cell"), "show"
-        ),
+        controls.field("Shown method", controls.switch(settings, "show", found.results.keys(), clears="cell"), "show"),
         cards.card(views.methods_panel(found)),
         html.Div(id="classifiers-cell"),
     ]

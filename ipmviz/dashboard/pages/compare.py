@@ -27,8 +27,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     both = list(pair.runs.values())
     options = controls.run_options(runs, both)
     sidebar: list[Any] = [
-        controls.menu(settings, side, f"Run {side.upper()}", options, clears="zoom", reloads=True)
-        for side in "ab"
+        controls.menu(settings, side, f"Run {side.upper()}", options, clears="zoom", reloads=True) for side in "ab"
     ]
     content: list[Any] = []
     for side, run in pair.runs.items():
@@ -44,9 +43,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     if tab == "traffic":
         sidebar += controls.picture(settings, pair.measures())
         sidebar.append(controls.choice(settings, "change", "Third panel", CHANGES))
-        sidebar += controls.filters(
-            settings, both, {call for run in both for call in run.overview().send_calls}
-        )
+        sidebar += controls.filters(settings, both, {call for run in both for call in run.overview().send_calls})
         content += [
             html.Div(MATRICES.layout([controls.action("Reset zoom", zoom="")]), className="triple"),
             FOR_MATRICES.layout(settings),
@@ -75,10 +72,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
             return cards.panels(compare.changes_panels(pair, settings.matrix_view().only))
         if tab == "motifs":
             return cards.panels(compare.motif_panels(pair))
-        alpha, threshold = (
-            settings.number("alpha", ALPHA, 0, 1),
-            settings.number("threshold", THRESHOLD, 0, 1),
-        )
+        alpha, threshold = (settings.number("alpha", ALPHA, 0, 1), settings.number("threshold", THRESHOLD, 0, 1))
         tests = pair.rank_tests()
         verdict = (
             None

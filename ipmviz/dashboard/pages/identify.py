@@ -55,21 +55,14 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         html.Div(id="identify-saved"),
         html.Div(id="identify-verdicts"),
     ]
-    stores = [
-        dcc.Store(LABELLED),
-        dcc.Store(DROPPED),
-        FOR_VERDICTS.layout(settings),
-        FOR_EVIDENCE.layout(settings),
-    ]
+    stores = [dcc.Store(LABELLED), dcc.Store(DROPPED), FOR_VERDICTS.layout(settings), FOR_EVIDENCE.layout(settings)]
     return cards.page(sidebar, [*content, *stores])
 
 
 def wire(app: Dash, workspace: Workspace) -> None:
     JOB.wire(app)
     UPLOAD.job.wire(app)
-    app.clientside_callback(
-        ClientsideFunction("ipmviz", "change"), Input(DROPPED, "data"), prevent_initial_call=True
-    )
+    app.clientside_callback(ClientsideFunction("ipmviz", "change"), Input(DROPPED, "data"), prevent_initial_call=True)
 
     @app.callback(Output("identify-added", "children"), UPLOAD.job.ended, prevent_initial_call=True)
     @cards.explaining
@@ -80,17 +73,12 @@ def wire(app: Dash, workspace: Workspace) -> None:
             set_props(DROPPED, {"data": {"id": ids, "show": None}})
         return dropzone.results(report) if len(ids) < len(report.outcomes) or not ids else None
 
-    @app.callback(
-        Output("identify-verdicts", "children"), FOR_VERDICTS.input, JOB.ended, Input(LABELLED, "data")
-    )
+    @app.callback(Output("identify-verdicts", "children"), FOR_VERDICTS.input, JOB.ended, Input(LABELLED, "data"))
     @cards.explaining
     def show(query: Any, ended: Any, _: Any) -> list[Any]:
         settings = Settings(query)
         found = JOB.result(
-            workspace,
-            identifying.identification_key(workspace, *_chosen(workspace, settings)),
-            settings.query,
-            ended,
+            workspace, identifying.identification_key(workspace, *_chosen(workspace, settings)), settings.query, ended
         )
         if found is None:
             return []
@@ -106,9 +94,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
     def show_evidence(query: Any) -> html.Section | None:
         settings = Settings(query)
         try:
-            found = workspace.cache.get(
-                identifying.identification_key(workspace, *_chosen(workspace, settings))
-            )
+            found = workspace.cache.get(identifying.identification_key(workspace, *_chosen(workspace, settings)))
         except MENDABLE:  # the verdicts' own callback says what is wrong
             return None
         return found and _evidence(workspace, found, settings.text("show"))
@@ -128,9 +114,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
             raise InputError("The code is empty; type the name of the program that ran.")
         library = workspace.library
         if library.labels(str(run_id)).code != code:  # a dwarf of the old code would be wrong now
-            library.relabel(
-                run_id, {"code": code, "dwarf": selection.dwarfs_by_code(workspace.runs()).get(code, "")}
-            )
+            library.relabel(run_id, {"code": code, "dwarf": selection.dwarfs_by_code(workspace.runs()).get(code, "")})
         set_props(LABELLED, {"data": [run_id, code]})
         return cards.notice(
             f"{library.labels(run_id).name} is labelled {code}, and now counts as a reference for other runs."
@@ -139,18 +123,11 @@ def wire(app: Dash, workspace: Workspace) -> None:
 
 def _run_picker(workspace: Workspace, settings: Settings) -> html.Div:
     return controls.several(
-        settings,
-        "id",
-        "Runs to identify",
-        controls.run_options(workspace.runs()),
-        none="choose runs",
-        clears="show",
+        settings, "id", "Runs to identify", controls.run_options(workspace.runs()), none="choose runs", clears="show"
     )
 
 
-def _chosen(
-    workspace: Workspace, settings: Settings
-) -> tuple[tuple[str, ...], selection.Selection, IdentifySettings]:
+def _chosen(workspace: Workspace, settings: Settings) -> tuple[tuple[str, ...], selection.Selection, IdentifySettings]:
     if not settings.many("id"):
         raise InputError("No run is chosen; pick some, or drop logs here.")
     rate = settings.number("alarms", FALSE_ALARMS * 100, 0, MOST_FALSE_ALARMS * 100) / 100
@@ -206,10 +183,7 @@ def _evidence(workspace: Workspace, found: Identification, run_id: str) -> html.
     body = [
         html.P(_sentence(one, found.threshold), className="finding"),
         *cards.warnings(one.warnings),
-        html.Div(
-            [html.Div(pictures, className="gallery"), html.Div(confirm, className="stack")],
-            className="likeness",
-        ),
+        html.Div([html.Div(pictures, className="gallery"), html.Div(confirm, className="stack")], className="likeness"),
         html.Div(words, className="words"),
     ]
     return html.Section([header, *body], className="panel evidence")

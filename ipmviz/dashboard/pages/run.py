@@ -45,9 +45,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     settings.pin("id", [settings.text("id") or defaults.first_run(runs)])
     run = _open(workspace, settings)
     seen = run.overview()
-    settings.pin(
-        "tab", ["calls"] if run.why_no_matrix() else ["collectives"] if seen.collectives_only else []
-    )
+    settings.pin("tab", ["calls"] if run.why_no_matrix() else ["collectives"] if seen.collectives_only else [])
     tab = settings.choice("tab", TABS)
 
     sidebar: list[Any] = [
@@ -73,9 +71,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         "Identify": link("identify", id=run.id),
     }
     chips = [
-        html.Span(label, className="chip")
-        for label in (run.labels.code, run.labels.dwarf, run.labels.input)
-        if label
+        html.Span(label, className="chip") for label in (run.labels.code, run.labels.dwarf, run.labels.input) if label
     ]
     links = html.Div(
         [html.A(title, href=href, className="button") for title, href in elsewhere.items()], className="row"
@@ -98,12 +94,9 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     if tab != "matrix":
         return cards.page(sidebar, [*heading, html.Div(id="run-tab"), FOR_TAB.layout(settings)])
     beside = html.Div([html.Div(id="run-pairs"), html.Div(id="run-cell")], className="stack")
-    matrix = html.Div(
-        [MATRIX.layout([controls.action("Reset zoom", zoom="")]), beside], className="split square"
-    )
+    matrix = html.Div([MATRIX.layout([controls.action("Reset zoom", zoom="")]), beside], className="split square")
     return cards.page(
-        sidebar,
-        [*heading, matrix, *(watcher.layout(settings) for watcher in (FOR_MATRIX, FOR_PAIRS, FOR_CELL))],
+        sidebar, [*heading, matrix, *(watcher.layout(settings) for watcher in (FOR_MATRIX, FOR_PAIRS, FOR_CELL))]
     )
 
 
@@ -117,9 +110,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
     @cards.explaining
     def list_pairs(query: Any) -> html.Section:
         settings = Settings(query)
-        return cards.card(
-            traffic.pairs_panel(_open(workspace, settings), settings.matrix_view()), rows=6, click="pair"
-        )
+        return cards.card(traffic.pairs_panel(_open(workspace, settings), settings.matrix_view()), rows=6, click="pair")
 
     @app.callback(Output("run-cell", "children"), FOR_CELL.input)
     @cards.explaining
@@ -131,11 +122,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
     def show_tab(query: Any) -> html.Div:
         settings = Settings(query)
         run, tab = _open(workspace, settings), settings.choice("tab", TABS)
-        return (
-            cards.panels(PANELS[tab](run, settings.matrix_view()))
-            if tab in PANELS
-            else _similar(workspace, run)
-        )
+        return cards.panels(PANELS[tab](run, settings.matrix_view())) if tab in PANELS else _similar(workspace, run)
 
 
 def _open(workspace: Workspace, settings: Settings) -> OpenRun:
@@ -147,10 +134,7 @@ def _cell(run: OpenRun, settings: Settings) -> html.Section:
     cell = settings.indexes("cell", [run.facts.ranks] * 4)
     if cell is None or cell[0] > cell[1] or cell[2] > cell[3]:
         return cards.card(
-            Panel(
-                "Calls between two ranks",
-                "Click a cell or a pair to see its calls. Drag over the matrix to zoom.",
-            )
+            Panel("Calls between two ranks", "Click a cell or a pair to see its calls. Drag over the matrix to zoom.")
         )
     senders, receivers = range(cell[0], cell[1] + 1), range(cell[2], cell[3] + 1)
     return cards.card(traffic.cell_panel(run, senders, receivers, settings.matrix_view().only), rows=6)

@@ -47,13 +47,10 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
             title="Hidden samples are left out of training too",
         ),
     ]
-    heading = html.Div(
-        [html.H1("Runs"), controls.switch(settings, "view", VIEWS, clears="page")], className="heading"
-    )
+    heading = html.Div([html.H1("Runs"), controls.switch(settings, "view", VIEWS, clears="page")], className="heading")
     messages = [html.Div(id="runs-added"), html.Div(id="edit-message"), UPLOAD.job.layout(), MAP.layout()]
     return cards.page(
-        sidebar,
-        [heading, *messages, html.Div(id="runs-list"), editing.layout(workspace), WATCHER.layout(settings)],
+        sidebar, [heading, *messages, html.Div(id="runs-list"), editing.layout(workspace), WATCHER.layout(settings)]
     )
 
 
@@ -63,21 +60,15 @@ def wire(app: Dash, workspace: Workspace) -> None:
     editing.wire(app, workspace)
     changed = Input(editing.EDITED, "data"), UPLOAD.job.ended
     app.clientside_callback(
-        ClientsideFunction("ipmviz", "rowsTicked"),
-        Input("runs-table", "selectedRows"),
-        prevent_initial_call=True,
+        ClientsideFunction("ipmviz", "rowsTicked"), Input("runs-table", "selectedRows"), prevent_initial_call=True
     )
 
-    @app.callback(
-        Output("runs-list", "children"), WATCHER.input, MAP.ended, *changed, State(editing.TICKED, "data")
-    )
+    @app.callback(Output("runs-list", "children"), WATCHER.input, MAP.ended, *changed, State(editing.TICKED, "data"))
     @cards.explaining
     def show(query: Any, ended: Any, edited: Any, added: Any, ticked: Any) -> Any:
         return listed(workspace, Settings(query), set(editing.ticked_ids(workspace, ticked)), ended)
 
-    @app.callback(
-        Output("runs-facets", "children"), *changed, State(WATCHER.id, "data"), prevent_initial_call=True
-    )
+    @app.callback(Output("runs-facets", "children"), *changed, State(WATCHER.id, "data"), prevent_initial_call=True)
     def refresh_facets(edited: Any, added: Any, query: Any) -> list[html.Div]:
         return _facets(workspace.runs(), Settings(query))
 
@@ -105,9 +96,7 @@ def _facets(runs: pd.DataFrame, settings: Settings) -> list[html.Div]:
         values = [str(value) for value in sorted(runs[name].unique())]
         if name == "warnings":
             values = sorted({kind for kinds in values for kind in kinds.split() or [""]})
-        fields.append(
-            controls.several(settings, name, label, [value or NONE for value in values], clears="page")
-        )
+        fields.append(controls.several(settings, name, label, [value or NONE for value in values], clears="page"))
     return fields
 
 
@@ -116,11 +105,7 @@ def filtered(runs: pd.DataFrame, settings: Settings) -> pd.DataFrame:
         if chosen := {"" if value == NONE else value for value in settings.many(name)}:
             values = runs[name].unique()
             parts = (str(value).split() or [""] if name == "warnings" else [str(value)] for value in values)
-            runs = runs[
-                runs[name].isin(
-                    [value for value, own in zip(values, parts, strict=True) if chosen & set(own)]
-                )
-            ]
+            runs = runs[runs[name].isin([value for value, own in zip(values, parts, strict=True) if chosen & set(own)])]
     for word in settings.text("search").split()[:10]:
         hits = [
             runs[name].str.contains(word, case=False, regex=False)
@@ -139,18 +124,12 @@ def listed(workspace: Workspace, settings: Settings, ticked: set[str], ended: An
     )
     if runs.empty:
         return html.P(
-            "No run passes these filters."
-            if len(everything)
-            else "The library is empty; drop some logs here.",
+            "No run passes these filters." if len(everything) else "The library is empty; drop some logs here.",
             className="empty",
         )
     if view == "map":
         points = MAP.result(workspace, exploring.library_map_key(workspace), "", ended)
-        return (
-            None
-            if points is None
-            else _map(points.merge(runs, on="id"), "dwarf" if group == "dwarf" else "code")
-        )
+        return None if points is None else _map(points.merge(runs, on="id"), "dwarf" if group == "dwarf" else "code")
     runs = worth_seeing(runs) if group == "none" else runs.sort_values(group, kind="stable")
     return _table(runs, ticked) if view == "table" else _gallery(runs, settings, group, ticked)
 
@@ -159,19 +138,14 @@ def _gallery(runs: pd.DataFrame, settings: Settings, group: str, ticked: set[str
     pages = -(-len(runs) // PAGE_SIZE)
     page = min(settings.whole("page", 1, 1, 10**6), pages)
     shown = runs.iloc[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
-    sections = []
+    sections: list[Any] = []
     for value, rows in [(None, shown)] if group == "none" else shown.groupby(group, sort=False):
         if value is not None:
             sections.append(
-                html.H2(
-                    f"{value} ranks" if group == "ranks" else value or f"no {GROUPS[group]}",
-                    className="group",
-                )
+                html.H2(f"{value} ranks" if group == "ranks" else value or f"no {GROUPS[group]}", className="group")
             )
         sections.append(
-            html.Div(
-                [_card(run, run["id"] in ticked) for run in rows.to_dict("records")], className="gallery"
-            )
+            html.Div([_card(run, run["id"] in ticked) for run in rows.to_dict("records")], className="gallery")
         )
     turns = [
         controls.action(label, page=to)
@@ -193,8 +167,7 @@ def _card(run: dict[str, Any], ticked: bool) -> html.Div:
 
 def _table(runs: pd.DataFrame, ticked: set[str]) -> html.Section:
     table = Table(
-        runs[["id", "name", "code", "dwarf", "input", "ranks", "entries", "format", "warnings"]],
-        {"ranks": PLAIN},
+        runs[["id", "name", "code", "dwarf", "input", "ranks", "entries", "format", "warnings"]], {"ranks": PLAIN}
     )
     selection = {"rowSelection": {"mode": "multiRow"}}
     options = {
@@ -203,16 +176,12 @@ def _table(runs: pd.DataFrame, ticked: set[str]) -> html.Section:
         "selectedRows": {"ids": sorted(ticked)},
         "dashGridOptions": selection,
     }
-    return cards.card(
-        Panel(plural(len(runs), "run"), table, "Click a heading to sort."), rows=18, grid_options=options
-    )
+    return cards.card(Panel(plural(len(runs), "run"), table, "Click a heading to sort."), rows=18, grid_options=options)
 
 
 def _map(points: pd.DataFrame, colour_by: str) -> html.Section:
     caption = (
-        "Runs that communicate alike lie close; long distances mean little (t-SNE of their fingerprints). Click a run to "
-        "open it. Group by dwarf to colour by dwarf."
+        "Runs that communicate alike lie close; long distances mean little (t-SNE of their fingerprints). Click a "
+        "run to open it. Group by dwarf to colour by dwarf."
     )
-    return cards.card(
-        Panel(f"Runs by {colour_by}", map_figure(points, colour_by), caption), click="run", fill=True
-    )
+    return cards.card(Panel(f"Runs by {colour_by}", map_figure(points, colour_by), caption), click="run", fill=True)

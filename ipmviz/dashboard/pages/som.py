@@ -35,12 +35,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     named = [OpenRun.from_library(workspace, run_id) for run_id in settings.many("id")[:MOST_RUNS]]
     sidebar = [
         controls.several(
-            settings,
-            "id",
-            "Runs on the map",
-            controls.run_options(runs, named),
-            none="choose runs",
-            clears="unit",
+            settings, "id", "Runs on the map", controls.run_options(runs, named), none="choose runs", clears="unit"
         ),
         controls.typed(settings, "grid", "Units a side", SomSettings.grid, clears="unit"),
         controls.typed(settings, "steps", "Training steps", SomSettings.steps, clears="unit"),
@@ -63,10 +58,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         if som is None:
             return []
         notices = [notice for run in runs for notice in cards.warnings(run.warnings, f"{run.name}: ")]
-        return [
-            *notices,
-            cards.card(views.map_panel(som, settings.choice("colours", SCALES)), click="unit", fill=True),
-        ]
+        return [*notices, cards.card(views.map_panel(som, settings.choice("colours", SCALES)), click="unit", fill=True)]
 
     @app.callback(Output("som-unit", "children"), FOR_UNIT.input, TRAINING.ended)
     def list_entries(query: Any, ended: Any) -> Any:
@@ -92,8 +84,6 @@ def _below(workspace: Workspace, settings: Settings) -> list[Any]:
         return []
     names, unit = [run.name for run in runs], settings.indexes("unit", [chosen.grid] * 2)
     entries = (
-        views.unit_panel(som, names, *unit)
-        if unit
-        else Panel("Entries of a unit", "Click a unit to list its entries.")
+        views.unit_panel(som, names, *unit) if unit else Panel("Entries of a unit", "Click a unit to list its entries.")
     )
     return [cards.card(entries, rows=7), cards.card(views.hits_panel(som, names))]
