@@ -48,10 +48,8 @@ class Settings:
             value = math.nan
         if not low <= value <= high or (whole and value % 1):
             raise InputError(
-
-                    f"The setting {name} cannot be {self.text(name)[:30]!r}; "
-                    f"give a {'whole ' * whole}number from {low:,} to {high:,}."
-
+                f"The setting {name} cannot be {self.text(name)[:30]!r}; "
+                f"give a {'whole ' * whole}number from {low:,} to {high:,}."
             )
         return value
 

@@ -30,10 +30,8 @@ def som(workspace: Workspace, runs: Sequence[OpenRun], settings: SomSettings) ->
                 raise InputError(f"{run.name} has no MPI entries to map. {run.why_no_matrix()}".strip())
             if "calls" in run.facts.lacks:
                 raise InputError(
-
-                        f"{run.name} has no call names or sizes ({run.facts.format}), which the map needs; "
-                        f"record the job with IPM."
-
+                    f"{run.name} has no call names or sizes ({run.facts.format}), which the map needs; "
+                    f"record the job with IPM."
                 )
         return train_som(samples, settings)
 
