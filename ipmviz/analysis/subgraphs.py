@@ -58,7 +58,7 @@ def _trees(linked: np.ndarray, size: int, budget: int, rng: np.random.Generator)
     paths = (degree[tail[middle]] - 1) * (degree[neighbour[middle]] - 1)
     per_group = np.concatenate([stars, paths])
     ends = np.cumsum(per_group)
-    total = int(ends[-1])
+    total = int(per_group.sum())
     numbers = np.arange(total) if total <= budget else np.sort(rng.integers(total, size=budget))
     group = np.searchsorted(ends, numbers, "right")
     within = numbers - (ends - per_group)[group]

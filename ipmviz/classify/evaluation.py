@@ -14,7 +14,7 @@ from sklearn.metrics import auc, roc_curve
 from ipmviz.classify import paper
 from ipmviz.classify.folds import NEVER_TESTED, deal, input_groups
 from ipmviz.classify.mdl import Discretiser
-from ipmviz.classify.methods import METHODS
+from ipmviz.classify.methods import METHODS, best_by_label
 from ipmviz.classify.results import EvaluationSettings, MethodResult
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
@@ -57,7 +57,8 @@ def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndar
         raise InputError(f"There are runs of fewer than two {settings.target}s; label runs of at least two.")
     groups = input_groups(runs) if held_out else np.arange(len(runs))
     # Runs of one input are kept together even if they were given different dwarfs.
-    folds = deal(pd.Series(labels).groupby(groups).transform("first").to_numpy(), groups, settings.folds, settings.seed)
+    strata = pd.Series(labels).groupby(groups).transform("first").to_numpy()
+    folds = deal(strata, groups, settings.folds, settings.seed, pd.factorize(runs["code"])[0])
     unit, notes = "input" if held_out else "run", []
     if held_out or not all(METHODS[method].judges_entries for method in settings.methods):
         if (folds == NEVER_TESTED).all():
@@ -75,9 +76,9 @@ def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndar
 
 
 def cross_validate(
-    load: Loader, labels: np.ndarray, folds: np.ndarray, settings: EvaluationSettings, pool: Pool
+    load: Loader, labels: np.ndarray, codes: np.ndarray, folds: np.ndarray, settings: EvaluationSettings, pool: Pool
 ) -> dict[str, MethodResult]:
-    """`labels` are class numbers from 0. All methods that judge the same unit get the same folds."""
+    """`labels` and `codes` number each run's class and code from 0. All methods that judge the same unit get the same folds."""
     entry_methods = [method for method in settings.methods if METHODS[method].judges_entries]
     by_entries = entry_methods if settings.protocol == "paper" else []
     decomposed = entry_methods if settings.bias_variance else []
@@ -91,7 +92,8 @@ def cross_validate(
             if method in by_entries:
                 work[method, fold] = partial(score_entries, method, entries, fold, settings.seed)
             elif (folds == fold).any():
-                work[method, fold] = partial(score_runs, method, load, labels, folds == fold, settings.seed)
+                finer = codes if METHODS[method].models_a_program else labels
+                work[method, fold] = partial(score_through, finer, method, load, labels, folds == fold, settings.seed)
     light = len(labels) < LIGHT_RUNS or all(METHODS[method].quick for method in settings.methods)
     done = dict(zip(work, pool.map("Cross-validating", call, list(work.values()), light=light), strict=True))
     results = {}
@@ -120,6 +122,15 @@ def score_runs(method: str, load: Loader, labels: np.ndarray, test: np.ndarray, 
     scores[:, np.unique(labels[~test])] = model.score(list(compress(summaries, test)))
     learned = chosen.code.learned(vars(model)["estimator"]) if chosen.judges_entries else []
     return Tested(np.flatnonzero(test), scores, learned, time.perf_counter() - start)
+
+
+def score_through(
+    finer: np.ndarray, method: str, load: Loader, labels: np.ndarray, test: np.ndarray, seed: int
+) -> Tested:
+    """Learn the `finer` classes, and score each label as the best of those that it has."""
+    pairs, pair = np.unique(np.column_stack([labels, finer]), axis=0, return_inverse=True)
+    tested = score_runs(method, load, pair, test, seed)
+    return replace(tested, scores=best_by_label(tested.scores, pairs[:, 0]))
 
 
 def prepare_entries(rows: np.ndarray, labels: np.ndarray, runs: np.ndarray, folds: int, seed: int) -> Entries:

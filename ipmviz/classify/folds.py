@@ -12,17 +12,20 @@ def input_groups(runs: pd.DataFrame) -> np.ndarray:
     return pd.factorize(pd.MultiIndex.from_arrays([runs["code"], runs["input"], own]))[0]
 
 
-def deal(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+def deal(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int, codes: np.ndarray | None = None) -> np.ndarray:
     """A fold for each row. Each label's groups are dealt round in turn, so they spread as widely as they can.
 
     A label with one group could only be tested with nothing to learn it from, so it stays in training.
+    Where a label has several `codes`, each code's groups are dealt one after another, and so spread too.
     """
     rng = np.random.default_rng(seed)
     fold_of = np.full(groups.max() + 1, NEVER_TESTED)
+    code_of = np.zeros_like(fold_of)
+    code_of[groups] = 0 if codes is None else codes
     dealt = 0
     for label in np.unique(labels):
-        own = np.unique(groups[labels == label])
+        own = rng.permutation(np.unique(groups[labels == label]))
         if len(own) > 1:
-            fold_of[rng.permutation(own)] = (dealt + np.arange(len(own))) % folds
+            fold_of[own[np.argsort(code_of[own], kind="stable")]] = (dealt + np.arange(len(own))) % folds
             dealt += len(own)
     return fold_of[groups]

@@ -30,6 +30,7 @@ class Method:
     title: str
     module: str
     judges_entries: bool = False
+    models_a_program: bool = False  # so it learns codes even when dwarfs are asked for, and names the code's dwarf
     quick: bool = False  # fits in milliseconds, and its model is plain arrays that the cache can hold
 
     @property
@@ -45,10 +46,10 @@ METHODS = {
     "nb": Method("Naive Bayes", "naive_bayes", judges_entries=True),
     "tan": Method("Tree-augmented naive Bayes", "tan", judges_entries=True),
     "forest": Method("Random forest", "forest", judges_entries=True),
-    "hmm": Method("Hidden Markov models", "hmm"),
+    "hmm": Method("Hidden Markov models", "hmm", models_a_program=True),
     "ks": Method("Kolmogorov-Smirnov test", "ks"),
     "motifs": Method("Network motifs", "motifs"),
-    "fingerprint": Method("Fingerprint", "fingerprint", quick=True),
+    "fingerprint": Method("Fingerprint", "fingerprint", models_a_program=True, quick=True),
 }
 DEFAULT_METHODS = ("nb", "tan", "forest", "fingerprint")
 IDENTIFYING_METHOD = "fingerprint"
@@ -61,5 +62,5 @@ def check_method(name: str) -> str:
 
 
 def best_by_label(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """From a column a training run to a column a label, keeping the best."""
+    """From a column a training run, or a code, to a column a label, keeping the best."""
     return np.column_stack([scores[:, labels == label].max(axis=1) for label in range(labels.max() + 1)])

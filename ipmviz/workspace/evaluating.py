@@ -69,8 +69,9 @@ def _evaluate(workspace: Workspace, selection: Selection, settings: EvaluationSe
     }
     results = {method: workspace.cache.get(key) for method, key in keys.items()}
     if missing := tuple(method for method, result in results.items() if result is None):
+        codes = pd.factorize(runs["code"], sort=True)[0]
         results |= cross_validate(
-            selection.loader(with_motifs), labels, folds, replace(settings, methods=missing), pool
+            selection.loader(with_motifs), labels, codes, folds, replace(settings, methods=missing), pool
         )
         for method in missing:
             workspace.cache.set(keys[method], results[method])

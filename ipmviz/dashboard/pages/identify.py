@@ -191,13 +191,16 @@ def _evidence(workspace: Workspace, found: Identification, run_id: str) -> html.
 
 def _sentence(one: Verdict, threshold: float) -> list[Any]:
     assert one.confidence is not None
-    opening = "None of the known codes. The nearest is " if one.verdict == UNKNOWN else "This is "
+    opening, ending = "This is ", f", with {percent(one.confidence)} confidence."
+    if one.verdict == UNKNOWN:
+        opening = "Too unlike the known codes. The nearest is "
+        ending = f"; the chance that it is that code after all is {percent(one.confidence)}."
     others = ", ".join(f"{other['code']} {other['score']:.2f}" for other in one.runners_up) or "none"
     detail = f" Score {one.score:.2f}, against a threshold of {threshold:.2f}. Runners-up: {others}."
     return [
         opening,
         html.B(one.code),
         f" ({one.dwarf})" * bool(one.dwarf),
-        f", with {percent(one.confidence)} confidence.",
+        ending,
         html.Span(detail, className="facts"),
     ]

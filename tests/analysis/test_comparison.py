@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from ipmviz.analysis import comparison
+from ipmviz.analysis.binning import WHOLE
+from ipmviz.analysis.distributions import compare_ranks
+from ipmviz.analysis.matrix import Traffic
+from ipmviz.logs.calls import ORDER
+from tests.support import RING, case, load, matrix_of, run_of
+
+
+def test_differences_and_pairs_in_one_run_only():
+    runs = load(RING), load(case("proc-null"))
+    matrices = tuple(Traffic(run).matrix() for run in runs)
+    change = comparison.difference(*matrices, "bytes", WHOLE)
+    assert change.values(ratio=False)[0, 1] == 40960 - 26624
+    assert change.values(ratio=True)[0, 1] == 40960 / 26624
+    assert change.only().tolist() == [[0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0], [-1, 0, 1, 0]]
+    table = comparison.changes(runs, matrices).set_index("quantity")[["A", "B"]]
+    assert table.loc["pairs"].tolist() == [4, 6]
+    assert table.loc["pairs in this run only"].tolist() == [1, 3]
+    assert table.loc["partners a rank"].tolist() == [1, 1.5]
+    assert table.loc["heaviest pair"].tolist() == [26624, 40960]
+
+
+def test_rows_without_data_are_no_difference():
+    change = comparison.difference(*(Traffic(load(case(n))).matrix() for n in ("ring", "partial")), "bytes", WHOLE)
+    assert not change.only().any()
+
+
+def test_other_rank_counts_compare_by_relative_rank_and_a_rank():
+    small, large = (matrix_of(7 * np.roll(np.eye(ranks), ranks // 2, axis=1)) for ranks in (4, 16))
+    change = comparison.difference(small, large, "bytes", WHOLE)
+    np.testing.assert_array_equal(change.first.values, change.second.values)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_ks_agrees_with_scipy(seed):
+    rng = np.random.default_rng(seed)
+    calls = rng.choice(30, 5, replace=False)
+    counts = rng.multinomial(10 ** (1 + seed % 6), rng.dirichlet([3] * 5), 2) + rng.integers(1, 9, (2, 5))
+    runs = [run_of([(0, ORDER[call], 8, -1, n) for call, n in zip(calls, row, strict=True)], 1) for row in counts]
+    expected = stats.ks_2samp(*(np.repeat(calls, row) for row in counts), method="asymp")
+    (row,) = compare_ranks(*runs).table.to_dict("records")
+    assert row["D"] == pytest.approx(expected.statistic)
+    assert row["p-value"] == pytest.approx(expected.pvalue, abs=2e-3)
+
+
+def test_the_verdict():
+    assert compare_ranks(load(RING), load(case("rounded"))).verdict(0.05, 0.5) == "same"
+    assert compare_ranks(load(RING), load(case("collectives"))).verdict(0.05, 0.5) == "different"

@@ -1,0 +1,87 @@
+"""The fingerprint on real runs, changed as other machines, versions and releases change them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks import changes
+from ipmviz.classify.calibration import FALSE_ALARMS, Calibration
+from ipmviz.classify.evaluation import score_runs
+from ipmviz.classify.methods import METHODS
+from ipmviz.classify.open_set import calibrate
+from ipmviz.classify.summary import summarise
+from ipmviz.classify.traits import fingerprint
+from ipmviz.parallel import Pool
+from ipmviz.workspace import selection
+from tests.support import load, sample
+
+
+@pytest.fixture(scope="module")
+def chosen(samples):
+    return selection.from_library(samples)
+
+
+@pytest.fixture(scope="module")
+def calibration(chosen):
+    return calibrate("fingerprint", chosen.runs, chosen.loader(False), Pool())
+
+
+@pytest.fixture(scope="module")
+def held_out(chosen, calibration):
+    """One run of each code, their labels, and a model that has seen none of their inputs."""
+    runs, labels, summaries = chosen.runs, calibration.labels, chosen.loader(False)()
+    tested = runs.sort_values("name").groupby("code").head(1)
+    seen = np.flatnonzero(~(runs["code"] + runs["input"]).isin(tested["code"] + tested["input"]))
+    model = METHODS["fingerprint"].fit([summaries[i] for i in seen], labels[seen])
+    return [load(sample(name)) for name in tested["name"]], labels[tested.index], model
+
+
+@pytest.mark.parametrize("change", [changes.other_machine, changes.older_ipm])
+def test_times_polling_rounding_and_start_up_leave_no_trace(held_out, change):
+    for run in held_out[0]:
+        np.testing.assert_array_equal(fingerprint(change(run)), fingerprint(run))
+
+
+def test_the_length_of_the_job_leaves_no_trace(held_out):
+    for run in held_out[0][::4]:
+        longer = replace(run, entries=run.entries.assign(count=run.entries["count"] * 64))
+        np.testing.assert_allclose(fingerprint(longer), fingerprint(run), atol=1e-6)
+
+
+@pytest.mark.parametrize("change", ["longer", "some ranks", "many ranks", "call dropped", "call added"])
+def test_changed_runs_are_still_named_and_seldom_flagged(held_out, calibration, change):
+    runs, labels, model = held_out
+    scores = model.score([summarise(changes.CHANGES[change](run)) for run in runs])
+    assert (scores.argmax(axis=1) == labels).mean() >= 0.95
+    assert (scores.max(axis=1) < calibration.threshold(FALSE_ALARMS)).mean() <= 0.15
+
+
+def test_small_runs_teach_the_large_ones(chosen, calibration):
+    large = chosen.runs["name"].str.extract(r"np(\d+)")[0].astype(int).to_numpy() >= 48
+    tested = score_runs("fingerprint", chosen.loader(False), calibration.labels, large, 0)
+    assert (tested.scores.argmax(axis=1) == calibration.labels[large]).mean() >= 0.98
+
+
+def test_left_out_codes_are_flagged(calibration):
+    alarms, caught = calibration.measured(0.05)
+    assert alarms == pytest.approx(0.05, abs=0.01)
+    assert caught >= 0.95
+
+
+def test_confidence_is_calibrated(calibration):
+    """In a stream with one unknown run in ten, runs given a low, middling or high confidence are right as often."""
+    runs = len(calibration.labels)
+    right = np.append(calibration.held_out.argmax(axis=1) == calibration.labels, np.zeros(runs))
+    confidence = calibration.confidence(np.vstack([calibration.held_out, calibration.left_out]))
+    weights = np.repeat([0.9, 0.1], runs)
+    for band in (confidence < 0.3, (confidence >= 0.3) & (confidence < 0.9), confidence >= 0.9):
+        assert abs(np.average((confidence - right)[band], weights=weights[band])) < 0.1
+
+
+def test_a_code_has_no_say_in_its_own_threshold():
+    labels, scores = np.repeat([0, 1], 50), np.zeros((100, 2))
+    scores[:50, 0], scores[50:, 1] = np.linspace(0.1, 0.2, 50), np.linspace(0.8, 0.9, 50)
+    calibration = Calibration(labels, scores, scores, np.zeros(3))
+    assert calibration.threshold(0.05) < 0.2
+    assert calibration.threshold(0.05, without=0) > 0.8

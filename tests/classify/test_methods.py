@@ -1,0 +1,79 @@
+"""What every method must do."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ipmviz.analysis.features import rounded
+from ipmviz.analysis.motifs import motif_profile
+from ipmviz.classify.methods import METHODS
+from ipmviz.classify.summary import summarise, why_unfit
+from tests.support import RING, case, load, run_of, sample
+
+TRAINING = {
+    2: ["comd-lj-np16", "comd-lj-np32", "comd-eam-np18"],
+    5: ["phyml-aa8_lg-np12", "phyml-dna7_hky-np16"],
+    7: ["lulesh-s10-np27"],
+}
+HELD_OUT = ["comd-eam_hot-np16", "phyml-dna10_gtr-np18", "lulesh-s16-np27"]
+ODD_RUNS = [
+    run_of([(i, "MPI_Send", 8, j, 1) for i in range(6) for j in range(6) if i != j], 6),
+    run_of([(0, "MPI_Allreduce", 8, -1, 1)], 1),
+    run_of([(0, "MPI_Ialltoallv", 2**40, -1, 2**45), (1, "MPI_Not_yet_invented", 3, -1, 1)], 100_000),
+    load(case("collectives")),
+    load(case("partial")),
+]
+
+
+@functools.cache
+def summary(run):
+    found = summarise(run)
+    return replace(found, motifs=motif_profile(found.graph))
+
+
+@pytest.fixture(params=METHODS)
+def fit(request):
+    def fit(runs, labels):
+        model = METHODS[request.param].fit([*map(summary, runs)], np.array(labels))
+        return lambda runs: model.score([*map(summary, runs)])
+
+    return fit
+
+
+def trained(fit):
+    named = [(load(sample(name)), label) for label, names in TRAINING.items() for name in names]
+    return fit(*zip(*named, strict=True))
+
+
+def test_new_inputs_are_named_the_same_each_time_and_one_by_one(fit):
+    runs, score = [load(sample(name)) for name in HELD_OUT], trained(fit)
+    scores = score(runs)
+    assert scores.argmax(axis=1).tolist() == [0, 1, 2]
+    np.testing.assert_allclose(trained(fit)(runs[1:2]), scores[1:2], rtol=1e-5)
+
+
+def test_complete_and_empty_graphs_and_unseen_calls_get_scores(fit):
+    assert np.isfinite(trained(fit)(ODD_RUNS)).all()
+    assert np.isfinite(fit(ODD_RUNS, range(len(ODD_RUNS)))([load(RING), *ODD_RUNS])).all()
+
+
+def test_a_summary_does_not_grow_with_the_log():
+    def size(ranks):
+        entries = [(rank, "MPI_Isend", 2**i, (rank + i) % ranks, 1) for rank in range(ranks) for i in range(1, 21)]
+        return sum(getattr(part, "nbytes", 0) for part in vars(summarise(run_of(entries, ranks))).values())
+
+    assert size(4000) == size(400)
+
+
+def test_runs_with_too_little_are_declined_with_the_reason(read):
+    assert "IPM_LOG=full" in why_unfit(load(case("terse")))
+    assert "lacks call names" in why_unfit(read("sender,receiver,bytes\n0,1,8\n"))
+    assert "nothing to judge" in why_unfit(run_of([(0, "MPI_Barrier", 0, -1, 1)], 1))
+
+
+def test_sizes_are_rounded_as_ipm_2_does():
+    assert rounded([0, 7, 9, 599_136, 100 * 2**20, 2**27]).tolist() == [0, 7, 8, 524_288, 32 * 2**20, 2**27]
+    logged = load(sample("gromacs-slab_min-np12")).entries["bytes"]
+    assert (rounded(logged) == logged).all()

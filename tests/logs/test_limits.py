@@ -1,0 +1,64 @@
+"""Past a limit the refusal is clear, and comes before the memory is spent."""
+
+import gzip
+import io
+import tracemalloc
+import zipfile
+
+import pytest
+
+from ipmviz.errors import InputError
+from ipmviz.logs import archives, content, formats, limits
+from tests.support import RING
+
+MIB = 2**20
+
+
+def test_the_limits_are_above_real_jobs():
+    assert min(limits.UPLOAD_BYTES, limits.LOG_BYTES) > 10 * 10**9
+    assert limits.check_ranks(2**20)
+
+
+def test_too_many_ranks(read):
+    with pytest.raises(InputError, match="over the limit"):
+        read(RING.read_bytes().replace(b'mpi_size="4"', b'mpi_size="2000000000"'))
+
+
+def test_a_file_that_is_no_log_is_refused_from_its_first_bytes():
+    file = io.BufferedReader(io.BytesIO(b"no log at all\n" * MIB))
+    with pytest.raises(InputError, match="no log"):
+        formats.recognise(content.Content(file))
+    assert file.tell() <= content.HEAD_BYTES
+
+
+@pytest.mark.parametrize("start", [b'<task mpi_rank="0" mpi_size="1" ><cmdline>', b"sender,receiver,bytes\n0,1,"])
+def test_an_endless_line_is_refused_under_a_memory_cap(read, monkeypatch, start):
+    monkeypatch.setattr(limits, "LINE_BYTES", 4 * MIB)
+    bomb = gzip.compress(start) + gzip.compress(b"1" * 16 * MIB) * 64
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="limit of 4 MiB"):
+            read(bomb)
+        assert tracemalloc.get_traced_memory()[1] < 64 * MIB
+    finally:
+        tracemalloc.stop()
+
+
+def test_unpacked_size(read, monkeypatch):
+    monkeypatch.setattr(limits, "LOG_BYTES", 10_000)
+    with pytest.raises(InputError, match="unpacks to more"):
+        read(gzip.compress(RING.read_bytes()))
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"), [("ARCHIVE_MEMBERS", 2, "members"), ("ARCHIVE_RATIO_FROM", MIB, "times its size")]
+)
+def test_archives(tmp_path, monkeypatch, limit, value, message):
+    monkeypatch.setattr(limits, limit, value)
+    with zipfile.ZipFile(tmp_path / "bomb", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in "abc":
+            archive.writestr(name, bytes(8 * MIB))
+    (tmp_path / "out").mkdir()
+    with pytest.raises(InputError, match=message):
+        list(archives.unpack(tmp_path / "bomb", tmp_path / "out", lambda name, start: True))
+    assert sum(path.stat().st_size for path in (tmp_path / "out").iterdir()) <= 8 * MIB

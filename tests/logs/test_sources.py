@@ -1,0 +1,137 @@
+"""Folders, archives and the labels that they bring."""
+
+import io
+import shutil
+import tarfile
+import zipfile
+
+import pytest
+
+from ipmviz.logs import formats
+from ipmviz.logs.sources import Finder
+from tests.support import CASES, RING, RING_MATRIX, case, rows_of
+
+FILES = {
+    "ring/a.xml": RING.read_bytes(),
+    "chain/deep/no extension": case("proc-null").read_bytes(),
+    "ring/slurm-1.out": b"done\n",
+    "ring/energies.dat": b"1 2\n3 4\n",
+}
+
+
+def pack(kind, path, files):
+    if kind == "folder":
+        for name, data in files.items():
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            (path / name).write_bytes(data)
+    elif kind == "zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in files.items():
+                archive.writestr(name, data)
+    else:
+        with tarfile.open(path, kind) as archive:
+            for name, data in files.items():
+                member = tarfile.TarInfo(name)
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+    return path
+
+
+@pytest.fixture
+def find(tmp_path):
+    (tmp_path / "spool").mkdir()
+
+    def find(*paths):
+        finder = Finder(lambda: tmp_path / "spool")
+        finder.add_paths(paths)
+        return finder
+
+    return find
+
+
+def labels_of(finder):
+    return {source.name: source.labels for source in finder.sources}
+
+
+@pytest.mark.parametrize("kind", ["folder", "zip", "w", "w:gz", "w:xz"])
+def test_sub_folders_are_codes_and_stray_files_are_counted(find, tmp_path, kind):
+    found = find(pack(kind, tmp_path / "logs", FILES))
+    assert labels_of(found) == {"a": {"code": "ring"}, "no extension": {"code": "chain"}}
+    assert (found.skipped, found.failures) == (2, [])
+    assert rows_of(formats.read(next(one for one in found.sources if one.name == "a").paths)) == RING_MATRIX
+
+
+def test_one_folder_around_an_archive_is_no_code(find, tmp_path):
+    found = find(pack("zip", tmp_path / "logs", {f"export/{name}": data for name, data in FILES.items()}))
+    assert labels_of(found)["a"] == {"code": "ring"}
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "file,code,input\nring/a.xml,Größe,1\n".encode(),
+        "\ufeffFile;Code;Input\r\nring\\a.xml;Größe;1\r\n;;\r\n".encode(),
+        "input\tcode\tfile\n1\tGröße\ta.xml\n".encode("utf-16"),
+        'sep=,\n"file","code","input"\n"./ring/a.xml.gz"," Größe ","1"\n'.encode("cp1252"),
+    ],
+)
+def test_labels_as_spreadsheets_save_them(find, tmp_path, sheet):
+    found = find(pack("folder", tmp_path / "logs", FILES | {"labels.csv": sheet}))
+    assert labels_of(found) == {"a": {"code": "Größe", "input": "1"}, "no extension": {}}
+    assert found.failures == []
+
+
+@pytest.mark.parametrize(
+    ("sheet", "message"),
+    [(b"file,code\ngone.xml,x\n", "gone"), (b"a,b\n", "header"), (b"file,code\na,x\na,y\n", "second time")],
+)
+def test_a_wrong_sheet_is_reported_and_the_logs_are_kept(find, tmp_path, sheet, message):
+    found = find(pack("folder", tmp_path / "logs", FILES | {"labels.csv": sheet}))
+    assert len(found.sources) == 2
+    assert message in found.failures[0][1]
+
+
+def test_monitoring_files_are_one_run_a_folder(find):
+    found = find(CASES / "openmpi")
+    assert {source.name: len(source.paths) for source in found.sources} == {
+        "lulesh-s10-np8": 8,
+        "lulesh-s10-np8-mode1": 8,
+    }
+    assert len(find(*(CASES / "openmpi" / "lulesh-s10-np8").iterdir()).sources) == 1
+
+
+@pytest.mark.parametrize("kind", ["zip", "w"])
+def test_no_member_chooses_a_path(find, tmp_path, kind):
+    names = ["../../escaped.xml", f"{tmp_path}/absolute.xml", "a\\..\\..\\b.xml"]
+    found = find(pack(kind, tmp_path / "logs", dict.fromkeys(names, RING.read_bytes())))
+    assert len(found.sources) == 3
+    assert not list(tmp_path.rglob("*.xml"))
+    assert all(source.paths[0].is_relative_to(tmp_path / "spool") for source in found.sources)
+
+
+def test_a_link_in_an_archive_is_not_followed(find, tmp_path):
+    with tarfile.open(tmp_path / "logs", "w") as archive:
+        link = tarfile.TarInfo("log.xml")
+        link.type, link.linkname = tarfile.SYMTYPE, str(RING)
+        archive.addfile(link)
+    found = find(tmp_path / "logs")
+    assert found.sources == []
+    assert "holds no log" in found.failures[0][1]
+
+
+def test_a_folder_that_links_to_itself_ends(find, tmp_path):
+    folder = pack("folder", tmp_path / "logs", FILES)
+    (folder / "again").symlink_to(folder)
+    assert len(find(folder).sources) == 2
+
+
+def test_a_cut_archive_is_refused(find, tmp_path):
+    path = pack("zip", tmp_path / "logs", FILES)
+    path.write_bytes(path.read_bytes()[:900])
+    assert "damaged" in find(path).failures[0][1]
+
+
+def test_an_otf2_archive_is_named_even_inside_a_folder(find, tmp_path):
+    folder = pack("folder", tmp_path / "logs", {"traces.otf2": b"\x03B"})
+    shutil.copy(RING, folder)
+    assert "OTF2" in find(folder).failures[0][1]

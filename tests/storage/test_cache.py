@@ -1,0 +1,87 @@
+"""Asking again does not compute again; a changed label always does; and no cache is needed."""
+
+import json
+import shutil
+
+import diskcache
+import pytest
+
+from ipmviz.analysis.som import SomSettings
+from ipmviz.classify import evaluation
+from ipmviz.classify.results import EvaluationSettings
+from ipmviz.parallel import Pool
+from ipmviz.storage.cache import Cache
+from ipmviz.workspace import adding, evaluating, exploring, home, opened, selection
+from ipmviz.workspace.opened import OpenRun
+from tests.support import RING, command
+
+
+def restart():
+    for memory in (home._cache, home._listing, opened._loaded, selection._summaries):
+        memory.cache_clear()
+
+
+def results(workspace):
+    run = OpenRun.from_argument(workspace, "comd-lj-np8")
+    found = evaluating.evaluate(workspace, selection.from_library(workspace), EvaluationSettings(("ks",)), Pool(1))
+    som = exploring.som(workspace, [run], SomSettings(4, 100))
+    return run.matrix().pairs.to_dict(), som.distances.tolist(), found.confusion("ks").to_dict()
+
+
+@pytest.fixture
+def filled(workspace, few_codes):
+    adding.add_paths(workspace, [few_codes], Pool(1))
+    return workspace
+
+
+def test_nothing_is_computed_again_after_a_restart(filled, monkeypatch):
+    first = results(filled)
+    restart()
+    for module, name in ((opened, "Traffic"), (exploring, "train_som"), (evaluation, "cross_validate")):
+        monkeypatch.setattr(module, name, None)
+    assert results(filled) == first
+
+
+def test_another_process_finds_the_result(filled, cli):
+    first = cli("evaluate", "--method", "ks", "--json").json
+    assert json.loads(command("evaluate", "--method", "ks", "--json").stdout) == first  # with the time that it took
+
+
+def test_a_changed_label_is_never_answered_from_the_cache(filled):
+    assert "renamed" not in results(filled)[2]
+    for run_id in filled.runs().query("code == 'comd'")["id"]:
+        filled.library.relabel(run_id, {"code": "renamed"})
+    assert results(filled)[2].keys() & {"comd", "renamed"} == {"renamed"}
+
+
+def test_a_changed_sheet_is_never_answered_from_the_cache(few_codes, tmp_path, cli):
+    folder = shutil.copytree(few_codes, tmp_path / "logs")
+    assert "comd" in cli("evaluate", folder, "--method", "ks").out
+    (folder / "labels.csv").write_text((folder / "labels.csv").read_text().replace(",comd,", ",renamed,"))
+    assert "renamed" in cli("evaluate", folder, "--method", "ks").out
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+@pytest.mark.parametrize("harm", ["deleted", "overwritten"])
+def test_the_cache_can_be_lost(filled, harm, restarted):
+    first = results(filled)
+    if harm == "deleted":
+        shutil.rmtree(filled.cache_folder)
+    for path in [*filled.cache_folder.rglob("*"), *filled.library_folder.glob("runs/*/derived/*")]:
+        if path.is_file():
+            path.write_bytes(b"damaged" * 999)
+    if restarted:
+        restart()
+    assert results(filled) == first
+    assert adding.add_paths(filled, [RING], Pool(1)).count(adding.ADDED) == 1
+
+
+def test_no_pickle_is_loaded(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "unpickled").touch, ()
+
+    with diskcache.Cache(tmp_path / "cache") as planted:
+        planted["key"] = Trap()
+    assert Cache(tmp_path / "cache").remember("key", lambda: "computed") == "computed"
+    assert not (tmp_path / "unpickled").exists()

@@ -1,0 +1,73 @@
+"""Real logs, and small runs made to order."""
+
+import functools
+import lzma
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ipmviz.analysis.matrix import EVERYTHING, Matrix, Traffic
+from ipmviz.logs import formats
+from ipmviz.logs.run import NO_REGION, Facts, Run, table
+
+ROOT = Path(__file__).parent.parent
+CASES = ROOT / "tests" / "cases"
+SAMPLES = ROOT / "sample_logs"
+RING = CASES / "ring.ipm.xml"
+RING_MATRIX = [[0, 1, 26, 26624], [1, 2, 26, 26624], [2, 3, 26, 26624], [3, 0, 26, 26624]]
+IPMVIZ = [sys.executable, "-m", "ipmviz"]
+
+
+def case(name):
+    return CASES / f"{name}.ipm.xml"
+
+
+def sample(name):
+    return SAMPLES / name.split("-")[0] / f"{name}.ipm.xml.xz"
+
+
+def sample_bytes(name):
+    return lzma.decompress(sample(name).read_bytes())
+
+
+def public(name):
+    if not (folder := os.environ.get("IPMVIZ_PUBLIC_LOGS")):
+        pytest.skip("IPMVIZ_PUBLIC_LOGS does not name the folder of other people's logs")
+    return Path(folder) / f"{name}.ipm.xml.xz"
+
+
+@functools.lru_cache(64)
+def load(path):
+    return formats.read([path])
+
+
+def rows_of(run, only=EVERYTHING):
+    """The matrix as [sender, receiver, messages, bytes]."""
+    return Traffic(run).matrix(only).pairs[["sender", "receiver", "messages", "bytes"]].to_numpy().tolist()
+
+
+def kinds_of(run):
+    return [warning.kind for warning in run.warnings]
+
+
+def run_of(entries, ranks, hosts=""):
+    """From rows of rank, call, bytes, peer and count."""
+    columns = dict(zip(("rank", "call", "bytes", "peer", "count"), zip(*entries, strict=True), strict=True))
+    tasks = table("tasks", {"rank": np.arange(ranks), "detailed": True, "host": hosts})
+    return Run(Facts("IPM 2.0.6", ranks), table("entries", columns | {"region": NO_REGION, "seconds": 1.0}), tasks)
+
+
+def matrix_of(dense, known=None):
+    sender, receiver = np.nonzero(dense)
+    pairs = {"sender": sender, "receiver": receiver, "messages": 1, "bytes": dense[sender, receiver], "seconds": 0.0}
+    return Matrix(pd.DataFrame(pairs), np.ones(len(dense), bool) if known is None else known)
+
+
+def command(*words, **options):
+    """The command line in a process of its own."""
+    return subprocess.run([*IPMVIZ, *map(str, words)], capture_output=True, text=True, timeout=300, **options)

@@ -1,0 +1,59 @@
+import pandas as pd
+import plotly.graph_objects as go
+import pytest
+
+import ipmviz
+from tests.support import CASES, RING, RING_MATRIX, case, sample
+
+
+def test_the_public_names():
+    assert dir(ipmviz) == ["InputError", "compare", "evaluate", "heatmap", "identify", "inspect", "matrix", "som"]
+
+
+def test_matrix_and_heatmap():
+    assert ipmviz.matrix(RING).iloc[:, :4].to_numpy().tolist() == RING_MATRIX
+    figure = ipmviz.heatmap(RING, measure="messages")
+    assert figure.data[0].z[0, 1] == 26
+    assert (figure.layout.yaxis.title.text, figure.layout.xaxis.title.text) == ("sender", "receiver")
+
+
+def test_incomplete_logs_warn_and_bad_input_raises():
+    with pytest.warns(UserWarning, match="2 of 4 ranks"):
+        ipmviz.matrix(case("partial"))
+    with pytest.raises(ipmviz.InputError, match="collectives only"):
+        ipmviz.heatmap(case("collectives"))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("log", "drawn", "explained"),
+    [
+        (case("regions"), "Matrix by host", "Counters"),
+        (case("terse"), "Load balance", "Matrix"),
+        (case("collectives"), "Collectives", "Matrix"),
+        (case("persistent"), "Matrix", "Counters"),
+        (CASES / "openmpi" / "lulesh-s10-np8", "Matrix", "Calls"),
+    ],
+)
+def test_a_panel_is_drawn_or_says_why_not(log, drawn, explained):
+    panels = ipmviz.inspect(log)
+    assert isinstance(panels[drawn], go.Figure)
+    assert panels[explained].endswith(".")
+
+
+def test_compare_gives_the_command_lines_numbers(cli):
+    logs = sample("comd-lj-np8"), sample("comd-lj-np16")
+    printed = pd.DataFrame(cli("compare", *logs, "--json").json["changes"])
+    pd.testing.assert_frame_equal(ipmviz.compare(*logs)["What changed"], printed)
+
+
+def test_som():
+    panels = ipmviz.som(RING, case("collectives"), grid=4, steps=100)
+    assert (len(panels["Map"].data), len(panels["Hits"].data)) == (6, 2)
+
+
+def test_evaluate_and_identify(few_codes):
+    panels = ipmviz.evaluate(few_codes, method=["tan", "forest"])
+    assert panels["Methods"]["method"].tolist() == ["tan", "forest"]
+    assert {"Confusion matrix of tan", "ROC of forest", "TAN graph", "Feature importances"} <= panels.keys()
+    assert ipmviz.identify(sample("comd-lj-np32"), reference=few_codes)["code"].tolist() == ["comd"]

@@ -1,0 +1,22 @@
+import math
+
+import pytest
+
+from ipmviz import units
+
+
+@pytest.mark.parametrize(
+    ("function", "value", "text"),
+    [
+        (units.size, 0, "0 B"),
+        (units.size, 1.2 * 2**20, "1.2 MiB"),
+        (units.size, math.nan, "–"),
+        (units.duration, 0.00123, "1.23 ms"),
+        (units.number, 1234567, "1,234,567"),
+        (units.percent, 0.99999, ">99.9%"),
+        (units.percent, 1, "100%"),
+        (units.rank_ranges, [0, 1, 2, 3, 8, 12, 13], "0–3, 8 and 12–13"),
+    ],
+)
+def test_formats(function, value, text):
+    assert function(value) == text

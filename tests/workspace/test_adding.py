@@ -1,0 +1,65 @@
+import gzip
+import io
+import os
+import shutil
+
+import pytest
+
+from ipmviz.errors import InputError
+from ipmviz.logs import formats
+from ipmviz.parallel import Pool
+from ipmviz.workspace import adding, selection, uploads
+from ipmviz.workspace.home import SAMPLES_HIDDEN
+from tests.support import RING, case
+
+
+def statuses(workspace, *paths, **labels):
+    return [outcome.status for outcome in adding.add_paths(workspace, paths, Pool(1), labels).outcomes]
+
+
+def test_the_same_content_is_one_run_and_keeps_its_labels(workspace, tmp_path):
+    (tmp_path / "copy").write_bytes(gzip.compress(RING.read_bytes()))
+    assert statuses(workspace, RING, code="ring") == [adding.ADDED]
+    assert statuses(workspace, tmp_path / "copy") == [adding.KNOWN]
+    assert workspace.runs()[["name", "code"]].to_numpy().tolist() == [["ring", "ring"]]
+
+
+def test_a_repeated_add_reads_only_what_changed(workspace, tmp_path, monkeypatch):
+    first, second = (shutil.copy(case(name), tmp_path / name) for name in ("ring", "rounded"))
+    statuses(workspace, first, second)
+    shutil.copy(case("regions"), second)
+    read, opened = formats.read_with_id, []
+    monkeypatch.setattr(formats, "read_with_id", lambda paths: opened.extend(paths) or read(paths))
+    assert statuses(workspace, first, second) == [adding.KNOWN, adding.ADDED]
+    assert opened == [second]
+
+
+def test_one_bad_file_does_not_stop_the_others(workspace, tmp_path):
+    (tmp_path / "bad").write_text("no log")
+    found = statuses(workspace, tmp_path / "bad", RING, tmp_path / "missing")
+    assert sorted(found) == [adding.ADDED, adding.FAILED, adding.FAILED]
+
+
+@pytest.mark.parametrize("name", ["-rf *", "a\nb", "<b>&", "日本語.xml", os.fsdecode(b"\xe9t\xe9"), ".xml", "x" * 250])
+def test_any_file_name(workspace, tmp_path, cli, name):
+    assert statuses(workspace, shutil.copy(RING, tmp_path / name)) == [adding.ADDED]
+    (run,) = cli("list", "--json").json
+    assert cli("info", "--json", run["id"]).json["ranks"] == 4
+
+
+def test_an_upload_cannot_choose_a_path(workspace, tmp_path):
+    uploads.receive(workspace, "a" * 32, 0, "../../../../escaped.xml", io.BytesIO(RING.read_bytes()))
+    assert uploads.add_batch(workspace, "a" * 32, Pool(1), labelled=True).count(adding.ADDED) == 1
+    assert not list(tmp_path.rglob("escaped*"))
+    with pytest.raises(InputError):
+        uploads.add_batch(workspace, "../runs", Pool(1), labelled=True)
+
+
+def test_samples_load_once_and_can_be_left_out(own_samples):
+    own_samples.library.delete(own_samples.find("comd-lj-np8"))
+    adding.load_samples(own_samples, Pool(1))
+    statuses(own_samples, RING, code="ring")
+    assert len(selection.from_library(own_samples).runs) == 556
+    assert len(selection.from_library(own_samples, "mine").runs) == 1
+    own_samples.library.set(SAMPLES_HIDDEN, True)
+    assert selection.from_library(own_samples).runs["name"].tolist() == ["ring"]
