@@ -3,6 +3,7 @@
   const ipmviz = ((window.dash_clientside ??= {}).ipmviz ??= {});
   const setProps = (id, props) => window.dash_clientside.set_props(id, props);
   let root = "/";
+  let inTabs = false; // whether the keyboard was in the tabs, which a new page replaces
 
   const pageName = () => location.pathname.slice(root.length).replace(/\/$/, "");
   const address = (query) => root + pageName() + (query ? `?${query}` : "");
@@ -27,6 +28,7 @@
     }
     if (!changed.length) return;
     history.pushState(null, "", address(query.toString()));
+    inTabs = !!document.activeElement?.matches(".tabs :focus-visible");
     if (reload === true) return show();
     for (const { dataset } of document.querySelectorAll("[data-watcher]")) {
       const ignored = dataset.ignored.split(" ");
@@ -61,6 +63,8 @@
 
   ipmviz.pin = ({ page, query }) => {
     if (page === pageName()) history.replaceState(null, "", address(query));
+    if (inTabs) setTimeout(() => document.querySelector(".tabs :checked")?.focus(), 100);
+    inTabs = false;
     document.title = page ? `ipmviz: ${page}` : "ipmviz";
   };
 

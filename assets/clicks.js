@@ -31,7 +31,10 @@
       if (meta?.rows) ipmviz.change({ cell: [...span(meta.rows, point.y), ...span(meta.columns, point.x)].join() });
     },
     confusion: (point, { meta }) => ipmviz.change({ cell: `${meta.classes[point.y]},${meta.classes[point.x]}` }),
-    unit: (point) => ipmviz.change({ unit: `${point.x},${point.y}` }),
+    unit: (point) => {
+      ipmviz.change({ unit: `${point.x},${point.y}` });
+      setTimeout(() => document.querySelector("#som-unit .panel")?.scrollIntoView({ block: "nearest", behavior: "smooth" }), 500);
+    },
     run: (point) => ipmviz.go(`run?id=${encodeURIComponent(point.customdata)}`),
   };
 

@@ -45,6 +45,8 @@
       }),
   });
 
-  (window.dashAgGridComponentFunctions ??= {}).RunLink = ({ value, data }) =>
-    React.createElement("a", { href: `run?id=${encodeURIComponent(data.id)}` }, value);
+  Object.assign((window.dashAgGridComponentFunctions ??= {}), {
+    RunLink: ({ value, data }) => React.createElement("a", { href: `run?id=${encodeURIComponent(data.id)}` }, value),
+    Verdict: ({ value }) => React.createElement("span", { className: `verdict ${value.replace(" ", "-")}` }, value),
+  });
 })();

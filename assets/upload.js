@@ -1,6 +1,8 @@
 // Sends files one by one, each as the body of a request, so that neither browser nor server holds one in memory.
 (() => {
   const zone = () => document.querySelector("[data-dropzone]");
+  let unfinished = 0;
+  let starting = false;
 
   const put = (url, file, onProgress) =>
     new Promise((resolve, reject) => {
@@ -38,9 +40,26 @@
     }
     text.remove();
     bar.remove();
-    // The user may have moved to the other page that takes logs.
-    if (arrived && zone()) window.dash_clientside.set_props(zone().dataset.dropzone, { data: { request: batch, key: batch } });
+    if (arrived) await add(batch);
   }
+
+  // The user may be on another page by now, and a second job would end the first, so a batch waits for its turn.
+  async function add(batch) {
+    const pause = () => new Promise((resolve) => setTimeout(resolve, 300));
+    const idle = () => zone() && document.getElementById(`${zone().dataset.dropzone}-status`).hidden;
+    while (starting || !idle()) await pause();
+    starting = true;
+    window.dash_clientside.set_props(`${zone().dataset.dropzone}-request`, { data: { request: batch, key: batch } });
+    await pause();
+    starting = false;
+  }
+
+  async function sendWatched(files) {
+    unfinished += 1;
+    await send(files).finally(() => (unfinished -= 1));
+  }
+
+  window.addEventListener("beforeunload", (event) => unfinished && event.preventDefault());
 
   async function filesUnder(entry) {
     if (entry.isFile) return [[entry.fullPath, await new Promise((resolve, reject) => entry.file(resolve, reject))]];
@@ -57,7 +76,7 @@
     const pick = target.dataset?.pick;
     if (!pick) return;
     const input = Object.assign(document.createElement("input"), { type: "file", multiple: true, webkitdirectory: pick === "folder" });
-    input.onchange = () => send([...input.files].map((file) => [file.webkitRelativePath || file.name, file]));
+    input.onchange = () => sendWatched([...input.files].map((file) => [file.webkitRelativePath || file.name, file]));
     input.click();
   });
 
@@ -72,7 +91,7 @@
         const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
         return entry ? filesUnder(entry) : [[file.name, file]];
       });
-      send((await Promise.all(found)).flat());
+      sendWatched((await Promise.all(found)).flat());
     });
   }
 })();

@@ -70,7 +70,7 @@ def read(tmp_path):
 @pytest.fixture
 def serve():
     with ExitStack() as stack:
-        yield lambda *words: stack.enter_context(serving(*words))
+        yield lambda **options: stack.enter_context(serving(**options))
 
 
 @dataclass

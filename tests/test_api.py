@@ -28,7 +28,7 @@ def test_incomplete_logs_warn_and_bad_input_raises():
 @pytest.mark.parametrize(
     ("log", "drawn", "explained"),
     [
-        (case("regions"), "Matrix by host", "Counters"),
+        (case("regions"), "Matrix", "Matrix by host"),
         (case("terse"), "Load balance", "Matrix"),
         (case("collectives"), "Collectives", "Matrix"),
         (case("persistent"), "Matrix", "Counters"),

@@ -144,7 +144,7 @@ def heaviest(matrix: Matrix, measure: str, most: int) -> pd.DataFrame:
 def between(run: Run, first: range, second: range, only: Filter = EVERYTHING) -> pd.DataFrame:
     """The calls between two ranks, or two spans of ranks, in both directions.
 
-    Columns: direction (as `0–63 → 64–127`), call, region, size, count, bytes, seconds.
+    Columns: sender (as `0–63`), call, region, size, count, bytes, seconds.
     """
     rank, peer = run.entries["rank"].to_numpy(), run.entries["peer"].to_numpy()
     tables = []
@@ -154,7 +154,7 @@ def between(run: Run, first: range, second: range, only: Filter = EVERYTHING) ->
         entries = entries[of_kind(entries["call"], Kind.SEND, Kind.SEND_SETUP) & only.within(run).mask(entries)]
         grouped = entries.rename(columns={"bytes": "size"}).groupby(["call", "region", "size"], observed=True)
         table = grouped[["count", "seconds"]].sum(min_count=1).reset_index()
-        table.insert(0, "direction", f"{span_name(senders)} → {span_name(receivers)}")
+        table.insert(0, "sender", span_name(senders))
         table.insert(5, "bytes", (table["size"] * table["count"]).round())
         tables.append(table.sort_values("bytes", ascending=False))
     return pd.concat(tables, ignore_index=True)

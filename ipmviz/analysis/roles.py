@@ -9,6 +9,8 @@ from ipmviz.units import listing, rank_ranges
 MOST_GROUPS = 12
 # A call gives no rank a role if it is usually less than this share of the calls of the ranks that make it.
 MINOR = 0.01
+# Nor if that share is under this part of the share of the call that divides the ranks most.
+OVERSHADOWED = 0.25
 
 
 def rank_groups(by_rank: pd.DataFrame) -> pd.DataFrame:
@@ -18,9 +20,11 @@ def rank_groups(by_rank: pd.DataFrame) -> pd.DataFrame:
     """
     rows = by_rank[of_kind(by_rank["call"], *COMMUNICATION)]
     share = rows["count"] / rows.groupby("rank")["count"].transform("sum")
-    rows = rows[share.groupby(rows["call"], observed=True).transform("median") >= MINOR]
-    names = np.array(rows["call"].cat.categories)
     ranks = np.unique(by_rank["rank"])
+    by_call = share.groupby(rows["call"], observed=True)
+    usual_share = by_call.transform("median")[by_call.transform("size") < len(ranks)]
+    rows = rows.loc[usual_share.index[usual_share >= max(MINOR, OVERSHADOWED * usual_share.max())]]
+    names = np.array(rows["call"].cat.categories)
     makes = np.zeros((len(ranks), len(names)), bool)
     makes[np.searchsorted(ranks, rows["rank"]), rows["call"].cat.codes] = True
     table = []

@@ -34,6 +34,8 @@ class SomSettings:
 class Som:
     """Arrays are indexed `[y, x]`. `layers` are in real units; the call layer indexes `calls`.
 
+    A mean of calls is no call, so a unit has the commonest call of its entries, or of the nearest unit that has some.
+
     `entries` has the mapped entries: run (an index), the five features, x and y.
     """
 
@@ -75,6 +77,10 @@ def train_som(samples: Sequence[np.ndarray], settings: SomSettings) -> Som:
     winners = np.concatenate([(lengths - 2 * part @ units.T).argmin(axis=1) for part in np.array_split(data, 20)])
     real = weights * deviation + mean
     real[..., _LOGARITHMIC] = np.expm1(real[..., _LOGARITHMIC]).clip(0)
+    votes = np.bincount(winners * len(used) + call, minlength=len(units) * len(used)).reshape(len(units), -1)
+    occupied = np.flatnonzero(votes.any(axis=1))
+    nearest = occupied[(lengths[occupied] - 2 * units @ units[occupied].T).argmin(axis=1)]
+    real[..., CALL] = votes[nearest].argmax(axis=1).reshape(size, size)
     names = [ORDER[number] for number in used]
     entries = pd.DataFrame(rows, columns=FEATURES).assign(
         call=pd.Categorical.from_codes(call, names), run=run, x=winners % size, y=winners // size

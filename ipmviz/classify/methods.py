@@ -43,13 +43,13 @@ class Method:
 
 
 METHODS = {
-    "nb": Method("Naive Bayes", "naive_bayes", judges_entries=True),
-    "tan": Method("Tree-augmented naive Bayes", "tan", judges_entries=True),
-    "forest": Method("Random forest", "forest", judges_entries=True),
-    "hmm": Method("Hidden Markov models", "hmm", models_a_program=True),
-    "ks": Method("Kolmogorov-Smirnov test", "ks"),
-    "motifs": Method("Network motifs", "motifs"),
-    "fingerprint": Method("Fingerprint", "fingerprint", models_a_program=True, quick=True),
+    "nb": Method("naive Bayes", "naive_bayes", judges_entries=True),
+    "tan": Method("tree-augmented Bayes", "tan", judges_entries=True),
+    "forest": Method("random forest", "forest", judges_entries=True),
+    "hmm": Method("hidden Markov models", "hmm", models_a_program=True),
+    "ks": Method("Kolmogorov-Smirnov", "ks"),
+    "motifs": Method("network motifs", "motifs"),
+    "fingerprint": Method("traits of a run", "fingerprint", models_a_program=True, quick=True),
 }
 DEFAULT_METHODS = ("nb", "tan", "forest", "fingerprint")
 IDENTIFYING_METHOD = "fingerprint"

@@ -8,6 +8,7 @@ import dash_ag_grid
 from dash import Output, dcc, html, no_update
 
 from ipmviz.dashboard.controls import data
+from ipmviz.dashboard.jobs import CancelledError
 from ipmviz.dashboard.settings import link
 from ipmviz.errors import MENDABLE, explain
 from ipmviz.figures.theme import CONFIG
@@ -40,6 +41,8 @@ def explaining(callback: Callable[..., Any]) -> Callable[..., Any]:
     def explained(*arguments: Any) -> Any:
         try:
             return callback(*arguments)
+        except CancelledError as error:
+            return notice([f"{error} ", html.A("Start it again", href="")])
         except MENDABLE as error:
             return notice(explain(error), "error")
 
@@ -87,25 +90,33 @@ def _section(panel: Panel, tools: Sequence[Any], body: list[Any], **options: Any
     return html.Section([header, *body], className="panel" + " wide" * panel.wide, **options, **data(panel=panel.title))
 
 
+def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
+    column: dict[str, Any] = {"field": name, "headerName": name, "cellDataType": False, "flex": 1}
+    heading = 16 + 6 * max(map(len, name.split() or [""]))  # headings wrap
+    if unit := table.unit_of(name):
+        digits = len(number(table.rows[name].abs().max())) if unit in ("number", PLAIN) else 5 if unit == "score" else 7
+        formatter = {"function": f"withUnit(params, '{unit}')"}
+        return column | {"type": "rightAligned", "valueFormatter": formatter, "minWidth": max(14 + 7 * digits, heading)}
+    longest = max([len(name), *table.rows[name].head(200).dropna().astype(str).str.len()])
+    column |= {"minWidth": min(18 + 7 * longest + 12 * after_numbers, 250), "flex": max(1, longest / 12)}
+    if after_numbers:
+        column |= {"cellClass": "apart", "headerClass": "apart"}
+    if name == "name" and "id" in table.rows:
+        column["cellRenderer"] = "RunLink"
+    return column | {"tooltipField": name} | ({"cellRenderer": "Verdict"} if name == "verdict" else {})
+
+
 def _grid(table: Table, title: str, rows: int, click: str = "", **options: Any) -> html.Div:
-    columns = []
-    for name in table.shown():
-        column: dict[str, Any] = {"field": name, "headerName": name, "cellDataType": False, "flex": 1}
-        if unit := table.unit_of(name):
-            column |= {"type": "rightAligned", "valueFormatter": {"function": f"withUnit(params, '{unit}')"}}
-            digits = len(number(table.rows[name].abs().max())) if unit in ("number", PLAIN) else 8
-            column["minWidth"] = max(16 + 7 * digits, 19 + 6 * len(name), 52)
-        else:
-            longest = max([len(name), *table.rows[name].head(200).dropna().astype(str).str.len()])
-            column |= {"minWidth": min(20 + 7 * longest, 250), "flex": max(1, longest / 12), "tooltipField": name}
-        if name == "name" and "id" in table.rows:
-            column["cellRenderer"] = "RunLink"
-        columns.append(column)
+    """It shows `rows` rows in a window 768 pixels high, and more in a higher one."""
+    names = table.shown()
+    columns = [_column(table, name, bool(i and table.unit_of(names[i - 1]))) for i, name in enumerate(names)]
+    whole, least = (51 + ROW_PIXELS * count for count in (len(table.rows), rows))
+    height = whole if len(table.rows) < 1.5 * rows else f"min({whole}px, max({least}px, {least}px + 50vh - 384px))"
     theme = {"function": "gridTheme(themeQuartz)"}
     settings = {
         "theme": theme,
         "rowHeight": ROW_PIXELS,
-        "headerHeight": 30,
+        "headerHeight": 34,
         "suppressFieldDotNotation": True,
         "enableCellTextSelection": True,
     }
@@ -118,7 +129,8 @@ def _grid(table: Table, title: str, rows: int, click: str = "", **options: Any) 
         eventListeners={"cellClicked": [f"pickRow(params, '{click}')"], "cellKeyDown": [f"pickRow(params, '{click}')"]}
         if click
         else {},
-        style={"height": 47 + ROW_PIXELS * (len(table.rows) if len(table.rows) < 1.5 * rows else rows)},
+        defaultColDef={"wrapHeaderText": True},
+        style={"height": height},
         **options,
     )
     return html.Div(component, className="clickable" * bool(click), **data(grid=component.id))

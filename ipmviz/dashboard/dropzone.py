@@ -39,11 +39,13 @@ class Dropzone:
                 html.Div(className="sending"),
             ],
             className="dropzone",
-            **data(dropzone=self.job.request_id, limit=limits.UPLOAD_BYTES),
+            **data(dropzone=self.job.name, limit=limits.UPLOAD_BYTES),
         )
 
     def report(self, workspace: Workspace, ended: Any) -> adding.Report:
         found = workspace.cache.get(key_of("upload", ended.get("key")))
+        if ended.get("cancelled"):
+            raise InputError("Adding was cancelled and only the logs read so far were kept; drop the others again.")
         if not isinstance(found, adding.Report):
             raise InputError(str(ended.get("error", "The disk is full; free some space and drop the logs again.")))
         return found

@@ -1,5 +1,6 @@
 """The bar that acts on the ticked runs: open them elsewhere, label, rename or delete them."""
 
+from functools import partial
 from typing import Any
 
 from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, set_props
@@ -16,6 +17,10 @@ from ipmviz.workspace.home import Workspace
 TICKED, EDITED = "ticked", "edited"
 FIELDS = ("name", "code", "dwarf", "input")
 MOST_LINKED = 2000
+QUESTIONS = {
+    "edit-clear": "Remove the code, dwarf and input of {}?",
+    "edit-delete": "Delete {} from the library, with their labels and uploaded copies?",
+}
 
 
 def layout(workspace: Workspace) -> html.Div:
@@ -38,9 +43,9 @@ def layout(workspace: Workspace) -> html.Div:
         id="edit-bar",
         hidden=True,
     )
-    return html.Div(
-        [bar, dcc.ConfirmDialog(id="edit-confirm"), dcc.Store(TICKED, data=[]), dcc.Store(EDITED)], className="edit"
-    )
+    dialogs = [dcc.ConfirmDialog(id=f"{action}-confirm") for action in QUESTIONS]
+    stores = [dcc.Store(TICKED, data=[]), dcc.Store(EDITED), dcc.Store("edit-offered", data=[""] * len(FIELDS))]
+    return html.Div([html.Div(id="edit-message"), bar, *dialogs, *stores], className="edit")
 
 
 def ticked_ids(workspace: Workspace, ticked: Any) -> list[str]:
@@ -50,61 +55,81 @@ def ticked_ids(workspace: Workspace, ticked: Any) -> list[str]:
 
 def wire(app: Dash, workspace: Workspace) -> None:
     app.clientside_callback(ClientsideFunction("ipmviz", "ticksChanged"), Input(TICKED, "data"))
+    typed_values = [State(f"edit-{name}", "value") for name in FIELDS]
 
     @app.callback(
         Output("edit-bar", "hidden"),
         Output("edit-links", "children"),
         Output("edit-name", "disabled"),
+        Output("edit-offered", "data"),
         [Output(f"edit-{name}", "value") for name in FIELDS],
         [Output(f"edit-{name}", "placeholder") for name in FIELDS],
         Input(TICKED, "data"),
         Input(EDITED, "data"),
+        State("edit-offered", "data"),
+        typed_values,
     )
-    def show(ticked: Any, _: Any) -> list[Any]:
+    def show(ticked: Any, _: Any, offered: Any, *typed: Any) -> list[Any]:
         ids = ticked_ids(workspace, ticked)
         labels = [workspace.library.labels(run_id) for run_id in ids]
         values = [{getattr(one, name) for one in labels} for name in FIELDS]
         shared = [next(iter(found)) if len(found) == 1 else "" for found in values]
-        return [not ids, _links(ids), len(ids) != 1, *shared, *("several" * (len(found) > 1) for found in values)]
+        shown = shared
+        if ids and ctx.triggered_id == TICKED:  # labels that were typed outlast a further tick
+            shown = (
+                shared[:1]
+                + [new if own == old else own for new, old, own in zip(shared, offered, typed, strict=True)][1:]
+            )
+            set_props("edit-message", {"children": None})
+        hints = ["several" * (len(found) > 1) for found in values]
+        return [not ids, _links(ids), len(ids) != 1, shared, *shown, *hints]
 
-    @app.callback(
-        Output("edit-confirm", "displayed"),
-        Output("edit-confirm", "message"),
-        Input("edit-delete", "n_clicks"),
-        State(TICKED, "data"),
-        prevent_initial_call=True,
-    )
-    def ask(_: int, ticked: Any) -> tuple[bool, str]:
-        runs = plural(len(ticked_ids(workspace, ticked)), "run")
-        return (True, f"Delete {runs} from the library, with their labels and uploaded copies? This cannot be undone.")
+    for action, question in QUESTIONS.items():
+        app.callback(
+            Output(f"{action}-confirm", "displayed"),
+            Output(f"{action}-confirm", "message"),
+            Input(action, "n_clicks"),
+            State(TICKED, "data"),
+            prevent_initial_call=True,
+        )(partial(_ask, workspace, question))
 
     @app.callback(
         Output("edit-message", "children"),
-        Input("edit-save", "n_clicks"),
-        Input("edit-clear", "n_clicks"),
-        Input("edit-confirm", "submit_n_clicks"),
-        State(TICKED, "data"),
-        [State(f"edit-{name}", "value") for name in FIELDS],
+        inputs={
+            "presses": [
+                Input("edit-save", "n_clicks"),
+                *(Input(f"edit-{name}", "n_submit") for name in FIELDS),
+                *(Input(f"{action}-confirm", "submit_n_clicks") for action in QUESTIONS),
+            ]
+        },
+        state={"ticked": State(TICKED, "data"), "typed": typed_values},
         prevent_initial_call=True,
     )
-    @cards.explaining
-    def edit(saved: Any, cleared: Any, deleted: Any, ticked: Any, *typed: Any) -> html.P:
-        ids = ticked_ids(workspace, ticked)
-        try:
-            if ctx.triggered_id == "edit-confirm":
-                for run_id in ids:
-                    workspace.library.delete(run_id)
-                set_props(TICKED, {"data": []})
-                return cards.notice(f"Deleted {plural(len(ids), 'run')}.")
-            changes = dict.fromkeys(FIELDS[1:], "") if ctx.triggered_id == "edit-clear" else _changes(typed, len(ids))
-            for run_id in ids:
-                workspace.library.relabel(run_id, changes)
-            return cards.notice(f"Saved the labels of {plural(len(ids), 'run')}.")
-        finally:
-            set_props(EDITED, {"data": [saved, cleared, deleted]})
+    def edit(presses: Any, ticked: Any, typed: Any) -> Any:
+        set_props(EDITED, {"data": presses})
+        return _edit(workspace, str(ctx.triggered_id), ticked_ids(workspace, ticked), typed)
 
 
-def _changes(typed: tuple[Any, ...], runs: int) -> dict[str, str]:
+def _ask(workspace: Workspace, question: str, _: int, ticked: Any) -> tuple[bool, str]:
+    return True, question.format(plural(len(ticked_ids(workspace, ticked)), "run")) + " This cannot be undone."
+
+
+@cards.explaining
+def _edit(workspace: Workspace, pressed: str, ids: list[str], typed: list[Any]) -> html.P:
+    runs = plural(len(ids), "run")
+    if pressed == "edit-delete-confirm":
+        for run_id in ids:
+            workspace.library.delete(run_id)
+        set_props(TICKED, {"data": []})
+        return cards.notice(f"Deleted {runs}.")
+    removing = pressed == "edit-clear-confirm"
+    changes = dict.fromkeys(FIELDS[1:], "") if removing else _changes(typed, len(ids))
+    for run_id in ids:
+        workspace.library.relabel(run_id, changes)
+    return cards.notice(f"{'Removed' if removing else 'Saved'} the labels of {runs}.")
+
+
+def _changes(typed: list[Any], runs: int) -> dict[str, str]:
     """With several runs ticked, an empty field leaves each run's own value."""
     changes = {name: str(value or "") for name, value in zip(FIELDS, typed, strict=True)}
     if runs > 1:

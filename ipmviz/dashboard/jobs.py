@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import multiprocess
-from dash import Dash, DiskcacheManager, Input, Output, ctx, dcc, html, set_props
+from dash import ClientsideFunction, Dash, DiskcacheManager, Input, Output, ctx, dcc, html, set_props
 from multiprocess import forkserver
 
 from ipmviz.errors import MENDABLE, InputError, explain
@@ -20,13 +20,17 @@ from ipmviz.workspace.home import Workspace
 # Given the workspace, the request and a pool that reports progress.
 Work = Callable[[Workspace, Any, Pool], Any]
 
-STOPPED = "The work was cancelled, or stopped for lack of memory; start it again when you are ready."
+STOPPED = "The work was stopped, most likely for lack of memory; try again with fewer runs."
 FAILED = "The work failed on an error in ipmviz; the server's log has the details."
 KEPT_SECONDS = 24 * 3600
 
 # A forked job hangs once the server has used OpenMP. A fork server has only imported the code.
 _CONTEXT = multiprocess.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["ipmviz.dashboard.shell", "ipmviz.classify.open_set"])
+
+
+class CancelledError(InputError):
+    """The user pressed Cancel."""
 
 
 def warm_up() -> None:
@@ -67,30 +71,34 @@ class JobManager(DiskcacheManager):
 
 class Job:
     def __init__(self, name: str, work: Work) -> None:
-        self._name, self._work = name, work
+        self.name, self._work = name, work
         self.request_id, self.ended_id = f"{name}-request", f"{name}-ended"
         self.ended = Input(self.ended_id, "data")
 
     def layout(self) -> html.Div:
-        name = self._name
+        name = self.name
         bar = [
             html.Span(id=f"{name}-stage"),
             html.Progress(id=f"{name}-progress"),
-            html.Button("Cancel", id=f"{name}-cancel"),
+            html.Button("Cancel", id=f"{name}-cancel", className="cancel"),
         ]
         status = html.Div(bar, id=f"{name}-status", className="progress", hidden=True, role="status")
-        return html.Div([status, dcc.Store(self.request_id), dcc.Store(self.ended_id)])
+        return html.Div([status, *map(dcc.Store, (self.request_id, f"{name}-returned", self.ended_id))])
 
     def wire(self, app: Dash) -> None:
-        name = self._name
+        name = self.name
         work = self._work
 
         def failed(error: Exception) -> dict[str, str]:
             app.logger.error("%s", error)
             return {"error": FAILED}
 
+        # Dash holds back a callback while one that feeds it is running, so the end is passed on out of its sight.
+        returned = Input(f"{name}-returned", "data")
+        app.clientside_callback(ClientsideFunction("ipmviz", "jobEnded"), returned, prevent_initial_call=True)
+
         @app.callback(
-            Output(self.ended_id, "data"),
+            Output(f"{name}-returned", "data"),
             Input(self.request_id, "data"),
             background=True,
             interval=300,
@@ -110,6 +118,8 @@ class Job:
     def check(self, ended: Any, key: str) -> None:
         """For a callback that finds no result under `key`: raises if that is because its job has just ended."""
         if ctx.triggered_id == self.ended_id and isinstance(ended, dict) and ended.get("key", key) == key:
+            if ended.get("cancelled"):
+                raise CancelledError("The work was cancelled.")
             raise InputError(str(ended.get("error", "The result could not be stored; free some disk space.")))
 
     def result(self, workspace: Workspace, key: str, request: str, ended: Any) -> Any:

@@ -7,7 +7,7 @@ from dash import ALL, ClientsideFunction, Dash, Input, Output, dcc, html
 
 from ipmviz.dashboard import cards
 from ipmviz.dashboard.pages import classifiers, compare, identify, run, runs, som
-from ipmviz.dashboard.settings import Settings
+from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import MENDABLE, InputError, explain
 from ipmviz.parallel import Pool
 from ipmviz.workspace.adding import load_samples
@@ -22,6 +22,7 @@ PAGES = {
     "classifiers": ("Classifiers", classifiers),
     "identify": ("Identify", identify),
 }
+_RUN_SETTINGS = {"run": "id", "compare": "a", "som": "id"}
 _LOADING = threading.Lock()
 
 
@@ -46,9 +47,7 @@ def install(app: Dash, workspace: Workspace) -> None:
     )
     def route(address: Any) -> tuple[Any, list[html.A], dict[str, str]]:
         name, settings = str(address.get("page")), Settings(address.get("query"))
-        links = [
-            html.A(title, href=path or "./", className="current" * (path == name)) for path, (title, _) in PAGES.items()
-        ]
+        links = _navigation(name, settings.text("id") or settings.text("a"))
         try:
             if name not in PAGES:
                 raise InputError("There is no such page; choose one above.")
@@ -74,3 +73,12 @@ def install(app: Dash, workspace: Workspace) -> None:
         )
     for _, page in PAGES.values():
         page.wire(app, workspace)
+
+
+def _navigation(current: str, run_id: str) -> list[html.A]:
+    """The run that the user chose comes along to the other pages that show one."""
+    chosen = {path: link(path, **{name: run_id}) for path, name in _RUN_SETTINGS.items() if run_id}
+    return [
+        html.A(title, href=chosen.get(path, path or "./"), className="current" * (path == current))
+        for path, (title, _) in PAGES.items()
+    ]

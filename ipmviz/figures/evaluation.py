@@ -42,7 +42,7 @@ def confusion_figure(evaluation: Evaluation, method: str, shares: bool) -> go.Fi
         "hoverongaps": False,
         "colorscale": SEQUENTIAL,
         "colorbar": colour_bar(
-            orientation="h", y=1, yanchor="bottom", len=0.5, ypad=2, tickformat=".0%" if shares else ",d"
+            orientation="h", y=1, yanchor="bottom", len=0.5, ypad=6, tickformat=".0%" if shares else ",d"
         ),
         "meta": {"classes": order.tolist()},
     }
@@ -63,7 +63,11 @@ def confusion_figure(evaluation: Evaluation, method: str, shares: bool) -> go.Fi
     return figure(
         [trace],
         xaxis=axis
-        | {"title": {"text": "taken for"}, "tickangle": -90 if many else -40, "range": [-0.5, len(names) - 0.5]},
+        | {
+            "title": {"text": "taken for", "standoff": 14},
+            "tickangle": -90 if many else -40,
+            "range": [-0.5, len(names) - 0.5],
+        },
         yaxis=axis | {"title": {"text": f"true {evaluation.settings.target}"}, "range": [len(names) - 0.5, -0.5]},
         shapes=shapes,
         annotations=annotations,
@@ -95,6 +99,7 @@ def f1_figure(evaluation: Evaluation) -> go.Figure:
             "tickvals": list(range(len(names))),
             "ticktext": [*map(plain, names)],
             "range": [-0.6, len(names) - 0.4],
+            "tickangle": -90 if len(names) > 16 else 0,
         },
         yaxis={"title": {"text": "F1"}, "range": [-0.04, 1.04]},
         showlegend=True,

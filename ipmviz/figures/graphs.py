@@ -74,6 +74,14 @@ def motifs_figure(motifs: pd.DataFrame, columns: int) -> go.Figure:
     )
 
 
+def _edges_in_words(nodes: int, colours: int, code: int) -> str:
+    lines = []
+    for colour, name in enumerate(COLOURINGS[colours]):
+        if edges := [f"{'abcd'[i]}→{'abcd'[j]}" for i, j in np.argwhere(cells_of(code, nodes) >> colour & 1)]:
+            lines.append(f"{name}: {' '.join(edges)}")
+    return "<br>".join(lines)
+
+
 def motif_profiles_figure(profiles: Mapping[str, pd.DataFrame]) -> go.Figure:
     """Both runs' z-scores for the subgraphs that deviate most in either."""
     z = pd.DataFrame(
@@ -81,12 +89,11 @@ def motif_profiles_figure(profiles: Mapping[str, pd.DataFrame]) -> go.Figure:
     ).fillna(0)
     z = z.loc[z.abs().max(axis=1).nlargest(30).index].sort_index()
     families = [f"{nodes} nodes<br>{colours} colour{'s' * (colours > 1)}" for nodes, colours, _ in z.index]
+    edges = [_edges_in_words(*motif) for motif in z.index]
+    hover = {"customdata": edges, "hovertemplate": "z = %{y:.1f}<br>%{customdata}<extra></extra>"}
     x = [families, [str(i + 1) for i in range(len(z))]]
     return figure(
-        [
-            {"type": "bar", "name": plain(name), "x": x, "y": z[name], "hovertemplate": "z = %{y:.1f}<extra></extra>"}
-            for name in z
-        ],
+        [{"type": "bar", "name": plain(name), "x": x, "y": z[name], **hover} for name in z],
         yaxis={"title": {"text": "z-score"}, "zeroline": True, "zerolinecolor": LINE},
         xaxis={"tickangle": 0},
     )

@@ -111,6 +111,11 @@ def matrix_figure(grid: Grid, unit: str, window: Window, look: Look, names: Sequ
     )
 
 
+def outlined(picture: go.Figure, senders: range, receivers: range) -> go.Figure:
+    box = {"x0": receivers.start - 0.5, "x1": receivers.stop - 0.5, "y0": senders.start - 0.5, "y1": senders.stop - 0.5}
+    return picture.update_layout(shapes=[{"type": "rect", **box, "line": {"color": colours.INK, "width": 2}}])
+
+
 def comparison_figure(
     grids: tuple[Grid, Grid],
     titles: Sequence[str],
@@ -216,7 +221,11 @@ def _change(change: Difference, axes: _Axes, ratio: bool, unit: str) -> tuple[li
     if (only := change.only()).any():
         sides = {"colorscale": [[0, colours.ONLY_FIRST], [1, colours.ONLY_SECOND]], "zmin": -1, "zmax": 1}
         trace = _heatmap(change.first, axes, 2, np.where(only, only, np.nan)) | sides
-        traces.append(
-            trace | {"showscale": False, "name": "only", "hovertemplate": _WHERE + "in one run only<extra></extra>"}
-        )
+        trace |= {"showscale": False, "name": "only", "hovertemplate": _WHERE + "in one run only<extra></extra>"}
+        if np.count_nonzero(only) <= MOST_TEXTS:
+            text = np.full(only.shape, "", object)
+            for side, name, grid in ((-1, "A", change.first), (1, "B", change.second)):
+                text[only == side] = [f"in {name} only: {FORMATS[unit](value)}" for value in grid.values[only == side]]
+            trace |= {"text": text, "hovertemplate": _WHERE + "%{text}<extra></extra>"}
+        traces.append(trace)
     return traces, axis | {"colorbar": {"tickvals": [-reach, 0, reach], "ticktext": labels}}

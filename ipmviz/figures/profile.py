@@ -58,12 +58,13 @@ def sizes_figure(counts: pd.DataFrame, unit: str, stacked: bool) -> go.Figure:
     )
 
 
-def by_rank_figure(values: pd.DataFrame, ranks: int, unit: str, title: str) -> go.Figure:
-    """Stacked bars of a table with a row a rank. Neighbouring ranks of a large run are averaged."""
+def by_rank_figure(values: pd.DataFrame, ranks: int, unit: str, title: str, pooled: str = "mean") -> go.Figure:
+    """Stacked bars of a table with a row a rank. Neighbouring ranks of a large run are `pooled`: mean or max."""
     bounds = edges(ranks)
-    means = values.groupby(np.searchsorted(bounds, values.index, "right") - 1).mean()
+    means = values.groupby(np.searchsorted(bounds, values.index, "right") - 1).agg(pooled)
     spans = [range(bounds[place], bounds[place + 1]) for place in means.index]
-    traces = _bars(means, [np.mean([s[0], s[-1]]) for s in spans], [f"rank {span_name(s)}" for s in spans], unit)
+    places = [f"rank {s[0]}" if len(s) == 1 else f"{pooled} of ranks {span_name(s)}" for s in spans]
+    traces = _bars(means, [np.mean([s[0], s[-1]]) for s in spans], places, unit)
     return figure(
         traces,
         barmode="stack",

@@ -11,12 +11,12 @@ from ipmviz.analysis.som import Som
 from ipmviz.figures.colours import SCALES, SEQUENTIAL
 from ipmviz.figures.theme import axis_suffix, colour_bar, figure, logarithm, note, plain, ticks
 
-TITLES = ("U-matrix", "source rank", "destination rank", "call", "bytes", "repeat count")
+TITLES = ("U-matrix", "source rank", "destination rank", "bytes", "repeat count", "commonest call")
 
 
 def som_figure(som: Som, colours: str) -> go.Figure:
     layers = som.layers
-    call = np.rint(layers["call"]).clip(0, len(som.calls) - 1).astype(int)
+    call = layers["call"].astype(int)
     names = [plain(name.removeprefix("MPI_")) for name in som.calls]
     hits = som.hits.sum(axis=0)
     text = np.empty(hits.shape, object)
@@ -36,11 +36,12 @@ def som_figure(som: Som, colours: str) -> go.Figure:
         (som.distances, {}),
         (layers["source"], {}),
         (layers["destination"], {}),
-        (call, {"tickvals": list(range(len(names))), "ticktext": names}),
     ]
     for name, kind in (("bytes", "bytes"), ("count", "number")):
         values = layers[name].clip(1)
         pictures.append((logarithm(values, 1), ticks(values.min(), values.max(), kind, log=True)))
+    # Last, where the margin has room for long names.
+    pictures.append((call, {"tickvals": list(range(len(names))), "ticktext": names}))
     cells = {"text": text, "hovertemplate": "%{text}<extra></extra>", "colorscale": SCALES[colours]}
     return _panels([cells | {"z": z, "colorbar": bar} for z, bar in pictures], TITLES, 3)
 

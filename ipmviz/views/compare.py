@@ -1,8 +1,9 @@
 """Two runs side by side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ipmviz import units
@@ -84,9 +85,13 @@ def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
         return Panel("Matrices", reasons, wide=True)
     first, second = (run.matrix(view.only, measure) for run in pair.runs.values())
     titles = [f"{side}: {run.name[:36]}" for side, run in pair.runs.items()]
-    titles.append(("B / A" if ratio else "B − A") + ", a sending rank" * (pair.relative and measure != "mean size"))
+    titles.append("B / A" if ratio else "B − A")
+    grids = [bin_matrix(matrix, measure, view.window) for matrix in (first, second)]
+    binned = any(grid.rows[1] - grid.rows[0] > 1 for grid in grids)
+    if per_sender := pair.relative and measure != "mean size":
+        grids = [replace(grid, values=grid.values / np.diff(grid.rows)[:, None]) for grid in grids]
     picture = comparison_figure(
-        (bin_matrix(first, measure, view.window), bin_matrix(second, measure, view.window)),
+        (grids[0], grids[1]),
         titles,
         comparison.difference(first, second, measure, view.window),
         ratio,
@@ -97,6 +102,8 @@ def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
     caption = [
         f"{MEANINGS[measure]}, on one scale. In the third panel green pairs are in A only and purple ones in B only.",
         "The rank counts differ, so ranks are placed in proportion and compared on the smaller run's." * pair.relative,
+        "Where a cell holds several senders, it shows their mean." * per_sender
+        or "A cell holds several ranks; zoom in for single pairs." * binned,
         "Only one of the logs rounds its sizes, by up to 20%."
         * (("IPM 2" in pair.a.facts.format) != ("IPM 2" in pair.b.facts.format)),
         reasons,
@@ -136,7 +143,7 @@ def rank_tests_panels(
         f"Verdict: {tests.verdict(alpha, threshold)}, since {units.percent(tests.matching(alpha))} of "
         f"{units.plural(len(tests.table), 'pair')} of corresponding ranks match at alpha {alpha:g}, and "
         f"{units.percent(threshold)} must. D is the largest gap between two ranks' cumulative shares of calls; "
-        "with many calls even a small D is significant."
+        "with many calls even a small D is significant, and with few even a large one is not."
     )
     table = Table(tests.table, {"rank A": "plain", "rank B": "plain", "D": "score"})
     return [
@@ -153,7 +160,7 @@ def motif_panels(pair: Pair) -> list[Panel]:
         Panel(
             "Motif profiles",
             body,
-            "The subgraphs that deviate most from chance in either run; like bars mean like structure.",
+            "The subgraphs that deviate most from chance in either run; like bars mean like structure. Hover for the edges.",
             wide=True,
         ),
         *(motifs_panel(run, f"Motifs of {side}", each=1, columns=3) for side, run in pair.runs.items()),

@@ -22,8 +22,10 @@ def methods_table(evaluation: Evaluation) -> Table:
         )
         for method, result in evaluation.results.items()
     ]
-    table = pd.DataFrame(rows, columns=["method", "F1", "over", "errors in dwarf", "bias²", "variance", "time"])
+    table = pd.DataFrame(rows, columns=["method", "F1", "tested", "errors in dwarf", "bias²", "variance", "time"])
     table = table.astype({"bias²": float, "variance": float}).dropna(axis="columns", how="all")
+    if (table["tested"] == "runs").all():
+        table = table.drop(columns="tested")
     formats = dict.fromkeys(["F1", "bias²", "variance"], "score") | {"errors in dwarf": "share", "time": "seconds"}
     return Table(table, formats)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ipmviz import units
 from ipmviz.analysis import motifs, profile
+from ipmviz.analysis.binning import edges
 from ipmviz.analysis.matrix import EVERYTHING, REQUESTS, Filter
 from ipmviz.analysis.roles import rank_groups
 from ipmviz.figures.graphs import motifs_figure
@@ -79,8 +80,9 @@ def job_facts(run: OpenRun) -> dict[str, str]:
 
 
 def job_panels(run: OpenRun) -> list[Panel]:
-    panels = [Panel("Job", Table(pd.DataFrame(job_facts(run).items(), columns=["fact", "value"])), run.facts.caption)]
-    if len(regions := profile.region_table(run.run)) > 1:
+    facts, regions = pd.DataFrame(job_facts(run).items(), columns=["fact", "value"]), profile.region_table(run.run)
+    panels = [Panel("Job", Table(facts), run.facts.caption, wide=len(regions) < 2)]
+    if len(regions) > 1:
         formats = {"wall time": "seconds", "MPI time": "seconds"}
         panels.append(Panel("Regions", Table(regions, formats), "Means over ranks; a region includes those inside it."))
     counters = profile.counter_table(run.run)
@@ -130,17 +132,18 @@ def balance_panels(run: OpenRun, only: Filter = EVERYTHING) -> list[Panel]:
     timed = _why_no_calls(run, only) or (
         balance_figure(by_rank, tasks, ranks) if by_rank["seconds"].sum() > 0 else untimed
     )
+    width = edges(ranks)[1]
+    caption = "Each rank's wall time, by call. Ranks that wait longer have less to do."
     panels = [
-        Panel(
-            "Load balance", timed, "Each rank's wall time, by call. Ranks that wait longer have less to do.", wide=True
-        )
+        Panel("Load balance", timed, caption + f" A bar is the mean of {width} ranks." * int(width > 1), wide=True)
     ]
     if len(spread := profile.spread_over_ranks(run.run)):
         formats = dict.fromkeys(["total", "mean", "least", "most"], BY_ROW)
         panels.append(Panel("Spread over ranks", Table(spread, formats), "Imbalance is the most over the mean."))
     if tasks["memory"].sum() > 0:
-        memory = by_rank_figure(tasks.set_index("rank")[["memory"]], ranks, "bytes", "memory")
-        panels.append(Panel("Memory", memory, "Each rank's high-water mark."))
+        memory = by_rank_figure(tasks.set_index("rank")[["memory"]], ranks, "bytes", "memory", "max")
+        caption = "Each rank's high-water mark." + f" A bar is the highest of {width} ranks." * int(width > 1)
+        panels.append(Panel("Memory", memory, caption))
     return panels
 
 

@@ -8,7 +8,7 @@ from ipmviz.analysis.binning import WHOLE, Window, bin_matrix
 from ipmviz.analysis.hosts import NAME_LENGTH, host_traffic
 from ipmviz.analysis.matrix import EVERYTHING, MEASURES, REQUESTS, Filter, between, heaviest, span_name
 from ipmviz.figures.collectives import collectives_figure
-from ipmviz.figures.heatmap import Look, matrix_figure
+from ipmviz.figures.heatmap import Look, matrix_figure, outlined
 from ipmviz.views.panels import PLAIN, Panel, Table
 from ipmviz.workspace.opened import OpenRun
 
@@ -63,7 +63,7 @@ def why_empty(run: OpenRun, measure: str, only: Filter) -> str:
     return "This run set up no persistent requests." if measure == REQUESTS else "This run sent no messages."
 
 
-def matrix_panel(run: OpenRun, view: MatrixView) -> Panel:
+def matrix_panel(run: OpenRun, view: MatrixView, cell: tuple[range, range] | None = None) -> Panel:
     measure = view.measure_of(run)
     if empty := why_empty(run, measure, view.only):
         return Panel("Matrix", empty)
@@ -75,9 +75,8 @@ def matrix_panel(run: OpenRun, view: MatrixView) -> Panel:
         f"A cell holds {height} × {width} ranks." * bool(height * width > 1),
         run.facts.caption * (MEASURES[measure][0] == "bytes" or "calls" in run.facts.lacks),
     ]
-    return Panel(
-        "Matrix", matrix_figure(grid, MEASURES[measure][0], view.window, view.look), " ".join(filter(None, caption))
-    )
+    picture = matrix_figure(grid, MEASURES[measure][0], view.window, view.look)
+    return Panel("Matrix", outlined(picture, *cell) if cell else picture, " ".join(filter(None, caption)))
 
 
 def pairs_panel(run: OpenRun, view: MatrixView) -> Panel:
@@ -133,6 +132,10 @@ def hosts_panels(run: OpenRun, view: MatrixView) -> list[Panel]:
     hosts = None if empty else host_traffic(run.run, run.matrix(view.only, measure))
     if hosts is None:
         return [Panel("Matrix by host", empty or f"This log ({run.facts.format}) names no hosts.", wide=True)]
+    if len(hosts.table) == 1:
+        alone = f"All ranks in the log ran on {hosts.table['host'][0]}, so no traffic leaves a node."
+        cut = f" But IPM cuts names to {NAME_LENGTH} characters, which can merge nodes." * hosts.names_cut
+        return [Panel("Matrix by host", alone + cut, wide=True)]
     caption = f"{MEANINGS[measure]} between hosts; the diagonal stays on a node."
     if not math.isnan(hosts.leaving):
         caption = f"{units.percent(hosts.leaving)} of the bytes leave their node. {caption}"

@@ -191,9 +191,8 @@ class _Judge:
         twin = self._ids[of_code[0]]
         theirs = derived.pattern(self._library, twin).text
         same_kind = theirs.split(":")[0].split(",")[0] == query.pattern.split(":")[0].split(",")[0]
-        (agrees if same_kind else differs).append(
-            f"The pattern here is {query.pattern}; in {self._names[twin]} it is {theirs}."
-        )
+        there = "the same" if theirs == query.pattern else theirs
+        (agrees if same_kind else differs).append(f"Pattern: {query.pattern}. In {self._names[twin]}: {there}.")
         shown = list(dict.fromkeys([of_code[0], *nearest[:SIMILAR_RUNS]]))[:SIMILAR_RUNS]
         return Verdict(
             query.file,

@@ -43,10 +43,10 @@ def test_filters(only, rows):
 
 def test_a_cell_lists_its_calls_in_both_directions():
     calls = between(MIXED, range(1), range(1, 2))
-    assert calls[["direction", "call", "size", "count", "bytes"]].to_numpy().tolist() == [
-        ["0 → 1", "MPI_Isend", 1024, 2, 2048],
-        ["0 → 1", "MPI_Send", 8, 10, 80],
-        ["1 → 0", "MPI_Sendrecv", 64, 3, 192],
+    assert calls[["sender", "call", "size", "count", "bytes"]].to_numpy().tolist() == [
+        ["0", "MPI_Isend", 1024, 2, 2048],
+        ["0", "MPI_Send", 8, 10, 80],
+        ["1", "MPI_Sendrecv", 64, 3, 192],
     ]
 
 

@@ -66,9 +66,9 @@ def test_runs_with_no_sends_still_have_a_picture():
 
 
 def test_the_pme_ranks_of_gromacs_are_a_group():
-    run = load(sample("gromacs-water_seppme-np32"))
-    assert "-npme 8" in run.facts.command
+    run = load(sample("gromacs-water_seppme-np64"))
+    assert "-npme 16" in run.facts.command
     groups = rank_groups(profile.rank_calls(run))
-    assert groups["size"].tolist() == [24, 8]
+    assert groups["size"].tolist() == [48, 16]
     assert "MPI_Alltoall" in groups["also calls"][1]
     assert rank_groups(profile.rank_calls(load(sample("comd-lj-np16")))).empty

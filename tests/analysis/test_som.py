@@ -4,7 +4,7 @@ import pytest
 from ipmviz.analysis import features
 from ipmviz.analysis.som import SomSettings, train_som
 from ipmviz.errors import InputError
-from tests.support import run_of
+from tests.support import load, run_of, sample
 
 SETTINGS = SomSettings(grid=8, steps=1500)
 SENDS = features.sample(run_of([(rank, "MPI_Isend", 2**20, (rank + 1) % 400, 1000) for rank in range(400)], 400))
@@ -26,6 +26,12 @@ def test_an_entry_is_listed_under_the_unit_that_resembles_it():
     som = train_som([SENDS], SETTINGS)
     entries = som.entries
     assert np.abs(som.layers["source"][entries["y"], entries["x"]] - entries["source"]).mean() < 10
+
+
+def test_a_unit_is_named_after_a_call_that_its_entries_make():
+    som = train_som([features.sample(load(sample("gromacs-water_seppme-np16")))], SETTINGS)
+    for (y, x), calls in som.entries.groupby(["y", "x"])["call"]:
+        assert som.calls[int(som.layers["call"][y, x])] in calls.mode().tolist()
 
 
 def test_few_steps_still_see_the_highest_ranks():

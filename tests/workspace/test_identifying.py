@@ -35,7 +35,7 @@ def test_any_method_can_be_chosen(cli, few_codes, method):
 
 def test_a_run_is_never_its_own_reference_but_counts_for_others(cli, own_samples):
     cli("add", RING, "--code", "ring")
-    (itself, other) = cli("identify", RING, case("rounded"), "--json").json
+    (itself, other) = cli("identify", RING, case("vendor-fork"), "--json").json
     assert (itself["code"] != "ring", itself["unknown"]) == (True, True)
     assert "ring" not in [run["name"] for run in itself["similar"]]
     assert (other["code"], other["unknown"], other["similar"][0]["name"]) == ("ring", False, "ring")

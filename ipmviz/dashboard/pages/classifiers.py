@@ -1,5 +1,6 @@
 """Classifiers: cross-validate methods on the labelled runs, on demand."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +10,7 @@ from ipmviz.classify.methods import DEFAULT_METHODS, METHODS
 from ipmviz.classify.results import FOLDS, PROTOCOLS, TARGETS, Evaluation, EvaluationSettings
 from ipmviz.dashboard import cards, controls
 from ipmviz.dashboard.controls import Watcher
-from ipmviz.dashboard.jobs import Job
+from ipmviz.dashboard.jobs import CancelledError, Job
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import MENDABLE, InputError
 from ipmviz.figures.library import runs_by_code_figure
@@ -21,6 +22,7 @@ from ipmviz.workspace import evaluating, selection
 from ipmviz.workspace.home import Workspace
 
 STALE = "result cell show"
+METHOD_TITLES = {name: f"{name}: {method.title}" for name, method in METHODS.items()}
 CELLS = ("counts", "shares")
 
 
@@ -37,7 +39,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     settings.pin("method", DEFAULT_METHODS)
     codes = sorted(selection.from_library(workspace).runs["code"].unique())
     sidebar = [
-        controls.ticks("method", "Methods", list(METHODS), settings.many("method"), clears=STALE),
+        controls.ticks("method", "Methods", METHOD_TITLES, settings.many("method"), clears=STALE),
         controls.menu(settings, "runs", "Runs", selection.COLLECTIONS, clears=STALE),
         controls.several(settings, "code", "Codes", codes, clears=STALE),
         controls.choice(settings, "protocol", "Protocol", PROTOCOLS.keys(), clears=STALE),
@@ -72,7 +74,8 @@ def wire(app: Dash, workspace: Workspace) -> None:
         shown = key if asked else settings.text("result", key)
         if found := evaluating.stored_evaluation(workspace, shown):
             return _results(found, settings, earlier=shown != key)
-        EVALUATION.check(ended, key)
+        with suppress(CancelledError):
+            EVALUATION.check(ended, key)
         if asked:
             EVALUATION.start(settings.query, key)
         return _before(chosen, wanted, started=asked)
@@ -132,8 +135,14 @@ def _before(chosen: selection.Selection, wanted: EvaluationSettings, started: bo
     return [*prompt, cards.card(panel), *protocols]
 
 
+def _shown(found: Evaluation, settings: Settings) -> str:
+    """The best method, until the user picks another."""
+    settings.pin("show", [max(found.results, key=found.f1)])
+    return settings.choice("show", found.results)
+
+
 def _results(found: Evaluation, settings: Settings, earlier: bool) -> list[Any]:
-    method = settings.choice("show", found.results)
+    method = _shown(found, settings)
     notices = [cards.notice(note) for note in found.notes]
     if earlier:
         notices.append(
@@ -161,4 +170,4 @@ def _cell(found: Evaluation, settings: Settings) -> html.Section:
     cell = settings.indexes("cell", [len(found.classes)] * 2)
     if cell is None:
         return cards.card(Panel("Runs of a cell", "Click a cell of the matrix to list its runs."))
-    return cards.card(views.cell_panel(found, settings.choice("show", found.results), *cell), rows=5)
+    return cards.card(views.cell_panel(found, _shown(found, settings), *cell), rows=5)

@@ -19,7 +19,7 @@ from ipmviz.workspace import identifying, selection
 from ipmviz.workspace.home import Workspace
 from ipmviz.workspace.identifying import DECLINED, UNKNOWN, Identification, IdentifySettings, Verdict
 
-METHOD_TITLES = {name: METHODS[name].title for name in (IDENTIFYING_METHOD, *METHODS)}
+METHOD_TITLES = {name: f"{name}: {METHODS[name].title}" for name in (IDENTIFYING_METHOD, *METHODS)}
 MOST_UNLABELLED = 200
 
 
@@ -82,7 +82,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         )
         if found is None:
             return []
-        table = [cards.card(views.verdicts_panel(found), rows=5, click="verdict")] * (len(found.verdicts) > 1)
+        table = [cards.card(views.verdicts_panel(found), rows=7, click="verdict")] * (len(found.verdicts) > 1)
         return [
             *table,
             html.Div(id="identify-evidence"),
@@ -196,7 +196,7 @@ def _sentence(one: Verdict, threshold: float) -> list[Any]:
         opening = "Too unlike the known codes. The nearest is "
         ending = f"; the chance that it is that code after all is {percent(one.confidence)}."
     others = ", ".join(f"{other['code']} {other['score']:.2f}" for other in one.runners_up) or "none"
-    detail = f" Score {one.score:.2f}, against a threshold of {threshold:.2f}. Runners-up: {others}."
+    detail = f" Likeness {one.score:.2f}, where under {threshold:.2f} is unknown. Runners-up: {others}."
     return [
         opening,
         html.B(one.code),

@@ -34,7 +34,7 @@ PANELS: dict[str, Callable[[OpenRun, traffic.MatrixView], list[Panel]]] = {
     "job": lambda run, view: profile.job_panels(run),
 }
 MATRIX = cards.LiveFigure("run-matrix", "Matrix", click="pair")
-FOR_MATRIX = Watcher("run-matrix", ignored="cell")
+FOR_MATRIX = Watcher("run-matrix")
 FOR_PAIRS = Watcher("run-pairs", ignored="cell zoom scale colours")
 FOR_CELL = Watcher("run-cell", ignored="zoom scale colours measure")
 FOR_TAB = Watcher("run-tab")
@@ -91,6 +91,8 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         *cards.warnings(run.warnings),
         controls.switch(settings, "tab", TABS, reloads=True, look="tabs"),
     ]
+    if tab == "matrix" and run.why_no_matrix():
+        return cards.page(sidebar[:1], [*heading, cards.card(Panel("Matrix", "A terse log has no matrix."))])
     if tab != "matrix":
         return cards.page(sidebar, [*heading, html.Div(id="run-tab"), FOR_TAB.layout(settings)])
     beside = html.Div([html.Div(id="run-pairs"), html.Div(id="run-cell")], className="stack")
@@ -103,8 +105,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
 def wire(app: Dash, workspace: Workspace) -> None:
     @app.callback(*MATRIX.outputs, FOR_MATRIX.input)
     def draw(query: Any) -> tuple[Any, str, str]:
-        settings = Settings(query)
-        return MATRIX.update(lambda: traffic.matrix_panel(_open(workspace, settings), settings.matrix_view()))
+        return MATRIX.update(lambda: _matrix(_open(workspace, Settings(query)), Settings(query)))
 
     @app.callback(Output("run-pairs", "children"), FOR_PAIRS.input)
     @cards.explaining
@@ -129,15 +130,23 @@ def _open(workspace: Workspace, settings: Settings) -> OpenRun:
     return OpenRun.from_library(workspace, settings.text("id"))
 
 
-def _cell(run: OpenRun, settings: Settings) -> html.Section:
+def _picked(run: OpenRun, settings: Settings) -> tuple[range, range] | None:
     """The cell is given by its first and last sender and its first and last receiver."""
     cell = settings.indexes("cell", [run.facts.ranks] * 4)
     if cell is None or cell[0] > cell[1] or cell[2] > cell[3]:
-        return cards.card(
-            Panel("Calls between two ranks", "Click a cell or a pair to see its calls. Drag over the matrix to zoom.")
-        )
-    senders, receivers = range(cell[0], cell[1] + 1), range(cell[2], cell[3] + 1)
-    return cards.card(traffic.cell_panel(run, senders, receivers, settings.matrix_view().only), rows=6)
+        return None
+    return range(cell[0], cell[1] + 1), range(cell[2], cell[3] + 1)
+
+
+def _matrix(run: OpenRun, settings: Settings) -> Panel:
+    return traffic.matrix_panel(run, settings.matrix_view(), _picked(run, settings))
+
+
+def _cell(run: OpenRun, settings: Settings) -> html.Section:
+    if cell := _picked(run, settings):
+        return cards.card(traffic.cell_panel(run, *cell, settings.matrix_view().only), rows=6)
+    hint = "Click a cell or a pair to see its calls. Drag over the matrix to zoom."
+    return cards.card(Panel("Calls between two ranks", hint))
 
 
 def _similar(workspace: Workspace, run: OpenRun) -> html.Div:

@@ -48,7 +48,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         ),
     ]
     heading = html.Div([html.H1("Runs"), controls.switch(settings, "view", VIEWS, clears="page")], className="heading")
-    messages = [html.Div(id="runs-added"), html.Div(id="edit-message"), UPLOAD.job.layout(), MAP.layout()]
+    messages = [html.Div(id="runs-added"), UPLOAD.job.layout(), MAP.layout()]
     return cards.page(
         sidebar, [heading, *messages, html.Div(id="runs-list"), editing.layout(workspace), WATCHER.layout(settings)]
     )

@@ -1,0 +1,63 @@
+"""Clocks, and the line of a result."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+IPMVIZ = (sys.executable, "-m", "ipmviz")
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line with no target only reports."""
+
+    work: str
+    measured: str
+    target: str = ""
+    holds: bool = True
+
+
+def faster(work: str, ours: float, baseline: float, times: float) -> Line:
+    measured = f"{baseline / ours:.1f} times as fast ({ours:.3g} s against {baseline:.3g} s)"
+    return Line(work, measured, f"{times:g} times", baseline / ours >= times)
+
+
+def scaled(work: str, large: float, small: float, times: float) -> Line:
+    measured = f"{large / small:.1f} times the time ({large:.3g} s against {small:.3g} s)"
+    return Line(work, measured, f"at most {times:g}", large / small <= times)
+
+
+def seconds(work: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def in_turns(first: Callable[[int], object], second: Callable[[int], object], rounds: int) -> tuple[float, float]:
+    """Median seconds. Taking turns gives both the same share of whatever else the machine is doing."""
+    times = [(seconds(first, turn), seconds(second, turn)) for turn in range(rounds)]
+    return statistics.median(one for one, _ in times), statistics.median(other for _, other in times)
+
+
+@dataclass(frozen=True)
+class Ended:
+    seconds: float
+    peak_bytes: int  # of its largest process
+    output: str
+
+
+def process(*words: object, quiet: bool = True) -> Ended:
+    start = time.perf_counter()
+    errors = subprocess.DEVNULL if quiet else subprocess.STDOUT
+    with subprocess.Popen([*map(str, words)], stdout=subprocess.PIPE, stderr=errors, text=True) as child:
+        assert child.stdout is not None
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode not in (0, 3):
+        raise subprocess.CalledProcessError(child.returncode, child.args)
+    return Ended(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output)

@@ -1,0 +1,124 @@
+"""One function a benchmark. Each measures its baseline in the same run."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from functools import partial
+
+from plotly.io.json import to_json_plotly
+
+from benchmarks import weka as weka_sample
+from benchmarks.material import Material, log
+from benchmarks.measure import IPMVIZ, Line, faster, in_turns, process, scaled, seconds
+from ipmviz.analysis.binning import Window
+from ipmviz.analysis.matrix import Filter
+from ipmviz.analysis.som import SomSettings
+from ipmviz.classify.results import EvaluationSettings
+from ipmviz.dashboard.pages import runs as runs_page
+from ipmviz.dashboard.settings import Settings
+from ipmviz.parallel import Pool
+from ipmviz.units import size
+from ipmviz.views.traffic import MatrixView, matrix_panel
+from ipmviz.workspace import evaluating, exploring, selection
+from ipmviz.workspace.home import Workspace
+from ipmviz.workspace.opened import OpenRun
+
+_TIMED_READ = (
+    "import sys, time, pathlib; from {} import read; start = time.perf_counter(); read({}); "
+    "print(time.perf_counter() - start)"
+)
+
+
+def reading(material: Material) -> Iterator[Line]:
+    large, ours = log("large"), _TIMED_READ.format("ipmviz.logs.formats", "[pathlib.Path(sys.argv[1])]")
+    plain = process(sys.executable, "-c", _TIMED_READ.format("benchmarks.plain_reader", "sys.argv[1]"), large)
+    whole, tenth = (float(process(sys.executable, "-c", ours, path).output) for path in (large, log("tenth")))
+    matrix, file_size = process(*IPMVIZ, "matrix", large), large.stat().st_size
+    yield faster(f"Read a {file_size / 1e9:.2f} GB log, against lxml's iterparse", whole, float(plain.output), 8)
+    yield faster("`ipmviz matrix` on it, start to finish", matrix.seconds, plain.seconds, 5)
+    yield Line("Its peak memory", size(matrix.peak_bytes), f"under {size(file_size)}", matrix.peak_bytes < file_size)
+    yield scaled("Read it, against a tenth of it", whole, tenth, 12)
+
+
+def adding(material: Material) -> Iterator[Line]:
+    added, file_size = material.large_added, log("large").stat().st_size
+    rate = f"{file_size / added.seconds / 1e6:.0f} MB/s, in {size(added.peak_bytes)}"
+    yield Line("`ipmviz add` of the large log", f"{added.seconds:.1f} s: {rate}")
+
+
+def heatmap(material: Material) -> Iterator[Line]:
+    def draw(name: str, view: MatrixView) -> None:
+        panel = matrix_panel(OpenRun.from_library(material.generated, ids[name]), view)
+        sizes.append(len(to_json_plotly(panel.body)))
+
+    ids = {name: material.generated.find(f"generated-{name}") or "" for name in ("large", "256")}
+    sizes: list[int] = []
+    for name in ids:
+        draw(name, MatrixView(only=Filter(smallest=1)))  # the run is open, as it is when someone looks at it
+    views = {
+        "Zoom": [MatrixView(window=Window((0, 0.8**step), (0, 0.8**step))) for step in range(15)],
+        "Filter": [MatrixView(only=Filter(smallest=2**step)) for step in range(1, 16)],
+    }
+    for action, steps in views.items():
+        times = in_turns(*(lambda turn, name=name, steps=steps: draw(name, steps[turn]) for name in ids), len(steps))
+        yield scaled(f"{action} a heatmap of 16,384 ranks, against 256", *times, 3)
+    yield Line("The largest of those panels", f"{max(sizes) / 1e6:.2f} MB", "under 1 MB", max(sizes) < 1e6)
+
+
+def som(material: Material) -> Iterator[Line]:
+    def train(name: str, seed: int) -> None:
+        run = OpenRun.from_argument(workspace, f"generated-{name}")
+        exploring.som(workspace, [run], SomSettings(seed=seed))
+
+    workspace = material.generated
+    times = in_turns(partial(train, "large"), partial(train, "50k"), 3)
+    yield scaled("SOM of 6 million entries, against 50,000", *times, 2)
+    yield faster("A cached SOM, against training it", seconds(train, "50k", 0), times[1], 20)
+
+
+def weka(material: Material) -> Iterator[Line]:
+    work = "`nb`, `tan` and `forest`, five folds, against WEKA"
+    if weka_sample.installed():
+        yield faster(work, seconds(weka_sample.ours), seconds(weka_sample.theirs, material.folder), 5)
+    else:
+        yield Line(work, "not measured: install Debian's `weka`", "5 times", holds=False)
+
+
+def evaluation(material: Material) -> Iterator[Line]:
+    def evaluate() -> None:
+        evaluating.evaluate(workspace, selection.from_library(workspace), EvaluationSettings(), Pool())
+
+    workspace = material.samples
+    computed = seconds(evaluate)
+    yield faster("The default evaluation, cached, against computing it", seconds(evaluate), computed, 20)
+    every = process(*IPMVIZ, "evaluate", "--method", "all", "--seed", 1, "--workspace", workspace.library_folder.parent)
+    measured = f"{every.seconds:.0f} s; {size(every.peak_bytes)} in the largest process"
+    yield Line("`ipmviz evaluate --method all` on the samples", measured, "180 s", every.seconds < 180)
+
+
+def library(material: Material) -> Iterator[Line]:
+    def page(workspace: Workspace, _: int) -> None:
+        to_json_plotly(
+            [runs_page.layout(workspace, Settings("")), runs_page.listed(workspace, Settings(""), set(), None)]
+        )
+
+    def identify(workspace: Workspace, turn: int) -> None:
+        new = shutil.copy(log("50k"), material.folder / "new.xml")
+        with open(new, "a") as file:
+            file.write("\n" * (turn + 1))
+        process(*IPMVIZ, "identify", new, "--workspace", workspace.library_folder.parent)
+
+    both = material.ten_times, material.samples
+    yield scaled("The Runs page with 10 times the samples", *in_turns(*(partial(page, one) for one in both), 9), 2)
+    fitted = [seconds(identify, one, 9) for one in both]
+    times = in_turns(*(partial(identify, one) for one in both), 3)
+    yield scaled("`ipmviz identify` of one more log, with 10 times the samples", *times, 2)
+    yield Line("The first one, which fits and calibrates", f"{fitted[0]:.0f} s against {fitted[1]:.0f} s")
+
+
+def start(material: Material) -> Iterator[Line]:
+    for name, words in (("--help", ["--help"]), ("info", ["info", log("50k")])):
+        output = process(sys.executable, "-X", "importtime", "-m", "ipmviz", *words, quiet=False).output
+        heavy = {line.split("|")[-1].strip() for line in output.splitlines()} & {"dash", "sklearn"}
+        measured = f"{process(*IPMVIZ, *words).seconds:.2f} s; loads {' and '.join(sorted(heavy)) or 'neither'}"
+        yield Line(f"`ipmviz {name}`: Dash and scikit-learn", measured, "neither", not heavy)

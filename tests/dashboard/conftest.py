@@ -1,0 +1,61 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.generate import write_log
+from ipmviz.parallel import Pool
+from ipmviz.workspace import adding
+from ipmviz.workspace.home import Workspace
+from tests.dashboard.visitor import Visitor
+from tests.servers import serving
+from tests.support import case
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed, so the real pages cannot be driven")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture(scope="module")
+def library(samples, tmp_path_factory):
+    """The samples, a terse log, a partial one and a generated one of 2,048 ranks."""
+    folder = tmp_path_factory.mktemp("served")
+    workspace = Workspace.at(folder)
+    shutil.copytree(samples.library_folder, workspace.library_folder, copy_function=os.link)
+    large = write_log(folder / "large.xml", (16, 16, 8), sizes=1)
+    adding.add_paths(workspace, [large, case("terse"), case("partial")], Pool(1))
+    return workspace
+
+
+@pytest.fixture(scope="module")
+def server(library):
+    with serving("--workspace", library.library_folder.parent) as running:
+        yield running
+
+
+@pytest.fixture
+def visit(browser, library):
+    """Every visit must pass with no console error and no request to another host."""
+    visitors = []
+
+    def visit(url):
+        visitors.append(Visitor(browser.new_page(viewport={"width": 1366, "height": 768}), url, library))
+        return visitors[-1]
+
+    yield visit
+    for visitor in visitors:
+        visitor.page.close()
+    assert [problem for visitor in visitors for problem in visitor.problems] == []
+
+
+@pytest.fixture
+def user(visit, server):
+    return visit(server.url)

@@ -1,0 +1,262 @@
+"""The real pages, in Chromium."""
+
+import gzip
+import io
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.servers import serving
+from tests.support import CASES, RING, case, sample_bytes
+
+MARKUP = "<img src=x onerror=alert(1)>"
+FEW = "code=comd&code=lulesh&code=phyml"
+
+
+def test_from_an_upload_to_its_heatmap_its_som_and_a_confusion_matrix(user, tmp_path):
+    page = user.page
+    (tmp_path / "my job").write_bytes(gzip.compress(sample_bytes("comd-lj-np8").replace(b"CoMD-mpi", b"a.out")))
+    (tmp_path / "notes.txt").write_text("no log")
+    user.open("")
+    user.upload(tmp_path / "notes.txt", tmp_path / "my job")
+    expect(page.locator(".results")).to_contain_text("1 added, 1 failed")
+    expect(page.locator(".results .failed")).to_contain_text("notes.txt: This is no log")
+    page.get_by_role("checkbox", name="Tick my job").click()
+    expect(page.locator("#edit-name")).to_have_value("my job")
+    page.locator("#edit-code").fill("comd")
+    page.locator("#edit-code").press("Enter")
+    expect(page.locator("#edit-message")).to_have_text("Saved the labels of 1 run.")
+
+    page.locator(".results a").click()
+    expect(user.hover("Matrix", 1, 0)).to_contain_text("sender 0 → receiver 1")
+    expect(page.locator("#run-pattern")).to_contain_text("2 x 2 x 2")
+
+    page.locator("nav").get_by_text("SOM").click()
+    expect(user.hover("Map", 3, 4)).to_contain_text("unit 3, 4")
+    user.until("Map", "new Set(plot.layout.shapes?.map(shape => shape.xref)).size === 6")
+    user.click("Map", 0, 0)
+    expect(user.panel("Entries of unit 0, 0")).to_contain_text("my job")
+
+    user.open(f"classifiers?{FEW}&method=nb&method=forest&show=forest")
+    user.press("Evaluate")
+    user.click("Confusion matrix of forest", 2, 2)  # by dwarf: phyml, lulesh, comd
+    user.panel("comd named correctly").get_by_role("link").first.click()
+    expect(page.locator("h1")).to_contain_text(re.compile("comd|my job"))
+
+
+def test_zoom_down_to_pairs_click_a_cell_and_restore_the_link(user, visit):
+    user.open("run?id={large}")
+    expect(user.panel("Matrix")).to_contain_text("A cell holds 8 × 8 ranks")
+    expect(user.hover("Matrix", 1003, 1003)).to_contain_text(re.compile(r"sender \d+–\d+ → receiver \d+–\d+"))
+    user.drag("Matrix", (960, 960), (1120, 1120))
+    expect(user.panel("Matrix")).not_to_contain_text("A cell holds")
+    user.click("Matrix", 1001, 1000)
+    expect(user.panel("Calls between 1000 and 1001")).to_contain_text("MPI_Isend")
+    user.choose("scale", "log")
+    user.page.wait_for_url(re.compile("scale=log"))
+
+    other = visit(user.page.url)
+    other.open("")
+    other.until("Matrix", "plot.layout.xaxis.range[0] > 900 && plot.layout.coloraxis.cmax < 10")
+    expect(other.panel("Calls between 1000 and 1001")).to_contain_text("16 KiB")
+
+    for _ in ("scale", "cell", "zoom"):
+        user.page.go_back()
+    expect(user.panel("Matrix")).to_contain_text("A cell holds 8 × 8 ranks")
+
+
+def test_zoom_is_linked(user):
+    user.open("compare?a={lulesh-s10-np64}&b={comd-lj-np64}")
+    user.drag("Matrices", (16, 16), (32, 32), axes="2")
+    user.page.wait_for_url(re.compile("zoom="))
+    user.until("Matrices", "plot._fullData.every(trace => trace.x.length < 22 && trace.x[0] > 12)")
+    ranges = user.plot("Matrices").evaluate("plot => ['', 2, 3].map(n => plot._fullLayout['xaxis' + n].range)")
+    assert ranges == [pytest.approx([16, 32], abs=1.5)] * 3
+    user.press("Reset zoom")
+    user.until("Matrices", "plot._fullData.every(trace => trace.x.length === 65)")
+
+
+def test_filters_sorting_and_downloads(user):
+    user.open("run?id={lulesh-s10-np8}")
+    user.type("largest", "100 B")
+    pairs = user.panel("Heaviest pairs")
+    expect(pairs).not_to_contain_text("of 56 pairs")
+    pairs.get_by_text("sender").click()
+    pairs.get_by_text("sender").click()
+    expect(pairs.locator("[row-index='0'] [col-id=sender]")).to_have_text("7")
+    table = pd.read_csv(io.BytesIO(user.download("Heaviest pairs", "csv")))
+    assert table["sender"].is_monotonic_decreasing
+    assert 0 < table["mean size"].max() <= 100
+    pairs.locator("[row-index='0'] [col-id=sender]").click()
+    expect(user.panel(f"Calls between 7 and {table['receiver'][0]}")).to_contain_text("MPI_Isend")
+    assert user.download("Matrix", "png").startswith(b"\x89PNG")
+    assert b"receiver" in user.download("Matrix", "svg")
+
+
+def test_incomplete_logs_say_so_wherever_they_show(user):
+    for address in ("run?id={partial}", "compare?a={terse}&b={partial}", "som?id={partial}", "identify?id={partial}"):
+        user.open(address)
+        expect(user.page.locator(".warning", has_text="2 of 4 ranks")).to_be_visible()
+    user.open("run?id={partial}")
+    expect(user.hover("Matrix", 1, 3)).to_contain_text("no data in the log")
+    user.open("?warnings=partial")
+    expect(user.page.locator(".run .badge")).to_have_text(["partial"])
+
+
+@pytest.mark.parametrize("name", ["gromacs-water_seppme-np16", "terse"])
+def test_every_tab(user, name):
+    user.open(f"run?id={{{name}}}&tab=matrix")
+    tabs = {"Collectives": "Collectives", "sizes": "Calls", "Balance": "Load balance", "Hosts": "Matrix by host"}
+    for tab, panel in (tabs | {"Motifs": "Motifs", "Job": "Job"}).items():
+        user.page.locator(".tabs label", has_text=tab).click()
+        expect(user.panel(panel)).to_be_visible()
+    user.page.locator(".tabs label", has_text="Similar").click()
+    expect(user.page.locator("#run-tab")).to_contain_text("IPM_LOG=full" if name == "terse" else "alike · gromacs")
+
+
+def test_the_ks_verdict_follows_its_controls(user):
+    user.open("compare?a={comd-lj-np8}&b={lulesh-s10-np8}&tab=ks")
+    expect(user.page.locator("h1")).to_have_text("Verdict: different")
+    user.type("threshold", "0")
+    expect(user.page.locator("h1")).to_have_text("Verdict: same")
+    user.page.locator(".tabs label", has_text="Motifs").click()
+    expect(user.panel("Motifs of B")).to_be_visible()
+
+
+def test_browse_tick_and_compare(user):
+    page = user.page
+    user.open("?group=code")
+    user.type("search", "lulesh s24")
+    expect(page.locator(".run")).to_have_count(3)
+    page.get_by_role("checkbox", name="Tick lulesh-s24-np8").click()
+    page.locator(".heading label", has_text="table").click()
+    page.locator(".ag-row", has_text="np27").get_by_role("checkbox").click()
+    page.locator("#edit-bar").get_by_text("Compare", exact=True).click()
+    expect(user.panel("Matrices")).to_contain_text("rank counts differ")
+    user.open("?view=map&code=comd&code=lulesh")
+    expect(user.panel("Runs by code").locator(".legendtext")).to_have_text(["comd", "lulesh"])
+
+
+def test_label_rename_and_delete_with_text_that_stays_text(user, tmp_path):
+    page, library = user.page, user.workspace.library
+    shutil.copytree(CASES / "openmpi" / "lulesh-s10-np8", tmp_path / "drop" / "edit-monitored")
+    (tmp_path / "drop" / "edit-me").write_text(case("regions").read_text().replace("solve", MARKUP))
+    user.open("?search=edit-")
+    user.upload(tmp_path / "drop", pick="folder")
+    expect(page.locator(".run")).to_have_count(2)
+    ids = [user.workspace.find(name) for name in ("edit-me", "edit-monitored")]
+    page.get_by_role("checkbox", name="Tick edit-me").click()
+    expect(page.locator("#edit-name")).to_have_value("edit-me")
+    page.locator("#edit-name").fill(f"=edit-{MARKUP}")
+    user.press("Save")
+    expect(page.locator(".run .name", has_text=MARKUP)).to_be_visible()
+    page.locator("#edit-code").fill(MARKUP)
+    user.press("Tick this page")
+    expect(page.locator("#edit-bar")).to_contain_text("2 runs ticked")
+    user.press("Save")
+    expect(page.locator("#edit-message")).to_have_text("Saved the labels of 2 runs.")
+    assert [library.labels(run_id).code for run_id in ids] == [MARKUP] * 2
+
+    user.open(f"compare?a={ids[0]}&b={ids[1]}")
+    expect(user.plot("Matrices")).to_contain_text(f"A: =edit-{MARKUP}")
+    user.open(f"run?id={ids[0]}&tab=job")
+    expect(user.panel("Regions")).to_contain_text(MARKUP)
+    user.open("?search=edit-&view=table")
+    assert f"'=edit-{MARKUP}" in user.download("2 runs", "csv").decode()
+
+    page.locator(".ag-header").get_by_role("checkbox").first.click()
+    expect(page.locator("#edit-bar")).to_contain_text("2 runs ticked")
+    user.press("Delete")
+    expect(page.locator("#edit-message")).to_have_text("Deleted 2 runs.")
+    assert not any(map(library.has, ids))
+
+
+def test_hide_the_samples(user):
+    user.open("?search=lulesh-s24")
+    user.press("Hide the samples")
+    expect(user.page.locator("#runs-list")).to_have_text("No run passes these filters.")
+    user.press("Show the samples")
+    expect(user.page.locator(".run")).to_have_count(3)
+
+
+def test_cancel_and_no_result_outstays_its_settings(user):
+    page, matrix = user.page, user.panel("Confusion matrix of ks")
+    user.open(f"classifiers?{FEW}&method=ks")
+    user.press("Evaluate")
+    expect(matrix).to_be_visible()
+    user.choose("target", "dwarf")
+    expect(matrix).to_have_count(0)
+
+    user.open("classifiers?method=hmm&method=motifs")
+    user.press("Evaluate")
+    expect(page.locator(".progress")).to_contain_text("Counting motifs")
+    user.press("Cancel")
+    expect(page.locator("#classifiers-result")).to_contain_text("press Evaluate")
+    page.get_by_text("Earlier evaluations").click()
+    page.get_by_role("link", name="ks; held-out").click()
+    expect(matrix).to_be_visible()
+
+
+def test_a_page_answers_while_a_job_runs(user):
+    user.open("som?id={comd-lj-np8}&grid=4&steps=100")
+    user.plot("Map")
+    user.open("som?id={comd-lj-np8}&grid=60&steps=500000")
+    expect(user.page.locator(".progress")).to_contain_text("Training")
+    user.type("steps", "nonsense")
+    expect(user.page.get_by_role("alert")).to_contain_text("give a whole number")
+    user.press("Cancel")
+    expect(user.page.locator(".progress")).to_be_hidden()
+
+
+def test_identify_and_confirm(user, tmp_path):
+    page = user.page
+    (tmp_path / "a.out").write_bytes(sample_bytes("minife-imbal-np12").replace(b"x86_64", b"other"))
+    user.open("identify?id={terse}&authorised=comd")
+    expect(page.locator(".evidence")).to_contain_text("declined")
+    user.upload(tmp_path / "a.out", RING)
+    expect(user.panel("Verdicts")).to_contain_text("1 not authorised, 1 unknown")
+    expect(page.locator(".finding")).to_contain_text("This is minife")
+    expect(page.locator(".evidence").get_by_text("Compare")).to_have_count(4)
+    user.press("Confirm label")
+    expect(page.locator("#identify-saved")).to_contain_text("counts as a reference")
+    assert user.workspace.library.labels(user.workspace.find("a.out")).code == "minife"
+    user.panel("Verdicts").get_by_text("unknown", exact=True).click()
+    expect(page.locator(".evidence h1")).to_have_text("ring")
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        ("run?id=../../etc", "not in the library"),
+        ("run?id={comd-lj-np8}&smallest=big&zoom=nan,1,0,1&cell=9,9,9,9&tab=x", "no message size"),
+        ("som?id={comd-lj-np8}&grid=100000", "from 3 to 60"),
+        ("som?id={terse}", "IPM_LOG=full"),
+        ("classifiers?seed=-1", "whole number"),
+        ("nowhere", "no such page"),
+    ],
+)
+def test_settings_from_a_url_are_checked(user, address, message):
+    user.open(address)
+    expect(user.page.get_by_role("alert").first).to_contain_text(message)
+
+
+def test_behind_a_prefix_and_a_token(visit, library):
+    with serving("--workspace", library.library_folder.parent, "--url-prefix", "/user/me/proxy/1", "--token") as server:
+        user = visit(server.url)
+        user.open("")
+        user.upload(case("rounded"))
+        user.page.locator(".results a").click()
+        expect(user.hover("Matrix", 1, 0)).to_contain_text("13 MiB")
+        assert re.fullmatch(r"http://[\d.:]+/user/me/proxy/1/run\?id=\w+", user.page.url)
+        user.page.close()
+
+
+def test_a_report_draws_without_a_server(visit, cli, tmp_path):
+    cli("report", case("regions"), "-o", tmp_path / "report.html")
+    user = visit("http://127.0.0.1/")
+    user.page.route("**", lambda route: route.fulfill(path=tmp_path / "report.html"), times=1)
+    user.open("")
+    expect(user.page.locator(".hm image").first).to_be_attached()
