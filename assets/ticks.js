@@ -3,8 +3,12 @@
   const ipmviz = ((window.dash_clientside ??= {}).ipmviz ??= {});
   const boxes = () => [...document.querySelectorAll("[data-tick]")];
   const table = () => document.getElementById("runs-table") && window.dash_ag_grid.getApi("runs-table");
-  const tick = (ids) => window.dash_clientside.set_props("ticked", { data: (ticked = [...new Set(ids)]) });
   let ticked = [];
+  const tick = (ids) => {
+    const chosen = new Set(ids);
+    if (chosen.size === ticked.length && ticked.every((id) => chosen.has(id))) return; // a table was only redrawn
+    window.dash_clientside.set_props("ticked", { data: (ticked = [...chosen]) });
+  };
 
   ipmviz.ticksChanged = (ids) => {
     ticked = ids;

@@ -75,6 +75,6 @@ def call_added(run: Run) -> Run:
 
 
 CHANGES: dict[str, Callable[[Run], Run]] = {
-    change.__name__.replace("_", " "): change
+    change.__name__.replace("_", " ").replace("ipm", "IPM"): change
     for change in (other_machine, longer, older_ipm, some_ranks, many_ranks, call_dropped, call_added)
 }

@@ -1,12 +1,15 @@
 """Clocks, and the line of a result."""
 
-import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
+
+import psutil
 
 IPMVIZ = (sys.executable, "-m", "ipmviz")
 
@@ -46,18 +49,21 @@ def in_turns(first: Callable[[int], object], second: Callable[[int], object], ro
 @dataclass(frozen=True)
 class Ended:
     seconds: float
-    peak_bytes: int  # of its largest process
+    peak_bytes: int  # resident, of the process and its workers together
     output: str
 
 
 def process(*words: object, quiet: bool = True) -> Ended:
-    start = time.perf_counter()
+    start, peak = time.perf_counter(), 0
     errors = subprocess.DEVNULL if quiet else subprocess.STDOUT
-    with subprocess.Popen([*map(str, words)], stdout=subprocess.PIPE, stderr=errors, text=True) as child:
-        assert child.stdout is not None
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in (0, 3):
-        raise subprocess.CalledProcessError(child.returncode, child.args)
-    return Ended(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output)
+    with (
+        psutil.Popen([*map(str, words)], stdout=subprocess.PIPE, stderr=errors, text=True) as child,
+        ThreadPoolExecutor() as thread,
+    ):
+        output = thread.submit(child.stdout.read)
+        while not wait([output], timeout=0.05).done:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(one.memory_info().rss for one in [child, *child.children(recursive=True)]))
+        if (status := child.wait()) not in (0, 3):
+            raise subprocess.CalledProcessError(status, child.args)
+    return Ended(time.perf_counter() - start, peak, output.result())

@@ -9,12 +9,20 @@ COLUMNS = ["rank", "call", "bytes", "orank", "region", "count", "seconds", "fast
 
 
 def read(path: str) -> pd.DataFrame:
-    rows = []
+    columns: dict[str, list] = {name: [] for name in COLUMNS}
+    ranks, calls, sizes, peers, regions, counts, seconds, fastest, slowest = columns.values()
     for _, task in etree.iterparse(path, tag="task"):
         rank = int(task.get("mpi_rank"))
         for entry in task.iter("hent"):
-            get = entry.get
-            numbers = int(get("bytes")), int(get("orank")), int(get("region")), int(get("count"))
-            rows.append((rank, sys.intern(get("call")), *numbers, *map(float, entry.text.split())))
+            total, least, most = entry.text.split()
+            ranks.append(rank)
+            calls.append(sys.intern(entry.get("call")))
+            sizes.append(int(entry.get("bytes")))
+            peers.append(int(entry.get("orank")))
+            regions.append(int(entry.get("region")))
+            counts.append(int(entry.get("count")))
+            seconds.append(float(total))
+            fastest.append(float(least))
+            slowest.append(float(most))
         task.clear()
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(columns)

@@ -10,6 +10,7 @@ from plotly.io.json import to_json_plotly
 from benchmarks import weka as weka_sample
 from benchmarks.material import Material, log
 from benchmarks.measure import IPMVIZ, Line, faster, in_turns, process, scaled, seconds
+from ipmviz import bundled
 from ipmviz.analysis.binning import Window
 from ipmviz.analysis.matrix import Filter
 from ipmviz.analysis.som import SomSettings
@@ -44,6 +45,9 @@ def adding(material: Material) -> Iterator[Line]:
     added, file_size = material.large_added, log("large").stat().st_size
     rate = f"{file_size / added.seconds / 1e6:.0f} MB/s, in {size(added.peak_bytes)}"
     yield Line("`ipmviz add` of the large log", f"{added.seconds:.1f} s: {rate}")
+    many = process(*IPMVIZ, "add", bundled.folder("sample_logs"), "--workspace", material.folder / "added")
+    again = process(*IPMVIZ, "add", bundled.folder("sample_logs"), "--workspace", material.folder / "added")
+    yield Line("`ipmviz add` of the samples", f"{many.seconds:.0f} s; again, {again.seconds:.1f} s")
 
 
 def heatmap(material: Material) -> Iterator[Line]:
@@ -62,6 +66,8 @@ def heatmap(material: Material) -> Iterator[Line]:
     for action, steps in views.items():
         times = in_turns(*(lambda turn, name=name, steps=steps: draw(name, steps[turn]) for name in ids), len(steps))
         yield scaled(f"{action} a heatmap of 16,384 ranks, against 256", *times, 3)
+    for measure in ("messages", "seconds", "mean size"):
+        draw("large", MatrixView(measure))
     yield Line("The largest of those panels", f"{max(sizes) / 1e6:.2f} MB", "under 1 MB", max(sizes) < 1e6)
 
 
@@ -92,8 +98,9 @@ def evaluation(material: Material) -> Iterator[Line]:
     computed = seconds(evaluate)
     yield faster("The default evaluation, cached, against computing it", seconds(evaluate), computed, 20)
     every = process(*IPMVIZ, "evaluate", "--method", "all", "--seed", 1, "--workspace", workspace.library_folder.parent)
-    measured = f"{every.seconds:.0f} s; {size(every.peak_bytes)} in the largest process"
-    yield Line("`ipmviz evaluate --method all` on the samples", measured, "180 s", every.seconds < 180)
+    measured = f"{every.seconds:.0f} s, in {size(every.peak_bytes)}"
+    holds = every.seconds < 180 and every.peak_bytes < 2e9
+    yield Line("`ipmviz evaluate --method all` on the samples", measured, "180 s, 2 GB", holds)
 
 
 def library(material: Material) -> Iterator[Line]:

@@ -4,26 +4,31 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 MISSING = "–"
+_UNITS = {
+    "bytes": [(name, 1024.0**power) for power, name in enumerate(("B", "KiB", "MiB", "GiB", "TiB", "PiB"))],
+    "seconds": [("ns", 1e-9), ("µs", 1e-6), ("ms", 1e-3), ("s", 1.0)],
+    "number": [("", 1.0)],
+}
+
+
+def fitting_unit(value: float, quantity: str) -> tuple[str, float]:
+    """The name and size of the largest unit that the value reaches."""
+    units = _UNITS[quantity]
+    return next((unit for unit in reversed(units) if abs(value) >= unit[1]), units[0])
 
 
 def size(value: float) -> str:
     """Bytes in binary units: 1.2 MiB."""
-    if not math.isfinite(value):
-        return MISSING
-    for unit in ("B", "KiB", "MiB", "GiB", "TiB", "PiB"):
-        if abs(value) < 1024 or unit == "PiB":
-            break
-        value /= 1024
-    return f"{_three_digits(value)} {unit}"
+    return _with_unit(value, "bytes")
 
 
 def duration(value: float) -> str:
-    if not math.isfinite(value):
-        return MISSING
-    for unit, scale in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if abs(value) >= scale:
-            return f"{_three_digits(value / scale)} {unit}"
-    return f"{_three_digits(value * 1e9)} ns" if value else "0 s"
+    return _with_unit(value, "seconds") if value else "0 s"
+
+
+def _with_unit(value: float, quantity: str) -> str:
+    name, scale = fitting_unit(value, quantity)
+    return f"{_three_digits(value / scale)} {name}" if math.isfinite(value) else MISSING
 
 
 def number(value: float) -> str:

@@ -78,7 +78,7 @@ def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndar
 def cross_validate(
     load: Loader, labels: np.ndarray, codes: np.ndarray, folds: np.ndarray, settings: EvaluationSettings, pool: Pool
 ) -> dict[str, MethodResult]:
-    """`labels` and `codes` number each run's class and code from 0. All methods that judge the same unit get the same folds."""
+    """`labels` and `codes` number each run's class and code from 0. Methods of one unit get the same folds."""
     entry_methods = [method for method in settings.methods if METHODS[method].judges_entries]
     by_entries = entry_methods if settings.protocol == "paper" else []
     decomposed = entry_methods if settings.bias_variance else []

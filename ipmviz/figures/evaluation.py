@@ -34,6 +34,7 @@ def confusion_figure(evaluation: Evaluation, method: str, shares: bool) -> go.Fi
         "type": "heatmap",
         "z": np.where(counts > 0, share if shares else counts, np.nan),
         "zmin": 0,
+        "zmax": 1 if shares else counts.max(),
         "hovertext": hover,
         "hovertemplate": "%{hovertext}<extra></extra>",
         "text": labels,

@@ -12,11 +12,10 @@ from ipmviz.analysis.comparison import Difference
 from ipmviz.analysis.matrix import span_name
 from ipmviz.figures import colours
 from ipmviz.figures.theme import FRAMED, axis_suffix, colour_bar, figure, logarithm, note, plain, ticks
-from ipmviz.units import FORMATS, number
+from ipmviz.units import FORMATS, fitting_unit, number
 
-# With more cells in use than this, a text for each would not fit a panel's megabyte, so the browser formats them.
-MOST_TEXTS = 9000
-_BROWSER_FORMATS = {"bytes": "%{customdata:.3~s}B", "seconds": "%{customdata:.3~s}s", "number": "%{customdata:,.6~r}"}
+# A text for each of more cells than this is slow to make and to send, so the browser formats those, in one unit.
+MOST_TEXTS = 128**2
 _WHERE = "sender %{y} → receiver %{x}<br>"
 
 
@@ -178,7 +177,7 @@ def _heatmap(grid: Grid, axes: _Axes, panel: int, z: np.ndarray) -> dict[str, An
         "type": "heatmap",
         "x": axes.at(grid.columns),
         "y": axes.at(grid.rows),
-        "z": z.astype(np.float32),
+        "z": np.where(np.isnan(z), np.nan, z).astype(np.float32),  # 0/0 gives a NaN that is a quarter longer in JSON
         "xaxis": f"x{axis_suffix(panel)}",
         "yaxis": f"y{axis_suffix(panel)}",
         "xgap": gap,
@@ -191,9 +190,10 @@ def _cells(grid: Grid, axes: _Axes, panel: int, z: np.ndarray, values: np.ndarra
     trace = _heatmap(grid, axes, panel, z)
     trace |= {"coloraxis": "coloraxis", "meta": {"rows": grid.rows.tolist(), "columns": grid.columns.tolist()}}
     filled = ~np.isnan(values)
-    if filled.sum() > MOST_TEXTS:
-        hover = _WHERE + _BROWSER_FORMATS[unit] + "<extra></extra>"
-        return trace | {"customdata": values.astype(np.float32), "hovertemplate": hover}
+    if values.size > MOST_TEXTS:
+        name, scale = fitting_unit(float(np.median(np.abs(values[filled]))) if filled.any() else 1, unit)
+        hover = _WHERE + f"%{{customdata:,.{3 if name else 7}~r}} {name}<extra></extra>"
+        return trace | {"customdata": np.nan_to_num(values / scale).astype(np.float32), "hovertemplate": hover}
     text = np.full(values.shape, "", object)
     text[filled] = [FORMATS[unit](value) for value in values[filled].tolist()]
     return trace | {"text": text, "hovertemplate": _WHERE + "%{text}<extra></extra>"}
@@ -222,7 +222,7 @@ def _change(change: Difference, axes: _Axes, ratio: bool, unit: str) -> tuple[li
         sides = {"colorscale": [[0, colours.ONLY_FIRST], [1, colours.ONLY_SECOND]], "zmin": -1, "zmax": 1}
         trace = _heatmap(change.first, axes, 2, np.where(only, only, np.nan)) | sides
         trace |= {"showscale": False, "name": "only", "hovertemplate": _WHERE + "in one run only<extra></extra>"}
-        if np.count_nonzero(only) <= MOST_TEXTS:
+        if only.size <= MOST_TEXTS:
             text = np.full(only.shape, "", object)
             for side, name, grid in ((-1, "A", change.first), (1, "B", change.second)):
                 text[only == side] = [f"in {name} only: {FORMATS[unit](value)}" for value in grid.values[only == side]]

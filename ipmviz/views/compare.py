@@ -160,7 +160,7 @@ def motif_panels(pair: Pair) -> list[Panel]:
         Panel(
             "Motif profiles",
             body,
-            "The subgraphs that deviate most from chance in either run; like bars mean like structure. Hover for the edges.",
+            "The subgraphs that deviate most from chance in either run; hover for their edges.",
             wide=True,
         ),
         *(motifs_panel(run, f"Motifs of {side}", each=1, columns=3) for side, run in pair.runs.items()),

@@ -50,7 +50,9 @@ def test_from_an_upload_to_its_heatmap_its_som_and_a_confusion_matrix(user, tmp_
 def test_zoom_down_to_pairs_click_a_cell_and_restore_the_link(user, visit):
     user.open("run?id={large}")
     expect(user.panel("Matrix")).to_contain_text("A cell holds 8 × 8 ranks")
-    expect(user.hover("Matrix", 1003, 1003)).to_contain_text(re.compile(r"sender \d+–\d+ → receiver \d+–\d+"))
+    expect(user.hover("Matrix", 1003, 1003)).to_contain_text(
+        re.compile(r"sender \d+–\d+ → receiver \d+–[\d,.]+ [KM]iB")
+    )
     user.drag("Matrix", (960, 960), (1120, 1120))
     expect(user.panel("Matrix")).not_to_contain_text("A cell holds")
     user.click("Matrix", 1001, 1000)
