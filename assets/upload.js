@@ -72,13 +72,16 @@
     return files.flat();
   }
 
-  document.addEventListener("click", ({ target }) => {
-    const pick = target.dataset?.pick;
-    if (!pick) return;
-    const input = Object.assign(document.createElement("input"), { type: "file", multiple: true, webkitdirectory: pick === "folder" });
-    input.onchange = () => sendWatched([...input.files].map((file) => [file.webkitRelativePath || file.name, file]));
-    input.click();
-  });
+  for (const pick of ["files", "folder"]) {
+    const input = Object.assign(document.createElement("input"), { type: "file", multiple: true, hidden: true });
+    input.webkitdirectory = pick === "folder";
+    input.onchange = () => {
+      sendWatched([...input.files].map((file) => [file.webkitRelativePath || file.name, file]));
+      input.value = "";
+    };
+    document.body.append(input);
+    document.addEventListener("click", ({ target }) => target.dataset?.pick === pick && input.click());
+  }
 
   for (const name of ["dragover", "dragleave", "drop"]) {
     document.addEventListener(name, async (event) => {

@@ -176,6 +176,19 @@ def test_label_rename_and_delete_with_text_that_stays_text(user, tmp_path):
     assert not any(map(library.has, ids))
 
 
+def test_two_drops_in_quick_succession_both_arrive(user):
+    drop = """([name, text]) => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([text], name));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+    }"""
+    user.open("?search=dropped")
+    expect(user.page.locator("#runs-list")).to_contain_text("No run")
+    for name in ("any-source", "persistent"):
+        user.page.evaluate(drop, [f"dropped {name}", case(name).read_text()])
+    expect(user.page.locator(".run")).to_have_count(2)
+
+
 def test_hide_the_samples(user):
     user.open("?search=lulesh-s24")
     user.press("Hide the samples")
