@@ -65,6 +65,7 @@
     if (page === pageName()) history.replaceState(null, "", address(query));
     if (inTabs) setTimeout(() => document.querySelector(".tabs :checked")?.focus(), 100);
     inTabs = false;
+    ipmviz.ticksChanged([]); // a page starts with nothing ticked
     document.title = page ? `ipmviz: ${page}` : "ipmviz";
   };
 

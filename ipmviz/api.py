@@ -24,7 +24,7 @@ from ipmviz.views import evaluation, identification, profile, report, traffic
 from ipmviz.views import som as som_views
 from ipmviz.views.compare import Pair
 from ipmviz.views.panels import as_objects
-from ipmviz.workspace import evaluating, exploring, identifying, queries, selection
+from ipmviz.workspace import evaluating, exploring, identifying, selection
 from ipmviz.workspace.home import Workspace
 from ipmviz.workspace.opened import OpenRun
 
@@ -97,9 +97,8 @@ def identify(
     false_alarms: float = FALSE_ALARMS,
 ) -> pd.DataFrame:
     """A row a run. Columns: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason."""
-    workspace, settings = (Workspace.at(), identifying.IdentifySettings(method, false_alarms, _names(authorised)))
-    chosen = selection.as_reference(workspace, reference, Pool())
-    found = identifying.identify(workspace, queries.from_arguments(workspace, logs, Pool()), chosen, settings, Pool())
+    settings = identifying.IdentifySettings(method, false_alarms, _names(authorised))
+    found = identifying.identify_logs(Workspace.at(), logs, reference, settings, Pool())
     _warn(found.notes)
     return identification.verdict_rows(found)
 

@@ -1,3 +1,4 @@
+import fcntl
 import json
 import os
 import shutil
@@ -29,8 +30,13 @@ def workspace(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def samples(tmp_path_factory):
     """A workspace with all the samples. Tests that change a library use `own_samples`."""
-    loaded = Workspace.at(tmp_path_factory.mktemp("samples"))
-    adding.load_samples(loaded, Pool())
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent  # one for all the workers
+    loaded = Workspace.at(folder / "samples")
+    with (folder / "samples.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        adding.load_samples(loaded, Pool())
     return loaded
 
 

@@ -59,6 +59,9 @@ def changes(runs: tuple[Run, Run], matrices: tuple[Matrix, Matrix]) -> pd.DataFr
         if len(pairs) and (top := int(pairs["bytes"].argmax())) >= 0
     )
     table.insert(4, "B/A", _ratio(table["A"], table["B"]))
+    if partial := [name for name, matrix in zip("AB", matrices, strict=True) if not matrix.known.all()]:
+        totals = table["quantity"].isin(["pairs", "messages", "bytes"])
+        table.loc[totals, ["B/A", "note"]] = [math.nan, f"ranks are missing in {' and '.join(partial)}"]
     both = matrices[0].known & matrices[1].known if matrices[0].ranks == matrices[1].ranks else np.zeros(0, bool)
     if both.any():
         a, b = (

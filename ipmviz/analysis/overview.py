@@ -12,7 +12,10 @@ from ipmviz.logs.run import Run
 
 @dataclass(frozen=True)
 class Overview:
-    """`measures` are those that the run can show, the most telling first. The times are means over ranks."""
+    """`measures` are those that the run can show, the most telling first. The times are means over ranks.
+
+    `hosts` is 0 unless the log names those of all ranks.
+    """
 
     measures: tuple[str, ...]
     collectives_only: bool
@@ -37,7 +40,7 @@ def overview(run: Run, sends: Matrix) -> Overview:
         sends.pairs.empty and not persistent and bool(of_kind(calls, *COLLECTIVES).any()),
         tuple(names[of_kind(names, Kind.SEND, Kind.SEND_SETUP)]),
         tuple(sorted({*entries["region"].cat.categories, *run.regions["region"].unique()})),
-        run.tasks["host"][run.tasks["host"] != ""].nunique(),
+        run.tasks["host"][run.tasks["host"] != ""].nunique() if len(run.tasks) == run.facts.ranks else 0,
         float(run.tasks["wall"].mean()),
         float(run.tasks["mpi"].mean()),
     )

@@ -73,7 +73,7 @@ class _Axis:
 def describe(matrix: Matrix) -> Pattern:
     links = _Links(matrix)
     if len(links.keys) == 0:
-        return Pattern("none", "no messages between ranks")
+        return Pattern("none", "ranks send only to themselves" if len(matrix.pairs) else "no messages between ranks")
     grid, butterfly = _grid(links), _butterfly(links)
     if grid and butterfly and set(grid.shape) == {2}:
         # Up to 16 ranks these are one graph. Three axes are the commoner cause, and so are diagonal links.

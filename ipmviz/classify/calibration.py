@@ -1,18 +1,21 @@
 """How a method scores runs that it has not seen: new inputs of known codes, and codes that it does not know."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ipmviz.errors import InputError
+from ipmviz.units import listing, percent, plural
 
 FALSE_ALARMS = 0.05
 MOST_FALSE_ALARMS = 0.5
 RATES = (0, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 # Confidence is for a stream of jobs in which this share is of codes that the reference lacks.
 UNKNOWN_SHARE = 0.1
+PENALTY = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,22 @@ class Calibration:
         total = self.by_code(false_alarms).sum()
         return float(total["alarms"] / total["tested"]), float(total["caught"] / total["runs"])
 
+    def doubts(self, false_alarms: float, codes: Sequence[str]) -> list[str]:
+        """Where the reference is too small for what is asked of it."""
+        tested = ~np.isnan(self.held_out).any(axis=1)
+        notes = []
+        if 0 < false_alarms * (tested.sum() + 1) < 1:
+            notes.append(
+                f"With {plural(tested.sum(), 'held-out run')} in the reference, expect "
+                f"{percent(1 / (tested.sum() + 1))} false alarms or more; label more runs."
+            )
+        if untested := [codes[label] for label in np.unique(self.labels[~tested])]:
+            notes.append(
+                f"The reference has one input only of {listing(untested)}, so their other inputs may be flagged or "
+                "misnamed; label runs of a second."
+            )
+        return notes
+
     def confidence(self, scores: np.ndarray) -> np.ndarray:
         """The probability that each row's highest score names the right code."""
         return 1 / (1 + np.exp(-(_evidence(scores) @ self.coefficients[1:] + self.coefficients[0]).clip(-30, 30)))
@@ -86,7 +105,7 @@ def _evidence(scores: np.ndarray) -> np.ndarray:
 
 def fit_confidence(labels: np.ndarray, held_out: np.ndarray, left_out: np.ndarray) -> np.ndarray:
     """Logistic regression with Platt's targets, which keep a perfect record from meaning certainty."""
-    from sklearn.linear_model import LogisticRegression  # a cached calibration is used without it
+    from scipy.optimize import minimize  # a cached calibration is used without it
 
     tested = ~np.isnan(held_out).any(axis=1)
     evidence = np.vstack([_evidence(held_out[tested]), _evidence(left_out)])
@@ -95,10 +114,12 @@ def fit_confidence(labels: np.ndarray, held_out: np.ndarray, left_out: np.ndarra
     weights = np.append(np.ones(tested.sum()), np.full(len(left_out), unknown_weight))
     target = np.where(right, (right.sum() + 1) / (right.sum() + 2), 1 / ((~right).sum() + 2))
     mean, spread = evidence.mean(axis=0), evidence.std(axis=0).clip(1e-9)
-    model = LogisticRegression(C=10).fit(
-        np.tile((evidence - mean) / spread, (2, 1)),
-        np.repeat([1, 0], len(evidence)),
-        np.append(weights * target, weights * (1 - target)),
-    )
-    slopes = model.coef_[0] / spread
-    return np.append(model.intercept_[0] - slopes @ mean, slopes)
+    scaled = (evidence - mean) / spread
+
+    def loss(coefficients: np.ndarray) -> float:
+        logit = coefficients[0] + scaled @ coefficients[1:]
+        return float(weights @ (np.logaddexp(0, logit) - target * logit) + PENALTY * (coefficients[1:] ** 2).sum())
+
+    fitted = minimize(loss, np.zeros(3)).x
+    slopes = fitted[1:] / spread
+    return np.append(fitted[0] - slopes @ mean, slopes)

@@ -54,7 +54,8 @@ def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndar
     """Each run's fold, and what the user should know about them."""
     labels, held_out = runs[settings.target].to_numpy(), settings.protocol == "held-out"
     if len(set(labels)) < 2:
-        raise InputError(f"There are runs of fewer than two {settings.target}s; label runs of at least two.")
+        found = f"only of {labels[0]}" if len(labels) else f"of no {settings.target}"
+        raise InputError(f"There are runs {found}; label runs of at least two {settings.target}s.")
     groups = input_groups(runs) if held_out else np.arange(len(runs))
     # Runs of one input are kept together even if they were given different dwarfs.
     strata = pd.Series(labels).groupby(groups).transform("first").to_numpy()

@@ -9,6 +9,7 @@ import pandas as pd
 from ipmviz import units
 from ipmviz.analysis.matrix import Filter
 from ipmviz.cli.terminal import ProgressBar, say, show, show_json
+from ipmviz.errors import InputError
 from ipmviz.logs.sheets import write_csv
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding, selection
@@ -165,15 +166,14 @@ def run_evaluate(arguments: Namespace) -> int:
 
 def run_identify(arguments: Namespace) -> int:
     from ipmviz.views import identification
-    from ipmviz.workspace import identifying, queries
+    from ipmviz.workspace import identifying
 
-    authorised = tuple(code.strip() for codes in arguments.authorised for code in codes.split(","))
+    authorised = tuple(code.strip() for codes in arguments.authorised for code in codes.split(",") if code.strip())
+    if arguments.authorised and not authorised:
+        raise InputError("--authorised names no code; name some, or leave it out to authorise all.")
     settings = identifying.IdentifySettings(arguments.method, arguments.false_alarms, authorised)
     workspace, pool = Workspace.at(arguments.workspace), _pool(arguments)
-    reference = selection.as_reference(workspace, arguments.reference, pool)
-    found = identifying.identify(
-        workspace, queries.from_arguments(workspace, arguments.logs, pool), reference, settings, pool
-    )
+    found = identifying.identify_logs(workspace, arguments.logs, arguments.reference, settings, pool)
     for note in found.notes:
         say(f"note: {note}")
     for one in found.verdicts:
@@ -192,7 +192,6 @@ def run_identify(arguments: Namespace) -> int:
 
 
 def run_report(arguments: Namespace) -> int:
-    from ipmviz.errors import InputError
     from ipmviz.views.report import report_html
 
     logs = [log for log in (arguments.log, arguments.other) if log is not None]

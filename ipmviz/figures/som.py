@@ -53,6 +53,7 @@ def hits_figure(som: Som, names: Sequence[str]) -> go.Figure:
         cells
         | {
             "z": np.where(hits > 0, hits / hits.sum(), np.nan),
+            "zmax": hits.max() / hits.sum(),
             "customdata": hits,
             "hovertemplate": "unit %{x}, %{y}: %{customdata} entries<extra></extra>",
             "colorbar": {"tickformat": ".1%"},

@@ -40,10 +40,14 @@ class Source:
 
 @dataclass
 class Finder:
-    """Collects sources. Archives are unpacked into `spool`; files that `known` accepts are not opened."""
+    """Collects sources. Archives are unpacked into `spool`; files that `known` accepts are not opened.
+
+    Unless the logs are to be `labelled`, sheets and folder names are ignored.
+    """
 
     spool: Callable[[], Path]
     known: Callable[[Path], bool] = lambda path: False
+    labelled: bool = True
     sources: list[Source] = field(default_factory=list)
     failures: list[tuple[str, str]] = field(default_factory=list)
     skipped: int = 0
@@ -104,7 +108,7 @@ class Finder:
                 if member.path is None:
                     self.skipped += 1
                 elif _is_labels(member.name):
-                    stated |= _read_labels(member.path, member.name.parent)
+                    stated |= _read_labels(member.path, member.name.parent) if self.labelled else {}
                 elif (kind := self._kind(member.name, member.path, chosen)) == formats.ARCHIVE:
                     self._add_archive(member.path, member_title, nested=temporary and not chosen)
                 elif kind == formats.OPENMPI:
@@ -129,7 +133,8 @@ class Finder:
             if key not in stated and by_name.get(_label_key(where.name), key) not in exact:
                 key = by_name[_label_key(where.name)]  # the sheet gives the file's name with another path, or none
             used.add(key)
-            labels = stated.get(key, {}) if stated else dict(zip(("code",), where.parts[:-1], strict=False))
+            by_folder = {"code": where.parts[0]} if self.labelled and where.parts[1:] else {}
+            labels = stated.get(key, {}) if stated else by_folder
             run_title = os.path.join(title, *where.parts)
             self.sources.append(Source(run_title, run_name or where.name, files, temporary, labels, bool(stated)))
         if missing := sorted(stated.keys() - used):
@@ -159,7 +164,11 @@ def _shown(path: Path | str) -> str:
 def _kind(name: PurePosixPath, content: Content, chosen: bool) -> str:
     if name.suffix == ".otf2":
         raise formats.NotALogError(formats.OTF2, related=True)
-    kind = formats.recognise(content)
+    try:
+        kind = formats.recognise(content)
+    except formats.NotALogError as error:
+        error.related |= ".ipm" in name.suffixes  # as a job that was killed leaves it
+        raise
     # A job's folder is full of columns of numbers that are no matrices of traffic.
     if kind == formats.MATRIX and not chosen and not re.search(r"\.[ct]sv\b", name.name, re.I):
         raise formats.NotALogError("")

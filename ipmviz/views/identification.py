@@ -33,17 +33,18 @@ def verdict_rows(found: Identification) -> pd.DataFrame:
 
 def as_json(found: Identification) -> list[dict[str, Any]]:
     return [
-        vars(one) | {"unknown": one.unknown, "threshold": found.threshold, "warnings": [vars(w) for w in one.warnings]}
+        vars(one)
+        | {"id": one.id or None, "dwarf": one.dwarf or None, "warnings": [vars(w) for w in one.warnings]}
+        | {"unknown": one.unknown, "threshold": found.threshold}
         for one in found.verdicts
     ]
 
 
 def verdicts_table(found: Identification) -> Table:
-    rows = verdict_rows(found).rename(columns={"file": "run", "code": "nearest code"})
-    rows = rows.assign(id=[one.id for one in found.verdicts])
-    return Table(
-        rows[["id", "run", "verdict", "nearest code", "dwarf", "confidence", "warnings"]], {"confidence": "share"}
-    )
+    rows = verdict_rows(found).assign(id=[one.id for one in found.verdicts])
+    rows = rows[["id", "file", "verdict", "code", "confidence", "dwarf", "warnings"]]
+    titles = {"file": "run", "code": "nearest code", "confidence": "confidence in it"}
+    return Table(rows.rename(columns=titles), {"confidence in it": "share"})
 
 
 def verdicts_panel(found: Identification) -> Panel:

@@ -149,7 +149,7 @@ def balance_panels(run: OpenRun, only: Filter = EVERYTHING) -> list[Panel]:
 
 def groups_panel(run: OpenRun) -> Panel:
     groups = _groups(run)
-    body = _why_no_calls(run, EVERYTHING) or (Table(groups) if len(groups) else "All ranks make the same calls.")
+    body = _why_no_calls(run, EVERYTHING) or (Table(groups) if len(groups) else "All logged ranks make the same calls.")
     return Panel(
         "Groups of ranks", body, "Ranks that make different calls, compared with the largest group.", wide=True
     )

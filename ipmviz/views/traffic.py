@@ -42,10 +42,7 @@ def why_lacking(run: OpenRun, measure: str, only: Filter) -> str:
     lacks, sized = set(run.facts.lacks), (only.smallest, only.largest) != (0, math.inf)
     needs = MEASURES[measure][1] | ({"calls"} if only.calls else set()) | ({"sizes"} if sized else set())
     if missing := sorted(needs & lacks):
-        return (
-            f"{run.name} ({run.facts.format}) does not record {units.listing(missing)}; "
-            f"choose another measure or filter."
-        )
+        return f"{run.name} ({run.facts.format}) does not record {units.listing(missing)}, which this view needs."
     return run.why_no_matrix()
 
 
@@ -119,7 +116,7 @@ def collectives_panels(run: OpenRun, view: MatrixView) -> list[Panel]:
     caption = (
         f"Each rank's {measure} in each collective; a diamond marks a root, and white a rank that takes no part. "
         "Bytes are the rank's own buffer, not what crossed the network."
-    )
+    ) + " Grey ranks have no data." * bool(found.unknown.any())
     return [
         Panel("Collectives", collectives_figure(found, measure, view.look), caption, wide=True),
         Panel("Collectives and their roots", Table(found.table, VOLUMES), "Totals over all ranks.", wide=True),

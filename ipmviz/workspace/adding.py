@@ -59,10 +59,10 @@ def is_light(sources: list[Source]) -> bool:
 
 
 @contextmanager
-def finding(library: Library, stamps: Mapping[str, str]) -> Iterator[Finder]:
+def finding(library: Library, stamps: Mapping[str, str], labelled: bool = True) -> Iterator[Finder]:
     """A finder that unpacks archives beside the library, where a cluster's workers can read them."""
     with ExitStack() as stack:
-        yield Finder(lambda: stack.enter_context(library.aside()), lambda path: stamp([path]) in stamps)
+        yield Finder(lambda: stack.enter_context(library.aside()), lambda path: stamp([path]) in stamps, labelled)
 
 
 def known_stamps(workspace: Workspace, library: Library) -> dict[str, str]:
@@ -83,16 +83,21 @@ def add_paths(
 def add_found(
     library: Library, finder: Finder, stamps: Mapping[str, str], pool: Pool, changes: Mapping[str, str]
 ) -> Report:
-    """`changes` are labels for every run. Stated labels replace a known run's; those of folders only fill blanks."""
+    """`changes` are labels for every run. Stated labels replace a known run's; those of folders and of the
+    samples only fill blanks."""
     Labels("any").changed(changes)  # refused now, not once a file
     library.sweep()
     outcomes = store_all(library, finder.sources, stamps, pool, changes, verify=True)
     for index, (source, outcome) in enumerate(zip(finder.sources, outcomes, strict=True)):
-        if outcome.status == KNOWN and changes.get("collection") != SAMPLES:
+        if outcome.status == KNOWN:
             try:
                 before = dataclasses.asdict(library.labels(outcome.id))
-                brought = {name: value for name, value in source.labels.items() if source.stated or not before[name]}
-                library.relabel(outcome.id, {"collection": MINE, **brought, **changes})
+                blanks = {name: value for name, value in source.labels.items() if not before[name]}
+                if changes.get("collection") != SAMPLES:
+                    brought = source.labels if source.stated else blanks
+                    library.relabel(outcome.id, {"collection": MINE, **brought, **changes})
+                elif before["code"] in ("", source.labels.get("code")):
+                    library.relabel(outcome.id, blanks)
             except MENDABLE as error:
                 outcomes[index] = Outcome(source.title, FAILED, problem=explain(error))
     return Report([*outcomes, *failures(finder)], finder.skipped)

@@ -1,5 +1,6 @@
 """Which code a run was, and whether it is none of the authorised ones."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,11 +18,11 @@ from ipmviz.errors import InputError
 from ipmviz.logs.run import LogWarning
 from ipmviz.parallel import Pool
 from ipmviz.storage.cache import key_of
-from ipmviz.units import listing
+from ipmviz.units import listing, plural
 from ipmviz.workspace import derived, queries
 from ipmviz.workspace.home import Workspace
 from ipmviz.workspace.queries import Query
-from ipmviz.workspace.selection import Selection, dwarfs_by_code
+from ipmviz.workspace.selection import Selection, as_reference, dwarfs_by_code
 
 AUTHORISED, NOT_AUTHORISED, UNKNOWN, DECLINED = "authorised", "not authorised", "unknown", "declined"
 RUNNERS_UP = 3
@@ -108,8 +109,22 @@ def identify(
         else judge.verdict(query, query.summary, scores[query.id])
         for query in asked
     ]
-    notes = (*selection.notes, *reference.notes)
+    notes = (*selection.notes, *reference.notes, *reference.calibration.doubts(settings.false_alarms, judge.codes))
     return Identification(settings, verdicts, judge.threshold, reference.calibration, judge.codes, notes)
+
+
+def identify_logs(
+    workspace: Workspace,
+    logs: Sequence[str | os.PathLike[str]],
+    reference: str | os.PathLike[str] | None,
+    settings: IdentifySettings,
+    pool: Pool,
+) -> Identification:
+    """Paths or names, against a labelled folder or the library."""
+    selection = as_reference(workspace, reference, pool)
+    asked, skipped = queries.from_arguments(workspace, logs, pool)
+    notes = [f"Skipped as no logs: {plural(skipped, 'file')}."] * bool(skipped)
+    return identify(workspace, asked, replace(selection, notes=(*selection.notes, *notes)), settings, pool)
 
 
 def identification_key(

@@ -38,10 +38,13 @@ def from_library(workspace: Workspace, run_id: str) -> Query:
         return Query(run_id, explain(error))
 
 
-def from_arguments(workspace: Workspace, logs: Sequence[str | os.PathLike[str]], pool: Pool) -> list[Query]:
-    """Paths are read without being added. A nightly job over a spool folder reads only the files that are new."""
+def from_arguments(workspace: Workspace, logs: Sequence[str | os.PathLike[str]], pool: Pool) -> tuple[list[Query], int]:
+    """The runs, and how many files were skipped as no logs.
+
+    Paths are read without being added. A nightly job over a spool folder reads only the files that are new.
+    """
     in_library = {str(log): run_id for log in logs if not os.path.exists(log) and (run_id := workspace.find(str(log)))}
-    with adding.finding(workspace.scratch, {}) as finder:
+    with adding.finding(workspace.scratch, {}, labelled=False) as finder:
         finder.add_paths(Path(log) for log in logs if str(log) not in in_library)
         keys = {index: key_of("query", stamp(source.paths)) for index, source in enumerate(finder.sources)}
         found = {index: workspace.cache.get(key) for index, key in keys.items()}
@@ -67,7 +70,7 @@ def from_arguments(workspace: Workspace, logs: Sequence[str | os.PathLike[str]],
 
     return [
         replace(query, file=typed.get(Path(query.file), (0, query.file))[1]) for query in sorted(queries, key=place)
-    ]
+    ], finder.skipped
 
 
 def _read(source: Source) -> Query:

@@ -103,6 +103,9 @@ def from_folder(workspace: Workspace, folder: Path, pool: Pool) -> Selection:
             else f"No log in {folder} has a code; add a labels.csv (file, code) or a sub-folder a code."
         )
     runs = labelled.drop_duplicates("id")
+    for _, copies in labelled[labelled.duplicated("id", keep=False)].groupby("id"):
+        if len(codes := copies["code"].unique()) > 1:
+            notes.append(f"The log {copies['name'].iloc[0]} is there as {listing(codes)}, and counts as {codes[0]}.")
     for count, why in (
         (len(found) - len(labelled), "without a code"),
         (len(labelled) - len(runs), "as copies of others"),

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -45,12 +44,10 @@ def add_batch(workspace: Workspace, batch: str, pool: Pool, *, labelled: bool) -
     folder, library = _folder(workspace, batch), workspace.library
     try:
         names = sorted(folder.glob("*.name"), key=lambda path: int(path.stem))
-        with finding(library, {}) as finder:
+        with finding(library, {}, labelled) as finder:
             finder.add_uploads(
                 [Member(member_name(json.loads(name.read_text())), name.with_suffix("")) for name in names]
             )
-            if not labelled:
-                finder.sources = [replace(source, labels={}) for source in finder.sources]
             return add_found(library, finder, {}, pool, {})
     finally:
         shutil.rmtree(folder, ignore_errors=True)

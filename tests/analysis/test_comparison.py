@@ -25,8 +25,11 @@ def test_differences_and_pairs_in_one_run_only():
 
 
 def test_rows_without_data_are_no_difference():
-    change = comparison.difference(*(Traffic(load(case(n))).matrix() for n in ("ring", "partial")), "bytes", WHOLE)
-    assert not change.only().any()
+    runs = load(RING), load(case("partial"))
+    matrices = tuple(Traffic(run).matrix() for run in runs)
+    assert not comparison.difference(*matrices, "bytes", WHOLE).only().any()
+    ratios = comparison.changes(runs, matrices).set_index("quantity")["B/A"]
+    assert (np.isnan(ratios["bytes"]), ratios["bytes a rank"]) == (True, 1)
 
 
 def test_other_rank_counts_compare_by_relative_rank_and_a_rank():

@@ -75,7 +75,7 @@ def test_a_code_with_one_run_is_named_and_trained_on(samples):
     pd.testing.assert_frame_equal(*same_folds)
 
 
-@pytest.mark.parametrize(("codes", "message"), [("aa", "fewer than two"), ("ab", "nothing can be held out")])
+@pytest.mark.parametrize(("codes", "message"), [("aa", "only of a"), ("ab", "nothing can be held out")])
 def test_too_few_labels(codes, message):
     with pytest.raises(InputError, match=message):
         run_folds(pd.DataFrame({"code": list(codes), "input": "x"}), FOREST)

@@ -41,21 +41,30 @@ def server(library):
         yield running
 
 
+@pytest.fixture(scope="module")
+def regular(browser, server, library):
+    """One tab for most tests, since Chromium takes seconds to start Plotly in a new one."""
+    return Visitor(browser, server.url, library)
+
+
+@pytest.fixture
+def user(regular):
+    """Every visit must pass with no console error and no request to another host."""
+    regular.problems.clear()
+    yield regular
+    assert regular.problems == []
+
+
 @pytest.fixture
 def visit(browser, library):
-    """Every visit must pass with no console error and no request to another host."""
+    """A new tab, with nothing cached."""
     visitors = []
 
     def visit(url):
-        visitors.append(Visitor(browser.new_page(viewport={"width": 1366, "height": 768}), url, library))
+        visitors.append(Visitor(browser, url, library))
         return visitors[-1]
 
     yield visit
     for visitor in visitors:
         visitor.page.close()
     assert [problem for visitor in visitors for problem in visitor.problems] == []
-
-
-@pytest.fixture
-def user(visit, server):
-    return visit(server.url)

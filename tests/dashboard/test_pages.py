@@ -108,7 +108,7 @@ def test_incomplete_logs_say_so_wherever_they_show(user):
     expect(user.page.locator(".run .badge")).to_have_text(["partial"])
 
 
-@pytest.mark.parametrize("name", ["gromacs-water_seppme-np16", "terse"])
+@pytest.mark.parametrize("name", ["gromacs-water_seppme-np8", "terse"])
 def test_every_tab(user, name):
     user.open(f"run?id={{{name}}}&tab=matrix")
     tabs = {"Collectives": "Collectives", "sizes": "Calls", "Balance": "Load balance", "Hosts": "Matrix by host"}
@@ -138,6 +138,9 @@ def test_browse_tick_and_compare(user):
     page.locator(".ag-row", has_text="np27").get_by_role("checkbox").click()
     page.locator("#edit-bar").get_by_text("Compare", exact=True).click()
     expect(user.panel("Matrices")).to_contain_text("rank counts differ")
+    page.go_back()
+    page.locator(".ag-row", has_text="np64").get_by_role("checkbox").click()
+    expect(page.locator("#edit-bar")).to_contain_text("1 run ticked")
     user.open("?view=map&code=comd&code=lulesh")
     expect(user.panel("Runs by code").locator(".legendtext")).to_have_text(["comd", "lulesh"])
 

@@ -14,7 +14,8 @@ PIXEL = """(plot, [x, y, n]) => {
 
 
 class Visitor:
-    def __init__(self, page, url, workspace):
+    def __init__(self, browser, url, workspace):
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
         self.page, self.url, self.workspace, self.problems = page, url, workspace, []
         own = (f"http://{urlsplit(url).netloc}/", "data:", "blob:")
         page.set_default_timeout(60_000)
@@ -24,8 +25,14 @@ class Visitor:
         page.on("dialog", lambda dialog: dialog.accept())
 
     def open(self, address):
-        """`{name}` stands for that run's id."""
-        self.page.goto(self.url + re.sub(r"{(.*?)}", lambda name: self.workspace.find(name[1]), address))
+        """`{name}` stands for that run's id. After the first, an address is opened as a link on the page would be."""
+        url = self.url + re.sub(r"{(.*?)}", lambda name: self.workspace.find(name[1]), address)
+        if self.page.url == "about:blank":
+            self.page.goto(url)
+        else:
+            old = self.page.locator("#page > div").element_handle()
+            self.page.evaluate("url => dash_clientside.ipmviz.go(url)", url)
+            self.page.wait_for_function("old => !old.isConnected", arg=old)
 
     def panel(self, title):
         return self.page.locator(f"[data-panel={json.dumps(title, ensure_ascii=False)}]")

@@ -13,7 +13,7 @@ from ipmviz.parallel import Pool
 from ipmviz.storage.cache import Cache
 from ipmviz.workspace import adding, evaluating, exploring, home, opened, selection
 from ipmviz.workspace.opened import OpenRun
-from tests.support import RING, command
+from tests.support import RING, command, sample
 
 
 def restart():
@@ -29,8 +29,9 @@ def results(workspace):
 
 
 @pytest.fixture
-def filled(workspace, few_codes):
-    adding.add_paths(workspace, [few_codes], Pool(1))
+def filled(workspace):
+    for code, inputs in (("comd", ["lj", "eam"]), ("lulesh", ["s5", "s10"])):
+        adding.add_paths(workspace, [sample(f"{code}-{one}-np8") for one in inputs], Pool(1), {"code": code})
     return workspace
 
 

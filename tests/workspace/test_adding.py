@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from ipmviz import bundled
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
@@ -63,3 +64,12 @@ def test_samples_load_once_and_can_be_left_out(own_samples):
     assert len(selection.from_library(own_samples, "mine").runs) == 1
     own_samples.library.set(SAMPLES_HIDDEN, True)
     assert selection.from_library(own_samples).runs["name"].tolist() == ["ring"]
+
+
+def test_a_sample_that_was_added_before_gets_its_missing_labels(workspace, tmp_path, monkeypatch):
+    (tmp_path / "samples").mkdir()
+    (tmp_path / "samples" / "labels.csv").write_text("file,code,input\nring,ring,small\n")
+    monkeypatch.setattr(bundled, "folder", lambda name: tmp_path / "samples")
+    statuses(workspace, shutil.copy(RING, tmp_path / "samples" / "ring"), code="ring")
+    adding.load_samples(workspace, Pool(1))
+    assert workspace.runs()[["code", "input", "collection"]].to_numpy().tolist() == [["ring", "small", "mine"]]

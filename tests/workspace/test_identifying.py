@@ -12,13 +12,19 @@ from tests.support import RING, case, public, sample
 COMD, LULESH, STRANGER = map(sample, ["comd-lj-np32", "lulesh-s16-np64", "gromacs-slab_min-np12"])
 
 
-def test_verdicts_and_exit_status(cli, few_codes):
-    known = cli("identify", COMD, "--reference", few_codes, "--json")
+@pytest.fixture
+def reference(few_codes, samples):
+    """With a cache that outlasts the test, so that the folder is read once."""
+    return "--reference", few_codes, "--workspace", samples.cache_folder.parent
+
+
+def test_verdicts_and_exit_status(cli, reference):
+    known = cli("identify", COMD, *reference, "--json")
     assert (known.status, known.json[0]["code"], known.json[0]["unknown"]) == (0, "comd", False)
     assert known.json[0]["dwarf"] == "n-Body Methods"
     assert "Sendrecv" in known.json[0]["agrees"][0]
 
-    answer = cli("identify", STRANGER, COMD, case("terse"), "--reference", few_codes, "--authorised", "phyml", "--csv")
+    answer = cli("identify", STRANGER, COMD, case("terse"), *reference, "--authorised", "phyml", "--csv")
     table = pd.read_csv(io.StringIO(answer.out))
     assert answer.status == 3
     assert table["file"].tolist() == [str(STRANGER), str(COMD), str(case("terse"))]
@@ -28,9 +34,9 @@ def test_verdicts_and_exit_status(cli, few_codes):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_any_method_can_be_chosen(cli, few_codes, method):
+def test_any_method_can_be_chosen(cli, reference, method):
     asked = sample("phyml-dna7_hky-np32")
-    assert cli("identify", asked, "--reference", few_codes, "--method", method, "--json").json[0]["code"] == "phyml"
+    assert cli("identify", asked, *reference, "--method", method, "--json").json[0]["code"] == "phyml"
 
 
 def test_a_run_is_never_its_own_reference_but_counts_for_others(cli, own_samples):
@@ -41,24 +47,43 @@ def test_a_run_is_never_its_own_reference_but_counts_for_others(cli, own_samples
     assert (other["code"], other["unknown"], other["similar"][0]["name"]) == ("ring", False, "ring")
 
 
-def test_a_nightly_job_neither_refits_nor_reads_old_logs(cli, few_codes, tmp_path, monkeypatch):
+def test_a_nightly_job_neither_refits_nor_reads_old_logs(cli, reference, tmp_path, monkeypatch):
     spool = tmp_path / "spool"
     spool.mkdir()
     shutil.copy(COMD, spool)
-    cli("identify", spool, "--reference", few_codes)
+    cli("identify", spool, *reference)
     new, read, opened = shutil.copy(LULESH, spool), formats.read_with_id, []
     monkeypatch.setattr(open_set, "calibrate", None)
     monkeypatch.setattr(METHODS["fingerprint"].code, "fit", None)
     monkeypatch.setattr(formats, "read_with_id", lambda paths: opened.extend(map(str, paths)) or read(paths))
-    assert [one["code"] for one in cli("identify", spool, "--reference", few_codes, "--json").json] == [
+    assert [one["code"] for one in cli("identify", spool, *reference, "--json").json] == [
         "comd",
         "lulesh",
     ]
     assert opened == [new]
 
 
-def test_a_misspelt_authorised_code_is_refused(cli, few_codes):
-    answer = cli("identify", COMD, "--reference", few_codes, "--authorised", "cmod")
+def test_nothing_in_a_spool_folder_goes_unmentioned(cli, reference, tmp_path):
+    (tmp_path / "spool").mkdir()
+    for name, text in (("killed.ipm.xml", ""), ("job.err", ""), ("labels.csv", "file,code\ngone,x\n")):
+        (tmp_path / "spool" / name).write_text(text)
+    answer = cli("identify", tmp_path / "spool", *reference, "--json")
+    assert (answer.status, [(one["verdict"], one["id"]) for one in answer.json]) == (2, [("declined", None)])
+    assert "Skipped as no logs: 1 file" in answer.err
+
+
+def test_a_small_or_contradictory_reference_says_so(cli, tmp_path):
+    for code, names in {"comd": ["comd-lj-np8", "comd-eam-np8"], "ring": ["lulesh-s5-np8", "comd-lj-np8"]}.items():
+        (tmp_path / "few" / code).mkdir(parents=True)
+        for name in names:
+            shutil.copy(sample(name), tmp_path / "few" / code)
+    notes = cli("identify", COMD, "--reference", tmp_path / "few").err
+    for words in ("comd-lj-np8 is there as comd and ring", "33.3% false alarms or more", "one input only of ring"):
+        assert words in notes
+
+
+def test_a_misspelt_authorised_code_is_refused(cli, reference):
+    answer = cli("identify", COMD, *reference, "--authorised", "cmod")
     assert (answer.status, "no code cmod" in answer.err) == (2, True)
 
 
