@@ -44,16 +44,21 @@
     if (point) ACTIONS[cause.id.click]?.(point, plotOf(cause.id).data[point.curveNumber]);
   };
 
-  // A unit under the pointer is marked in all six panels of a map.
+  // A unit under the pointer is marked in all six panels of a map. The marks lie over the plot, because
+  // Plotly forgets what is under the pointer while it redraws, and would lose a click.
   ipmviz.hovered = () => {
     const cause = ipmviz.cause();
     const point = cause?.value?.points?.[0];
     if (!point) return;
     const plot = plotOf(cause.id);
-    const box = { type: "rect", x0: point.x - 0.5, x1: point.x + 0.5, y0: point.y - 0.5, y1: point.y + 0.5 };
-    const shapes = plot.data.flatMap(({ xaxis, yaxis }) =>
-      [["white", 4], ["#1c2430", 2]].map(([color, width]) => ({ ...box, xref: xaxis, yref: yaxis, line: { color, width } })),
-    );
-    window.Plotly.relayout(plot, { shapes });
+    const marks = plot.data.map(({ xaxis, yaxis }) => {
+      const [x, y] = [xaxis, yaxis].map((axis) => plot._fullLayout[`${axis[0]}axis${axis.slice(1)}`]);
+      const [left, top, side] = [x._offset + x.l2p(point.x - 0.5), y._offset + y.l2p(point.y + 0.5), x.l2p(1) - x.l2p(0)];
+      const mark = Object.assign(document.createElement("div"), { className: "unit-mark" });
+      mark.style.cssText = `left: ${left}px; top: ${top}px; width: ${side}px; height: ${side}px`;
+      return mark;
+    });
+    plot.querySelectorAll(".unit-mark").forEach((mark) => mark.remove());
+    plot.querySelector(".svg-container").append(...marks);
   };
 })();

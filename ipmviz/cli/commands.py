@@ -1,6 +1,5 @@
 """One function a command. Each imports what only it needs, so that the quick ones stay quick."""
 
-import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pandas as pd
 
 from ipmviz import units
 from ipmviz.analysis.matrix import Filter
-from ipmviz.cli.terminal import ProgressBar, say, show, show_json
+from ipmviz.cli.terminal import ProgressBar, say, show, show_json, write
 from ipmviz.errors import InputError
 from ipmviz.logs.sheets import write_csv
 from ipmviz.parallel import Pool
@@ -119,7 +118,7 @@ def run_matrix(arguments: Namespace) -> int:
     _warn(run)
     text = pa.BufferOutputStream()  # several times as fast as pandas, and these are only numbers
     csv.write_csv(pa.Table.from_pandas(pairs, preserve_index=False), text, csv.WriteOptions(include_header=False))
-    sys.stdout.write(",".join(pairs) + "\n" + text.getvalue().to_pybytes().decode())
+    write(",".join(pairs) + "\n" + text.getvalue().to_pybytes().decode())
     return 0
 
 
@@ -182,7 +181,7 @@ def run_identify(arguments: Namespace) -> int:
     if arguments.json:
         show_json(identification.as_json(found))
     elif arguments.csv:
-        sys.stdout.write(write_csv(identification.verdict_rows(found)))
+        write(write_csv(identification.verdict_rows(found)))
     else:
         _table(identification.verdicts_table(found).as_text())
     verdicts = {one.verdict for one in found.verdicts}

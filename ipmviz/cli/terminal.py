@@ -11,8 +11,13 @@ _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def show(text: str) -> None:
+    write(_CONTROL.sub("?", text) + "\n")
+
+
+def write(text: str) -> None:
+    """A nightly job's locale may have no letters beyond ASCII."""
     encoding = sys.stdout.encoding or "utf-8"
-    print(_CONTROL.sub("?", text).encode(encoding, "replace").decode(encoding))
+    sys.stdout.write(text.encode(encoding, "replace").decode(encoding))
 
 
 def say(text: str) -> None:

@@ -36,7 +36,7 @@ def test_from_an_upload_to_its_heatmap_its_som_and_a_confusion_matrix(user, tmp_
 
     page.locator("nav").get_by_text("SOM").click()
     expect(user.hover("Map", 3, 4)).to_contain_text("unit 3, 4")
-    user.until("Map", "new Set(plot.layout.shapes?.map(shape => shape.xref)).size === 6")
+    expect(page.locator(".unit-mark")).to_have_count(6)
     user.click("Map", 0, 0)
     expect(user.panel("Entries of unit 0, 0")).to_contain_text("my job")
 

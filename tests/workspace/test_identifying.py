@@ -1,4 +1,5 @@
 import io
+import os
 import shutil
 
 import pandas as pd
@@ -7,7 +8,7 @@ import pytest
 from ipmviz.classify import open_set
 from ipmviz.classify.methods import METHODS
 from ipmviz.logs import formats
-from tests.support import RING, case, public, sample
+from tests.support import RING, case, command, public, sample
 
 COMD, LULESH, STRANGER = map(sample, ["comd-lj-np32", "lulesh-s16-np64", "gromacs-slab_min-np12"])
 
@@ -80,6 +81,12 @@ def test_a_small_or_contradictory_reference_says_so(cli, tmp_path):
     notes = cli("identify", COMD, "--reference", tmp_path / "few").err
     for words in ("comd-lj-np8 is there as comd and ring", "33.3% false alarms or more", "one input only of ring"):
         assert words in notes
+
+
+def test_csv_in_an_ascii_locale(reference, tmp_path):
+    log = shutil.copy(COMD, tmp_path / "Größe")
+    ended = command("identify", log, *reference, "--csv", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "Gr??e,comd" in ended.stdout
 
 
 def test_a_misspelt_authorised_code_is_refused(cli, reference):
