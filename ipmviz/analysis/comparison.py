@@ -30,18 +30,26 @@ class Difference:
         return np.isnan(self.first.values).astype(int) - np.isnan(self.second.values)
 
 
-def difference(first: Matrix, second: Matrix, measure: str, window: Window) -> Difference:
+def side_by_side(first: Matrix, second: Matrix, measure: str, window: Window) -> tuple[list[Grid], Difference]:
+    """Each run on its own cells, and both on the same ones. With different rank counts all are per sending rank."""
+    own = [bin_matrix(matrix, measure, window) for matrix in (first, second)]
     if first.ranks == second.ranks:
-        grids = [bin_matrix(matrix, measure, window) for matrix in (first, second)]
-    else:
-        ranks = min(first.ranks, second.ranks)
-        rows, columns = edges(ranks, window.senders, CELLS), edges(ranks, window.receivers, CELLS)
-        grids = []
-        for matrix in (first, second):
-            own_rows, own_columns = (-(-bounds * matrix.ranks // ranks) for bounds in (rows, columns))
-            grid = bin_between(matrix, measure, own_rows, own_columns)
-            values = grid.values if measure == "mean size" else grid.values / np.diff(own_rows)[:, None]
-            grids.append(replace(grid, values=values, rows=rows, columns=columns, ranks=ranks))
+        return own, _difference(own)
+    ranks = min(first.ranks, second.ranks)
+    rows, columns = edges(ranks, window.senders, CELLS), edges(ranks, window.receivers, CELLS)
+    shared = []
+    for matrix in (first, second):
+        own_rows, own_columns = (-(-bounds * matrix.ranks // ranks) for bounds in (rows, columns))
+        grid = _per_sender(bin_between(matrix, measure, own_rows, own_columns), measure)
+        shared.append(replace(grid, rows=rows, columns=columns, ranks=ranks))
+    return [_per_sender(grid, measure) for grid in own], _difference(shared)
+
+
+def _per_sender(grid: Grid, measure: str) -> Grid:
+    return grid if measure == "mean size" else replace(grid, values=grid.values / np.diff(grid.rows)[:, None])
+
+
+def _difference(grids: list[Grid]) -> Difference:
     unknown = grids[0].unknown | grids[1].unknown
     return Difference(
         *(replace(grid, values=np.where(unknown[:, None], np.nan, grid.values), unknown=unknown) for grid in grids)

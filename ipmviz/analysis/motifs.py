@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from ipmviz.analysis import subgraphs
-from ipmviz.logs.calls import Kind, of_kind
+from ipmviz.logs.calls import Kind, of_kind, status_ignored
 from ipmviz.logs.run import Run
 
 # The edges of each colouring. An edge goes from the rank that logged the call to its peer or root.
@@ -34,9 +34,7 @@ def call_graph(run: Run) -> np.ndarray:
     kinds = {
         COLLECTIVE: of_kind(entries["call"], Kind.ROOTED),
         SEND: of_kind(entries["call"], Kind.SEND, Kind.SEND_SETUP),
-        # With MPI_STATUS_IGNORE, IPM 2 logs a receive as 0 bytes from rank 0.
-        RECEIVE: of_kind(entries["call"], Kind.RECEIVE, Kind.RECEIVE_SETUP)
-        & ~((entries["call"] == "MPI_Recv").to_numpy() & (peer == 0) & (entries["bytes"].to_numpy() == 0)),
+        RECEIVE: of_kind(entries["call"], Kind.RECEIVE, Kind.RECEIVE_SETUP) & ~status_ignored(entries),
     }
     nodes = np.flatnonzero(known)
     if len(nodes) > MOST_NODES:

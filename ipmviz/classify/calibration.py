@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ipmviz.classify.methods import ABSENT
 from ipmviz.errors import InputError
 from ipmviz.units import listing, percent, plural
 
@@ -15,7 +16,7 @@ MOST_FALSE_ALARMS = 0.5
 RATES = (0, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 # Confidence is for a stream of jobs in which this share is of codes that the reference lacks.
 UNKNOWN_SHARE = 0.1
-PENALTY = 0.05
+PENALTY = 0.05  # on the squared slopes, which keeps them finite when known and unknown runs do not overlap
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +101,7 @@ def _evidence(scores: np.ndarray) -> np.ndarray:
     """The highest score and its lead. A code that was absent from training is no runner-up."""
     ordered = np.sort(scores, axis=1)
     first, second = ordered[:, -1], ordered[:, -min(2, scores.shape[1])]
-    return np.column_stack([first, np.where(second > -1e8, first - second, 0)])
+    return np.column_stack([first, np.where(second > ABSENT, first - second, 0)])
 
 
 def fit_confidence(labels: np.ndarray, held_out: np.ndarray, left_out: np.ndarray) -> np.ndarray:

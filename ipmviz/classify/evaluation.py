@@ -14,7 +14,7 @@ from sklearn.metrics import auc, roc_curve
 from ipmviz.classify import paper
 from ipmviz.classify.folds import NEVER_TESTED, deal, input_groups
 from ipmviz.classify.mdl import Discretiser
-from ipmviz.classify.methods import METHODS, best_by_label
+from ipmviz.classify.methods import ABSENT, METHODS, best_by_label
 from ipmviz.classify.results import EvaluationSettings, MethodResult
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
@@ -26,7 +26,6 @@ Loader = Callable[[], Sequence[Summary]]
 
 ROC_POINTS = 60
 LIGHT_RUNS = 60
-LOWEST = -1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +118,7 @@ def score_runs(method: str, load: Loader, labels: np.ndarray, test: np.ndarray, 
     _ = chosen.code  # imported before the clock starts
     start = time.perf_counter()
     model = chosen.fit(list(compress(summaries, ~test)), labels[~test], seed)
-    scores = np.full((test.sum(), labels.max() + 1), LOWEST)
+    scores = np.full((test.sum(), labels.max() + 1), ABSENT)
     scores[:, np.unique(labels[~test])] = model.score(list(compress(summaries, test)))
     learned = chosen.code.learned(vars(model)["estimator"]) if chosen.judges_entries else []
     return Tested(np.flatnonzero(test), scores, learned, time.perf_counter() - start)

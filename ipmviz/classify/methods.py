@@ -53,6 +53,9 @@ METHODS = {
 }
 DEFAULT_METHODS = ("nb", "tan", "forest", "fingerprint")
 IDENTIFYING_METHOD = "fingerprint"
+TITLES = {name: f"{name}: {method.title}" for name, method in METHODS.items()}
+# The score of a label that was absent from training.
+ABSENT = -1e9
 
 
 def check_method(name: str) -> str:

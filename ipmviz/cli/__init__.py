@@ -5,11 +5,8 @@ import sys
 from collections.abc import Sequence
 
 from ipmviz.cli.arguments import parse
-from ipmviz.cli.terminal import say
+from ipmviz.cli.terminal import BAD_INPUT, INTERRUPTED, say
 from ipmviz.errors import MENDABLE, explain
-
-BAD_INPUT = 2
-INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:

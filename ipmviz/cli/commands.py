@@ -7,15 +7,13 @@ import pandas as pd
 
 from ipmviz import units
 from ipmviz.analysis.matrix import Filter
-from ipmviz.cli.terminal import ProgressBar, say, show, show_json, write
+from ipmviz.cli.terminal import BAD_INPUT, FLAGGED, ProgressBar, say, show, show_json, write
 from ipmviz.errors import InputError
 from ipmviz.logs.sheets import write_csv
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding, selection
 from ipmviz.workspace.home import Workspace
 from ipmviz.workspace.opened import OpenRun
-
-BAD_INPUT, FLAGGED = 2, 3
 
 
 def _pool(arguments: Namespace) -> Pool:

@@ -6,6 +6,8 @@ import re
 import sys
 from typing import Any
 
+BAD_INPUT, FLAGGED, INTERRUPTED = 2, 3, 130  # exit statuses
+
 # Text from a log must not move the cursor or retitle the terminal.
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 

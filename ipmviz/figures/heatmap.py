@@ -116,7 +116,7 @@ def outlined(picture: go.Figure, senders: range, receivers: range) -> go.Figure:
 
 
 def comparison_figure(
-    grids: tuple[Grid, Grid],
+    grids: Sequence[Grid],
     titles: Sequence[str],
     change: Difference,
     ratio: bool,

@@ -43,6 +43,7 @@ _NUMBERS = {name: number for number, name in enumerate(ORDER)}
 
 START_AND_END = ("MPI_Init", "MPI_Init_thread", "MPI_Finalize")
 COLLECTIVES = (Kind.ROOTED, Kind.COLLECTIVE)
+WITH_PEER = (Kind.SEND, Kind.RECEIVE, Kind.SEND_SETUP, Kind.RECEIVE_SETUP, Kind.ROOTED)
 COMMUNICATION = (Kind.SEND, Kind.RECEIVE, Kind.SEND_SETUP, Kind.RECEIVE_SETUP, *COLLECTIVES)
 
 
@@ -58,6 +59,11 @@ def is_mpi(call: str) -> bool:
 def of_kind(calls: pd.Series, *kinds: Kind) -> np.ndarray:
     """A mask over a categorical column of call names."""
     return spread(calls, [kind_of(name) in kinds for name in calls.cat.categories], bool)
+
+
+def status_ignored(entries: pd.DataFrame) -> np.ndarray:
+    """A mask of the receives that name no real source: with MPI_STATUS_IGNORE, IPM 2 logs 0 bytes from rank 0."""
+    return ((entries["call"] == "MPI_Recv") & (entries["peer"] == 0) & (entries["bytes"] == 0)).to_numpy()
 
 
 def mpi_only(calls: pd.Series) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ipmviz.logs.calls import Kind, mpi_only, of_kind
+from ipmviz.logs.calls import Kind, mpi_only, of_kind, status_ignored
 from ipmviz.logs.run import LogWarning, Run
 from ipmviz.units import percent, plural
 
@@ -122,8 +122,7 @@ def unmatched_share(run: Run) -> float:
     rank, peer = entries["rank"].to_numpy(np.int64), entries["peer"].to_numpy(np.int64)
     count = entries["count"].to_numpy()
     receives = of_kind(entries["call"], Kind.RECEIVE)
-    # With MPI_STATUS_IGNORE, a receive is logged as 0 bytes from rank 0.
-    ignored = (entries["call"] == "MPI_Recv").to_numpy() & (peer == 0) & (entries["bytes"].to_numpy() == 0)
+    ignored = status_ignored(entries)
     both_known = (peer >= 0) & known[peer]
     sends = of_kind(entries["call"], Kind.SEND) & both_known
     named = receives & ~ignored & both_known

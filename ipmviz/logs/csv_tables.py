@@ -9,7 +9,6 @@ import pandas as pd
 
 from ipmviz.errors import InputError
 from ipmviz.logs import calls, checks, limits, sheets
-from ipmviz.logs.calls import Kind
 from ipmviz.logs.content import Content
 from ipmviz.logs.pairs import entries_of_pairs
 from ipmviz.logs.run import NO_PEER, NO_REGION, Facts, Run, table
@@ -110,7 +109,7 @@ def _entries(values: pd.DataFrame) -> pd.DataFrame:
         name: _CALL_NAMES.get(re.sub(r"^mpi[ _]", "", name.casefold()), name) for name in values["call"].unique()
     }
     call = values["call"].map(spelled).astype("category")
-    has_peer = calls.of_kind(call, Kind.SEND, Kind.RECEIVE, Kind.SEND_SETUP, Kind.RECEIVE_SETUP, Kind.ROOTED)
+    has_peer = calls.of_kind(call, *calls.WITH_PEER)
     return table(
         "entries",
         {

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ipmviz.errors import InputError
 from ipmviz.logs import checks, ipm_entries, limits
-from ipmviz.logs.calls import Kind, kind_of
+from ipmviz.logs.calls import WITH_PEER, Kind, kind_of
 from ipmviz.logs.content import Content
 from ipmviz.logs.ipm_tasks import Scanner, Task
 from ipmviz.logs.markup import TAG_REST, attributes, real, text
@@ -23,7 +23,6 @@ ROUNDED = "IPM 2 rounds sizes down to their top three bits, so byte totals can b
 
 _START = re.compile(rb"<ipm_job_profile[\s>]|<task\s[^<>]{0,2000}mpi_(?:rank|size)")
 _FUNC = re.compile(rb"<func" + TAG_REST + rb"([^<]*)")
-_WITH_PEER = (Kind.SEND, Kind.RECEIVE, Kind.SEND_SETUP, Kind.RECEIVE_SETUP, Kind.ROOTED)
 _ROOTED_IN_VERSION_0 = ("MPI_Bcast", "MPI_Reduce")
 # More threads than this only wait for the one that scans.
 _THREADS = min(4, os.cpu_count() or 1)
@@ -152,7 +151,7 @@ def _parse(tasks: list[Task], facts: Facts) -> _Batch:
     parsed = ipm_entries.parse([task.entries or memoryview(b"") for task in tasks])
     kinds = [kind_of(call) for call in parsed.calls]
     has_peer = [
-        kind in _WITH_PEER
+        kind in WITH_PEER
         and (kind is not Kind.ROOTED or not facts.format.startswith("IPM 0") or call in _ROOTED_IN_VERSION_0)
         for call, kind in zip(parsed.calls, kinds, strict=True)
     ]

@@ -1,14 +1,12 @@
 """Two runs side by side."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ipmviz import units
 from ipmviz.analysis import comparison, distributions
-from ipmviz.analysis.binning import bin_matrix
 from ipmviz.analysis.matrix import EVERYTHING, MEASURES, Filter
 from ipmviz.figures.graphs import motif_profiles_figure
 from ipmviz.figures.heatmap import comparison_figure
@@ -86,14 +84,13 @@ def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
     first, second = (run.matrix(view.only, measure) for run in pair.runs.values())
     titles = [f"{side}: {run.name[:36]}" for side, run in pair.runs.items()]
     titles.append("B / A" if ratio else "B − A")
-    grids = [bin_matrix(matrix, measure, view.window) for matrix in (first, second)]
+    grids, change = comparison.side_by_side(first, second, measure, view.window)
     binned = any(grid.rows[1] - grid.rows[0] > 1 for grid in grids)
-    if per_sender := pair.relative and measure != "mean size":
-        grids = [replace(grid, values=grid.values / np.diff(grid.rows)[:, None]) for grid in grids]
+    per_sender = pair.relative and measure != "mean size"
     picture = comparison_figure(
-        (grids[0], grids[1]),
+        grids,
         titles,
-        comparison.difference(first, second, measure, view.window),
+        change,
         ratio,
         MEASURES[measure][0],
         view.window,

@@ -1,6 +1,5 @@
 """Logs into the library."""
 
-import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -83,24 +82,25 @@ def add_paths(
 def add_found(
     library: Library, finder: Finder, stamps: Mapping[str, str], pool: Pool, changes: Mapping[str, str]
 ) -> Report:
-    """`changes` are labels for every run. Stated labels replace a known run's; those of folders and of the
-    samples only fill blanks."""
+    """`changes` are labels for every run."""
     Labels("any").changed(changes)  # refused now, not once a file
     library.sweep()
     outcomes = store_all(library, finder.sources, stamps, pool, changes, verify=True)
     for index, (source, outcome) in enumerate(zip(finder.sources, outcomes, strict=True)):
         if outcome.status == KNOWN:
             try:
-                before = dataclasses.asdict(library.labels(outcome.id))
-                blanks = {name: value for name, value in source.labels.items() if not before[name]}
-                if changes.get("collection") != SAMPLES:
-                    brought = source.labels if source.stated else blanks
-                    library.relabel(outcome.id, {"collection": MINE, **brought, **changes})
-                elif before["code"] in ("", source.labels.get("code")):
-                    library.relabel(outcome.id, blanks)
+                library.relabel(outcome.id, _relabelling(library.labels(outcome.id), source, changes))
             except MENDABLE as error:
                 outcomes[index] = Outcome(source.title, FAILED, problem=explain(error))
     return Report([*outcomes, *failures(finder)], finder.skipped)
+
+
+def _relabelling(before: Labels, source: Source, changes: Mapping[str, str]) -> dict[str, str]:
+    """Stated labels replace a known run's; those of folders and of the samples only fill blanks."""
+    blanks = {name: value for name, value in source.labels.items() if not getattr(before, name)}
+    if changes.get("collection") == SAMPLES:
+        return blanks if before.code in ("", source.labels.get("code")) else {}
+    return {"collection": MINE, **(source.labels if source.stated else blanks), **changes}
 
 
 def failures(finder: Finder) -> list[Outcome]:

@@ -12,7 +12,7 @@ import pandas as pd
 from ipmviz.classify import fingerprint
 from ipmviz.classify.calibration import FALSE_ALARMS, Calibration, check_false_alarms
 from ipmviz.classify.evidence import in_words
-from ipmviz.classify.methods import IDENTIFYING_METHOD, METHODS, Model, check_method
+from ipmviz.classify.methods import ABSENT, IDENTIFYING_METHOD, METHODS, Model, check_method
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
 from ipmviz.logs.run import LogWarning
@@ -195,7 +195,7 @@ class _Judge:
 
     def verdict(self, query: Query, summary: Summary, scores: np.ndarray) -> Verdict:
         reference, labels = self._reference, self._reference.calibration.labels
-        best, *others = (int(label) for label in np.argsort(-scores, kind="stable") if scores[label] > -1e8)
+        best, *others = (int(label) for label in np.argsort(-scores, kind="stable") if scores[label] > ABSENT)
         code = self.codes[best]
         allowed = not self._authorised or code in self._authorised
         distance = fingerprint.distances(summary.fingerprint[None], reference.fingerprints)[0]

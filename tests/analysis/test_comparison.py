@@ -13,7 +13,7 @@ from tests.support import RING, case, load, matrix_of, run_of
 def test_differences_and_pairs_in_one_run_only():
     runs = load(RING), load(case("proc-null"))
     matrices = tuple(Traffic(run).matrix() for run in runs)
-    change = comparison.difference(*matrices, "bytes", WHOLE)
+    _, change = comparison.side_by_side(*matrices, "bytes", WHOLE)
     assert change.values(ratio=False)[0, 1] == 40960 - 26624
     assert change.values(ratio=True)[0, 1] == 40960 / 26624
     assert change.only().tolist() == [[0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0], [-1, 0, 1, 0]]
@@ -27,14 +27,14 @@ def test_differences_and_pairs_in_one_run_only():
 def test_rows_without_data_are_no_difference():
     runs = load(RING), load(case("partial"))
     matrices = tuple(Traffic(run).matrix() for run in runs)
-    assert not comparison.difference(*matrices, "bytes", WHOLE).only().any()
+    assert not comparison.side_by_side(*matrices, "bytes", WHOLE)[1].only().any()
     ratios = comparison.changes(runs, matrices).set_index("quantity")["B/A"]
     assert (np.isnan(ratios["bytes"]), ratios["bytes a rank"]) == (True, 1)
 
 
 def test_other_rank_counts_compare_by_relative_rank_and_a_rank():
     small, large = (matrix_of(7 * np.roll(np.eye(ranks), ranks // 2, axis=1)) for ranks in (4, 16))
-    change = comparison.difference(small, large, "bytes", WHOLE)
+    _, change = comparison.side_by_side(small, large, "bytes", WHOLE)
     np.testing.assert_array_equal(change.first.values, change.second.values)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from dash import Dash, Input, Output, ctx, html
 
-from ipmviz.classify.methods import DEFAULT_METHODS, METHODS
+from ipmviz.classify.methods import DEFAULT_METHODS, METHODS, TITLES
 from ipmviz.classify.results import FOLDS, PROTOCOLS, TARGETS, Evaluation, EvaluationSettings
 from ipmviz.dashboard import cards, controls
 from ipmviz.dashboard.controls import Watcher
@@ -22,7 +22,6 @@ from ipmviz.workspace import evaluating, selection
 from ipmviz.workspace.home import Workspace
 
 STALE = "result cell show"
-METHOD_TITLES = {name: f"{name}: {method.title}" for name, method in METHODS.items()}
 CELLS = ("counts", "shares")
 
 
@@ -39,7 +38,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     settings.pin("method", DEFAULT_METHODS)
     codes = sorted(selection.from_library(workspace).runs["code"].unique())
     sidebar = [
-        controls.ticks("method", "Methods", METHOD_TITLES, settings.many("method"), clears=STALE),
+        controls.ticks("method", "Methods", TITLES, settings.many("method"), clears=STALE),
         controls.menu(settings, "runs", "Runs", selection.COLLECTIONS, clears=STALE),
         controls.several(settings, "code", "Codes", codes, clears=STALE),
         controls.choice(settings, "protocol", "Protocol", PROTOCOLS.keys(), clears=STALE),

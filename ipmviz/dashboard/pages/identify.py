@@ -5,7 +5,7 @@ from typing import Any
 from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update, set_props
 
 from ipmviz.classify.calibration import FALSE_ALARMS, MOST_FALSE_ALARMS
-from ipmviz.classify.methods import IDENTIFYING_METHOD, METHODS
+from ipmviz.classify.methods import IDENTIFYING_METHOD, TITLES
 from ipmviz.dashboard import cards, controls, defaults, dropzone
 from ipmviz.dashboard.controls import Watcher
 from ipmviz.dashboard.jobs import Job
@@ -19,7 +19,7 @@ from ipmviz.workspace import identifying, selection
 from ipmviz.workspace.home import Workspace
 from ipmviz.workspace.identifying import DECLINED, UNKNOWN, Identification, IdentifySettings, Verdict
 
-METHOD_TITLES = {name: f"{name}: {METHODS[name].title}" for name in (IDENTIFYING_METHOD, *METHODS)}
+METHOD_TITLES = {name: TITLES[name] for name in (IDENTIFYING_METHOD, *TITLES)}  # the default first
 MOST_UNLABELLED = 200
 
 
