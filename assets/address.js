@@ -2,17 +2,25 @@
 (() => {
   const ipmviz = ((window.dash_clientside ??= {}).ipmviz ??= {});
   const setProps = (id, props) => window.dash_clientside.set_props(id, props);
+  const watchers = () => [...document.querySelectorAll("[data-watcher]")].map(({ dataset }) => dataset);
   let root = "/";
-  let inTabs = false; // whether the keyboard was in the tabs, which a new page replaces
+  let refocus = null; // the selector of the control that had the keyboard, which a new page replaces
+  let scrollTo = 0;
 
-  const pageName = () => location.pathname.slice(root.length).replace(/\/$/, "");
-  const address = (query) => root + pageName() + (query ? `?${query}` : "");
-  const show = () => setProps("address", { data: { page: pageName(), query: location.search, at: Date.now() } });
+  const address = (query) => root + ipmviz.page() + (query ? `?${query}` : "");
+  ipmviz.page = (href = location.href) => new URL(href, location.href).pathname.slice(root.length).replace(/\/$/, "");
+  ipmviz.show = () => setProps("address", { data: { page: ipmviz.page(), query: location.search, at: Date.now() } });
+
+  const leave = (href) => {
+    history.replaceState({ scroll: scrollY }, "");
+    history.pushState(null, "", href);
+  };
 
   ipmviz.go = (href) => {
-    history.pushState(null, "", href);
+    leave(href);
+    scrollTo = 0;
     window.scrollTo(0, 0);
-    show();
+    ipmviz.show();
   };
 
   // Sets each setting to a value or a list of them; null or "" removes it.
@@ -27,12 +35,23 @@
       changed.push(name);
     }
     if (!changed.length) return;
-    history.pushState(null, "", address(query.toString()));
-    inTabs = !!document.activeElement?.matches(".tabs :focus-visible");
-    if (reload === true) return show();
-    for (const { dataset } of document.querySelectorAll("[data-watcher]")) {
-      const ignored = dataset.ignored.split(" ");
-      if (changed.some((name) => !ignored.includes(name))) setProps(dataset.watcher, { data: query.toString() });
+    leave(address(query.toString()));
+    if (reload === true) {
+      const focused = document.activeElement;
+      const field = focused?.closest("[data-field]")?.dataset.field;
+      refocus = focused?.matches(".tabs *") ? ".tabs :checked" : field ? `[data-field="${field}"] button` : "aside [data-reloads='1']";
+      return ipmviz.show();
+    }
+    for (const { watcher, ignored, only } of watchers()) {
+      const counts = (name) => (only ? only.split(" ").includes(name) : !ignored.split(" ").includes(name));
+      if (changed.some(counts)) setProps(watcher, { data: query.toString() });
+    }
+  };
+
+  // Asks again for what follows one of `causes`, or for everything.
+  ipmviz.refresh = (causes) => {
+    for (const { watcher, follows } of watchers()) {
+      if (!causes || causes.some((cause) => follows.includes(cause))) setProps(watcher, { data: location.search.slice(1) });
     }
   };
 
@@ -54,27 +73,49 @@
     root = prefix;
     // Links are relative, so the address must be the page's own, directly under the root.
     if (!location.pathname.startsWith(root)) history.replaceState(null, "", root + location.pathname.slice(1).replace(root.slice(1, -1), "") + location.search);
-    history.replaceState(null, "", address(location.search.slice(1)));
+    history.replaceState(history.state, "", address(location.search.slice(1)));
+    history.scrollRestoration = "manual";
     document.querySelector("link[rel=icon]").href = `${root}assets/icon.svg`;
     document.querySelector("link[rel=icon]").type = "image/svg+xml";
-    window.addEventListener("popstate", show);
-    show();
+    window.addEventListener("popstate", ({ state }) => {
+      scrollTo = state?.scroll ?? 0;
+      window.scrollTo(0, 0);
+      ipmviz.show();
+    });
+    ipmviz.show();
+    ipmviz.poll();
   };
 
-  ipmviz.pin = ({ page, query }) => {
-    if (page === pageName()) history.replaceState(null, "", address(query));
-    if (inTabs) setTimeout(() => document.querySelector(".tabs :checked")?.focus(), 100);
-    inTabs = false;
+  // A page grows as its callbacks answer, so the old place may not exist yet.
+  const growing = new ResizeObserver(() => {
+    window.scrollTo(0, scrollTo);
+    if (scrollY >= scrollTo - 1) growing.disconnect();
+  });
+  for (const name of ["wheel", "keydown", "pointerdown"]) window.addEventListener(name, () => growing.disconnect());
+
+  ipmviz.pin = ({ page, query, title }) => {
+    if (page === ipmviz.page()) history.replaceState(history.state, "", address(query));
+    const [selector, place] = [refocus, scrollTo];
+    setTimeout(() => {
+      if (selector && document.activeElement === document.body) document.querySelector(selector)?.focus({ preventScroll: true });
+      growing.disconnect();
+      if (place) growing.observe(document.body);
+    }, 100);
+    refocus = null;
     ipmviz.ticksChanged([]); // a page starts with nothing ticked
-    document.title = page ? `ipmviz: ${page}` : "ipmviz";
+    ipmviz.pageChanged();
+    document.title = title ? `${title} · ipmviz` : "ipmviz";
   };
 
   document.addEventListener("click", (event) => {
-    const setter = event.target.closest("[data-set]");
-    if (setter) {
-      const changes = Object.fromEntries(new URLSearchParams(setter.dataset.set));
+    const { dataset } = event.target.closest("[data-set], [data-skip], [data-close]") ?? {};
+    if (dataset?.close) return setProps(dataset.close, { hidden: true });
+    if (dataset && "skip" in dataset) return document.querySelector("main")?.focus();
+    if (dataset) {
+      const changes = Object.fromEntries(new URLSearchParams(dataset.set));
+      ipmviz.change(changes, dataset.reloads === "1");
       if ("page" in changes) window.scrollTo(0, 0);
-      return ipmviz.change(changes);
+      return;
     }
     const link = event.target.closest("a[href]:not([download])");
     const plain = !(event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);

@@ -41,24 +41,32 @@
   ipmviz.clicked = () => {
     const cause = ipmviz.cause();
     const point = cause?.value?.points?.[0];
-    if (point) ACTIONS[cause.id.click]?.(point, plotOf(cause.id).data[point.curveNumber]);
+    if (point) ipmviz.pick(cause.id.click, point, plotOf(cause.id).data[point.curveNumber]);
   };
 
-  // A unit under the pointer is marked in all six panels of a map. The marks lie over the plot, because
-  // Plotly forgets what is under the pointer while it redraws, and would lose a click.
+  ipmviz.pick = (what, point, trace) => ACTIONS[what]?.(point, trace);
+
+  // Marks lie over the plot, because Plotly forgets what is under the pointer while it redraws, and would lose a click.
+  ipmviz.mark = (plot, axes, columns, rows) => {
+    const marks = axes.map(([x, y]) => {
+      const [[left, right], [top, bottom]] = [[x, columns], [y, rows]].map(([axis, ends]) =>
+        ends.map((end) => axis._offset + axis.l2p(end)).sort((a, b) => a - b),
+      );
+      const mark = Object.assign(document.createElement("div"), { className: "unit-mark" });
+      mark.style.cssText = `left: ${left}px; top: ${top}px; width: ${right - left}px; height: ${bottom - top}px`;
+      return mark;
+    });
+    plot.querySelectorAll(".unit-mark").forEach((mark) => mark.remove());
+    plot.querySelector(".svg-container").append(...marks);
+  };
+
+  // A unit under the pointer is marked in all six panels of a map.
   ipmviz.hovered = () => {
     const cause = ipmviz.cause();
     const point = cause?.value?.points?.[0];
     if (!point) return;
     const plot = plotOf(cause.id);
-    const marks = plot.data.map(({ xaxis, yaxis }) => {
-      const [x, y] = [xaxis, yaxis].map((axis) => plot._fullLayout[`${axis[0]}axis${axis.slice(1)}`]);
-      const [left, top, side] = [x._offset + x.l2p(point.x - 0.5), y._offset + y.l2p(point.y + 0.5), x.l2p(1) - x.l2p(0)];
-      const mark = Object.assign(document.createElement("div"), { className: "unit-mark" });
-      mark.style.cssText = `left: ${left}px; top: ${top}px; width: ${side}px; height: ${side}px`;
-      return mark;
-    });
-    plot.querySelectorAll(".unit-mark").forEach((mark) => mark.remove());
-    plot.querySelector(".svg-container").append(...marks);
+    const axes = plot.data.map(({ xaxis, yaxis }) => [xaxis, yaxis].map((axis) => plot._fullLayout[`${axis[0]}axis${axis.slice(1)}`]));
+    ipmviz.mark(plot, axes, [point.x - 0.5, point.x + 0.5], [point.y - 0.5, point.y + 0.5]);
   };
 })();

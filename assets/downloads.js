@@ -1,24 +1,61 @@
-// A panel's figure as PNG or SVG, or its table as CSV: the rows and columns shown, in the order shown.
+// A panel's figure as PNG or SVG, headed by what it shows, or its table as CSV, in the order shown.
 (() => {
+  const LINE_PIXELS = 17;
+  const LONGEST_NAME = 180;
+
   // A spreadsheet would run text that starts like a formula.
   const defuse = (value) => (typeof value === "string" && /^[=+\-@\t\r]/.test(value) ? `'${value}` : value);
+  const escape = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  const wrap = (text, width) => (text.match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S{${width}}`, "g")) ?? []).map(escape);
+
+  function fileName(title, { subject, settings }) {
+    const words = [...subject.map((name) => name.replace(/^[AB]: /, "")), title, ...settings];
+    const parts = words.map((text) => text.replace(/[^\p{L}\p{N}_.+-]+/gu, "-").replace(/^[-.]+|[-.]+$/g, ""));
+    return parts.join("_").slice(0, LONGEST_NAME);
+  }
+
+  function headed(plot, title, { subject, settings }, caption) {
+    const width = Math.floor((plot.clientWidth - 24) / 6.3);
+    const key = (plot.layout.meta?.key ?? []).map(([colour, meaning]) => `<span style="color:${colour}">■</span> ${meaning}`);
+    const lines = [
+      ...wrap([title, ...settings].join(" · "), Math.floor(width * 0.9)).map((line) => `<b>${line}</b>`),
+      ...wrap(subject.join(", "), width),
+      ...wrap(caption.replace(/(?<=^|\. )(Click|Group by) [^.]*\./g, ""), width).map((line) => `<span style="color:#5b6675">${line}</span>`),
+      ...key,
+    ];
+    const room = LINE_PIXELS * lines.length + 16;
+    const { l, t } = plot._fullLayout._size;
+    const heading = { text: lines.join("<br>"), showarrow: false, align: "left", xref: "paper", yref: "paper", x: 0, y: 1 };
+    Object.assign(heading, { xanchor: "left", yanchor: "top", xshift: 8 - l, yshift: t + room - 6 });
+    const layout = structuredClone(plot.layout);
+    layout.margin = { ...layout.margin, t: t + room };
+    layout.annotations = [...(layout.annotations ?? []), heading];
+    return { figure: { data: plot.data, layout }, height: plot.clientHeight + room };
+  }
 
   document.addEventListener("click", (event) => {
     const format = event.target.dataset?.download;
     if (!format) return;
     const panel = event.target.closest("[data-panel]");
-    const name = panel.dataset.panel.toLowerCase().replace(/[^a-z0-9]+/g, "-");
-    if (format === "csv") {
+    const title = panel.querySelector("h2").textContent;
+    const about = JSON.parse(panel.querySelector(".about")?.textContent || '{"subject": [], "settings": []}');
+    const name = fileName(title, about);
+    if (format !== "csv") {
+      const plot = panel.querySelector(".js-plotly-plot");
+      const { figure, height } = headed(plot, title, about, panel.querySelector(".caption").textContent);
+      window.Plotly.downloadImage(figure, { format, filename: name, width: plot.clientWidth, height, scale: format === "png" ? 3 : 1 });
+    } else if (about.csv) {
+      const href = URL.createObjectURL(new Blob(["\ufeff", about.csv], { type: "text/csv" }));
+      Object.assign(document.createElement("a"), { href, download: `${name}.csv` }).click();
+      URL.revokeObjectURL(href);
+    } else {
       const grid = window.dash_ag_grid.getApi(panel.querySelector("[data-grid]").dataset.grid);
       grid.exportDataAsCsv({
         fileName: `${name}.csv`,
+        allColumns: true,
         processCellCallback: ({ value }) => defuse(value),
-        processHeaderCallback: ({ column }) => defuse(column.getColDef().headerName),
+        processHeaderCallback: ({ column }) => defuse(column.getColDef().context?.heading),
       });
-    } else {
-      const plot = panel.querySelector(".js-plotly-plot");
-      const size = { width: plot.clientWidth, height: plot.clientHeight, scale: format === "png" ? 3 : 1 };
-      window.Plotly.downloadImage(plot, { format, filename: name, ...size });
     }
   });
 })();

@@ -25,9 +25,13 @@
 
   Object.assign((window.dashAgGridFunctions ??= {}), {
     withUnit: ({ value, data }, unit) => (value == null ? "–" : FORMATS[unit === "by row" ? data.unit : unit](value)),
-    pickRow: ({ data, event }, what) => {
-      if (event.type === "click" || event.key === "Enter") ipmviz.change(ROWS[what](data));
+    pickRow: ({ data, event, node }, what) => {
+      if (event.type !== "click" && event.key !== "Enter") return;
+      if (what === "verdict") node.setSelected(true);
+      if (what) ipmviz.change(ROWS[what](data));
+      else if (event.key) event.target.querySelector("a")?.click();
     },
+    leaveGrid: () => false,
     gridTheme: (theme) =>
       theme.withParams({
         accentColor: "#1f5fbf",
@@ -46,7 +50,7 @@
   });
 
   Object.assign((window.dashAgGridComponentFunctions ??= {}), {
-    RunLink: ({ value, data }) => React.createElement("a", { href: `run?id=${encodeURIComponent(data.id)}` }, value),
+    RunLink: ({ value, data }) => React.createElement("a", { href: `run?id=${encodeURIComponent(data.id)}`, tabIndex: -1 }, value),
     Verdict: ({ value }) => React.createElement("span", { className: `verdict ${value.replace(" ", "-")}` }, value),
   });
 })();

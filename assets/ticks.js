@@ -1,8 +1,8 @@
-// Which runs are ticked on the Runs page. Ticks outlast a change of filter, page or view.
+// Which runs are ticked in the Library. A run that leaves the screen loses its tick, so that no edit reaches it unseen.
 (() => {
   const ipmviz = ((window.dash_clientside ??= {}).ipmviz ??= {});
   const boxes = () => [...document.querySelectorAll("[data-tick]")];
-  const table = () => document.getElementById("runs-table") && window.dash_ag_grid.getApi("runs-table");
+  const table = () => (document.querySelector("#runs-table .ag-row") ? window.dash_ag_grid.getApi("runs-table") : null);
   let ticked = [];
   const tick = (ids) => {
     const chosen = new Set(ids);
@@ -14,12 +14,17 @@
     ticked = ids;
     const chosen = new Set(ids);
     boxes().forEach((box) => box.setAttribute("aria-checked", chosen.has(box.dataset.tick)));
+    if (!ids.length) table()?.deselectAll();
+  };
+
+  ipmviz.listChanged = (ids) => {
+    const listed = new Set(ids ?? []);
+    tick(ticked.filter((id) => listed.has(id)));
+    requestAnimationFrame(() => ipmviz.ticksChanged(ticked)); // a tick may be newer than the list
   };
 
   ipmviz.rowsTicked = (rows) => {
-    if (!Array.isArray(rows)) return;
-    const grid = table();
-    tick([...ticked.filter((id) => !grid.getRowNode(id)), ...rows.map((row) => row.id)]);
+    if (Array.isArray(rows)) tick(rows.map((row) => row.id));
   };
 
   document.addEventListener("click", ({ target: { dataset } }) => {
@@ -29,7 +34,6 @@
     } else if ("tickall" in dataset) {
       tick([...ticked, ...boxes().map((box) => box.dataset.tick)]);
     } else if ("untick" in dataset) {
-      table()?.deselectAll();
       tick([]);
     }
   });

@@ -1,58 +1,58 @@
 // Sends files one by one, each as the body of a request, so that neither browser nor server holds one in memory.
 (() => {
-  const zone = () => document.querySelector("[data-dropzone]");
+  const ipmviz = ((window.dash_clientside ??= {}).ipmviz ??= {});
+  const AWAITED = "ipmviz-upload"; // the job whose runs the Identify page is to show; it outlasts a reload
   let unfinished = 0;
-  let starting = false;
 
-  const put = (url, file, onProgress) =>
+  const request = (method, url, file, onProgress) =>
     new Promise((resolve, reject) => {
-      const request = new XMLHttpRequest();
-      request.open("PUT", url);
-      request.upload.onprogress = ({ loaded }) => onProgress(loaded);
-      request.onload = () => {
-        if (request.status === 204) return resolve();
-        reject(new Error(request.status === 400 ? request.responseText : `It was refused (${request.status}); use ipmviz add on the server.`));
+      const call = new XMLHttpRequest();
+      call.open(method, url);
+      call.upload.onprogress = ({ loaded }) => onProgress?.(loaded);
+      call.onload = () => {
+        if (call.status < 300) return resolve(call.responseText);
+        reject(new Error(call.status === 400 ? call.responseText : `It was refused (${call.status}); use ipmviz add on the server.`));
       };
-      request.onerror = () => reject(new Error("It could not be read or sent; check that the server runs, and try again."));
-      request.send(file);
+      call.onerror = () => reject(new Error("It could not be read or sent; check that the server runs, and try again."));
+      call.send(file);
     });
 
   async function send(files) {
-    const target = zone();
-    if (!target || !files.length) return;
-    const status = target.querySelector(".sending");
-    const [text, bar] = ["span", "progress"].map((tag) => document.createElement(tag));
-    status.replaceChildren(text, bar);
-    bar.max = files.reduce((sum, [, file]) => sum + file.size, 1);
+    if (!files.length) return;
+    const { element } = ipmviz;
+    const [tray, page] = [document.getElementById("jobs"), ipmviz.page()];
+    const [text, bar] = [element("span"), element("progress", { max: files.reduce((sum, [, file]) => sum + file.size, 1) })];
+    const problems = element("ul");
+    const row = element("div", { className: "progress", role: "status" }, element("b", {}, "Sending logs"), text, bar, problems);
+    tray.append(row);
     const batch = [...crypto.getRandomValues(new Uint8Array(16))].map((x) => x.toString(16).padStart(2, "0")).join("");
+    const failed = (name) => (error) => problems.append(element("li", {}, `${name}: ${error.message}`));
     let sent = 0;
-    let arrived = 0;
     for (const [number, [name, file]] of files.entries()) {
-      text.textContent = `Sending ${number + 1} of ${files.length}`;
-      try {
-        if (file.size > target.dataset.limit) throw new Error(`It is over ${target.dataset.limit / 2 ** 30} GiB; use ipmviz add on the server.`);
-        await put(`_upload/${batch}/${number}?name=${encodeURIComponent(name)}`, file, (loaded) => (bar.value = sent + loaded));
-        arrived += 1;
-      } catch (error) {
-        status.append(Object.assign(document.createElement("p"), { className: "notice error", textContent: `${name}: ${error.message}` }));
-      }
+      text.textContent = `${number + 1} of ${files.length}`;
+      if (file.size > tray.dataset.limit) failed(name)(new Error(`It is over ${tray.dataset.limit / 2 ** 30} GiB; use ipmviz add on the server.`));
+      else await request("PUT", `_upload/${batch}/${number}?name=${encodeURIComponent(name)}`, file, (loaded) => (bar.value = sent + loaded)).catch(failed(name));
       sent += file.size;
     }
-    text.remove();
-    bar.remove();
-    if (arrived) await add(batch);
+    if (problems.children.length < files.length) {
+      const job = await request("POST", `_upload/${batch}?page=${encodeURIComponent(page)}`).catch(failed("The upload"));
+      if (job && page === "identify") sessionStorage.setItem(AWAITED, job.trim());
+    }
+    ipmviz.pollSoon();
+    if (!problems.children.length) return row.remove();
+    const dismiss = element("button", { onclick: () => row.remove() }, "Dismiss");
+    Object.assign(row, { className: "finished failed", role: "alert" }).replaceChildren(element("b", {}, "Not sent"), element("span"), dismiss, problems);
   }
 
-  // The user may be on another page by now, and a second job would end the first, so a batch waits for its turn.
-  async function add(batch) {
-    const pause = () => new Promise((resolve) => setTimeout(resolve, 300));
-    const idle = () => zone() && document.getElementById(`${zone().dataset.dropzone}-status`).hidden;
-    while (starting || !idle()) await pause();
-    starting = true;
-    window.dash_clientside.set_props(`${zone().dataset.dropzone}-request`, { data: { request: batch, key: batch } });
-    await pause();
-    starting = false;
-  }
+  // Returns whether it has turned the page to the runs that were dropped on it.
+  ipmviz.uploadsEnded = (jobs) => {
+    const job = jobs.find(({ number, lasting }) => lasting && String(number) === sessionStorage.getItem(AWAITED));
+    if (!job || job.active) return false;
+    sessionStorage.removeItem(AWAITED);
+    if (job.state !== "done" || ipmviz.page() !== "identify") return false;
+    ipmviz.change({ upload: job.number, id: null, show: null }, true);
+    return true;
+  };
 
   async function sendWatched(files) {
     unfinished += 1;
@@ -87,14 +87,14 @@
     document.addEventListener(name, async (event) => {
       if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
-      zone()?.classList.toggle("over", name === "dragover");
+      document.body.classList.toggle("dropping", name === "dragover");
       if (name !== "drop") return;
       const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
-      const found = items.map((item) => {
+      const dropped = items.map((item) => {
         const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
         return entry ? filesUnder(entry) : [[file.name, file]];
       });
-      sendWatched((await Promise.all(found)).flat());
+      sendWatched((await Promise.all(dropped)).flat());
     });
   }
 })();

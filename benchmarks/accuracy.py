@@ -24,7 +24,7 @@ def identification(material: Material) -> Iterator[Line]:
     workspace = material.samples
     chosen = selection.from_library(workspace)
     for target in TARGETS:
-        f1 = evaluating.evaluate(workspace, chosen, EvaluationSettings((METHOD,), target=target), Pool()).f1(METHOD)
+        f1 = evaluating.evaluate(chosen, EvaluationSettings((METHOD,), target=target), Pool()).f1(METHOD)
         yield Line(f"Held-out macro F1 by {target}", f"{f1:.3f}", "0.98", f1 >= 0.98)
 
     runs, load = chosen.runs.merge(workspace.runs()[["id", "ranks"]]), chosen.loader(False)

@@ -25,7 +25,7 @@ mtime="{mpi:.5e}" id="0">
 <hash nlog="{calls}" nkey="{keys}" >
 """
 CALL_IDS = {"MPI_Isend": 0x024, "MPI_Irecv": 0x038, "MPI_Waitall": 0x04C, "MPI_Allreduce": 0x0BC}
-RANKS_A_HOST = 64
+RANKS_PER_HOST = 64
 
 
 def write_log(path: Path, shape: tuple[int, int, int], *, sizes: int = 7, seed: int = 0) -> Path:
@@ -56,8 +56,8 @@ def write_log(path: Path, shape: tuple[int, int, int], *, sizes: int = 7, seed: 
                 HEAD.format(
                     rank=rank,
                     ranks=ranks,
-                    hosts=-(-ranks // RANKS_A_HOST),
-                    host=rank // RANKS_A_HOST,
+                    hosts=-(-ranks // RANKS_PER_HOST),
+                    host=rank // RANKS_PER_HOST,
                     mpi=rng.uniform(5, 9),
                     memory=rng.uniform(0.5, 0.6),
                     seed=seed,

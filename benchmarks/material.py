@@ -11,7 +11,7 @@ from benchmarks.generate import write_log
 from benchmarks.measure import IPMVIZ, Ended, process
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace.workspace import Workspace
 
 GENERATED = Path(__file__).parent / "generated"
 # Grids of ranks. A rank logs 366 entries.

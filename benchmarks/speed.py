@@ -12,26 +12,27 @@ from benchmarks.material import Material, log
 from benchmarks.measure import IPMVIZ, Line, faster, in_turns, process, scaled, seconds
 from ipmviz import bundled
 from ipmviz.analysis.binning import Window
-from ipmviz.analysis.matrix import Filter
+from ipmviz.analysis.filters import Filter
 from ipmviz.analysis.som import SomSettings
 from ipmviz.classify.results import EvaluationSettings
-from ipmviz.dashboard.pages import runs as runs_page
+from ipmviz.dashboard.pages import library as library_page
 from ipmviz.dashboard.settings import Settings
 from ipmviz.parallel import Pool
 from ipmviz.units import size
 from ipmviz.views.traffic import MatrixView, matrix_panel
 from ipmviz.workspace import evaluating, exploring, selection
-from ipmviz.workspace.home import Workspace
-from ipmviz.workspace.opened import OpenRun
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.workspace import Workspace
 
 _TIMED_READ = (
-    "import sys, time, pathlib; from {} import read; start = time.perf_counter(); read({}); "
+    "import sys, time, pathlib; from ipmviz.logs.reader import Log; from {} import read; "
+    "start = time.perf_counter(); read({}); "
     "print(time.perf_counter() - start)"
 )
 
 
 def reading(material: Material) -> Iterator[Line]:
-    large, ours = log("large"), _TIMED_READ.format("ipmviz.logs.formats", "[pathlib.Path(sys.argv[1])]")
+    large, ours = log("large"), _TIMED_READ.format("ipmviz.logs.formats", "Log.of(pathlib.Path(sys.argv[1]))")
     plain = process(sys.executable, "-c", _TIMED_READ.format("benchmarks.plain_reader", "sys.argv[1]"), large)
     whole, tenth = (float(process(sys.executable, "-c", ours, path).output) for path in (large, log("tenth")))
     matrix, file_size = process(*IPMVIZ, "matrix", large), large.stat().st_size
@@ -58,10 +59,10 @@ def heatmap(material: Material) -> Iterator[Line]:
     ids = {name: material.generated.find(f"generated-{name}") or "" for name in ("large", "256")}
     sizes: list[int] = []
     for name in ids:
-        draw(name, MatrixView(only=Filter(smallest=1)))  # the run is open, as it is when someone looks at it
+        draw(name, MatrixView(filter=Filter(smallest=1)))  # the run is open, as it is when someone looks at it
     views = {
         "Zoom": [MatrixView(window=Window((0, 0.8**step), (0, 0.8**step))) for step in range(15)],
-        "Filter": [MatrixView(only=Filter(smallest=2**step)) for step in range(1, 16)],
+        "Filter": [MatrixView(filter=Filter(smallest=2**step)) for step in range(1, 16)],
     }
     for action, steps in views.items():
         times = in_turns(*(lambda turn, name=name, steps=steps: draw(name, steps[turn]) for name in ids), len(steps))
@@ -74,7 +75,7 @@ def heatmap(material: Material) -> Iterator[Line]:
 def som(material: Material) -> Iterator[Line]:
     def train(name: str, seed: int) -> None:
         run = OpenRun.from_argument(workspace, f"generated-{name}")
-        exploring.som(workspace, [run], SomSettings(seed=seed))
+        exploring.som([run], SomSettings(seed=seed), Pool())
 
     workspace = material.generated
     times = in_turns(partial(train, "large"), partial(train, "50k"), 3)
@@ -92,7 +93,7 @@ def weka(material: Material) -> Iterator[Line]:
 
 def evaluation(material: Material) -> Iterator[Line]:
     def evaluate() -> None:
-        evaluating.evaluate(workspace, selection.from_library(workspace), EvaluationSettings(), Pool())
+        evaluating.evaluate(selection.from_library(workspace), EvaluationSettings(), Pool())
 
     workspace = material.samples
     computed = seconds(evaluate)
@@ -106,7 +107,7 @@ def evaluation(material: Material) -> Iterator[Line]:
 def library(material: Material) -> Iterator[Line]:
     def page(workspace: Workspace, _: int) -> None:
         to_json_plotly(
-            [runs_page.layout(workspace, Settings("")), runs_page.listed(workspace, Settings(""), set(), None)]
+            [library_page.layout(workspace, Settings("")), library_page.listed(workspace, Settings(""), set(), None)[0]]
         )
 
     def identify(workspace: Workspace, turn: int) -> None:

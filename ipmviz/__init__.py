@@ -1,4 +1,4 @@
-"""See, compare and identify MPI programs by the messages in their IPM logs.
+"""See, compare and identify MPI programs by the messages that their ranks exchange.
 
 These names are the whole public interface; the modules inside the package are not part of it. They are
 imported on first use, so that the command line starts quickly.
@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from ipmviz.errors import InputError
 
 if TYPE_CHECKING:
-    from ipmviz.api import compare, evaluate, heatmap, identify, inspect, matrix, som
+    from ipmviz.api import compare, evaluate, heatmap, identify, inspect, matrix, read, runs, som
 
-__all__ = ["InputError", "compare", "evaluate", "heatmap", "identify", "inspect", "matrix", "som"]
+__all__ = ["InputError", "compare", "evaluate", "heatmap", "identify", "inspect", "matrix", "read", "runs", "som"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,42 +1,64 @@
 """The Python interface: the dashboard's tables and figures, for notebooks and scripts.
 
-A `log` is a path, or a run's name or id in the library, which IPMVIZ_WORKSPACE places. Bad input raises
+A `log` is a path, or a run's name or id in the library. IPMVIZ_WORKSPACE says where that library is. Bad input raises
 `InputError`, and what an incomplete log is missing is reported through `warnings`.
 """
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from ipmviz.analysis.matrix import MEASURES, Filter
+from ipmviz.analysis.filters import Filter
+from ipmviz.analysis.matrix import MEASURES
 from ipmviz.analysis.som import SomSettings
 from ipmviz.classify.calibration import FALSE_ALARMS
-from ipmviz.classify.methods import DEFAULT_METHODS, IDENTIFYING_METHOD
+from ipmviz.classify.methods import DEFAULT_METHODS, IDENTIFYING_METHOD, check_method
+from ipmviz.classify.reference import Policy
 from ipmviz.classify.results import EvaluationSettings
 from ipmviz.errors import InputError
 from ipmviz.figures.heatmap import Look
+from ipmviz.logs.reader import Options
 from ipmviz.parallel import Pool
 from ipmviz.units import listing
-from ipmviz.views import evaluation, identification, profile, report, traffic
+from ipmviz.views import evaluation as evaluation_views
+from ipmviz.views import identification as identification_views
+from ipmviz.views import job, report, traffic
 from ipmviz.views import som as som_views
+from ipmviz.views.checks import checked_matrix
 from ipmviz.views.compare import Pair
 from ipmviz.views.panels import as_objects
+from ipmviz.views.released import Key
+from ipmviz.views.tables import Run, library_table, run_tables
 from ipmviz.workspace import evaluating, exploring, identifying, selection
-from ipmviz.workspace.home import Workspace
-from ipmviz.workspace.opened import OpenRun
+from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
+from ipmviz.workspace.workspace import Workspace
 
-Log = str | os.PathLike[str]
+Log = str | os.PathLike[str] | Run
+Folder = str | os.PathLike[str]
 Names = str | Sequence[str]
-# Panels by title. One that has nothing to show is the sentence that says why.
+# Panels by key. One that has nothing to show is the sentence that says why.
 Panels = dict[str, go.Figure | pd.DataFrame | str]
+
+
+def read(log: str | os.PathLike[str], *, unit: str = "", columns: Mapping[str, str] | None = None) -> Run:
+    """The run's facts, warnings and tables. The other functions take it in place of a log, but for `identify`.
+
+    `unit` says what a square matrix holds, and `columns` which column of a table has which role.
+    """
+    return run_tables(_open(log, Options(unit, tuple((columns or {}).items()))))
+
+
+def runs() -> pd.DataFrame:
+    """The library, with one row per run."""
+    return library_table(Workspace.at().runs())
 
 
 def matrix(log: Log, *, call: Names = (), region: Names = ()) -> pd.DataFrame:
     """Columns: sender, receiver, messages, bytes, seconds."""
-    return _open(log).checked_matrix(Filter(_names(call), _names(region))).table()
+    return checked_matrix(_open(log), Filter(_names(call), _names(region))).table()
 
 
 def heatmap(
@@ -45,18 +67,18 @@ def heatmap(
     """The sender-by-receiver heatmap of bytes, messages, seconds, mean size or persistent requests."""
     if measure not in MEASURES:
         raise InputError(f"There is no measure {measure!r}; choose from {listing(MEASURES)}.")
-    run, only = _open(log), Filter(_names(call), _names(region))
-    run.checked_matrix(only)
-    body = traffic.matrix_panel(run, traffic.MatrixView(measure, only, look=Look(log_scale))).body
+    run, filter = _open(log), Filter(_names(call), _names(region))
+    checked_matrix(run, filter)
+    body = traffic.matrix_panel(run, traffic.MatrixView(measure, filter, look=Look(log_scale))).body
     if isinstance(body, str):
         raise InputError(body)
     return body
 
 
 def inspect(log: Log) -> Panels:
-    """Everything on the Run page."""
+    """Everything on the Inspect page."""
     run = _open(log)
-    return {"Pattern": profile.pattern_sentence(run)} | as_objects(report.run_panels(run, traffic.MatrixView()))
+    return {str(Key.PATTERN): job.pattern_sentence(run)} | as_objects(report.run_panels(run, traffic.MatrixView()))
 
 
 def compare(a: Log, b: Log) -> Panels:
@@ -65,14 +87,15 @@ def compare(a: Log, b: Log) -> Panels:
 
 
 def som(*logs: Log, grid: int = SomSettings.grid, steps: int = SomSettings.steps, seed: int = 0) -> Panels:
-    """One self-organizing map of the runs' entries, and each run's hits."""
-    runs = [_open(log) for log in logs]
-    found = exploring.som(Workspace.at(), runs, SomSettings(grid, steps, seed))
-    return as_objects([som_views.map_panel(found), som_views.hits_panel(found, [run.name for run in runs])])
+    """One self-organizing map of the runs' entries, and where each run's entries lie on it."""
+    opened = [_open(log) for log in logs]
+    names = som_views.checked_names(opened)
+    trained = exploring.som(opened, SomSettings(grid, steps, seed), Pool())
+    return as_objects([som_views.map_panel(trained, names), som_views.hits_panel(trained, names)])
 
 
 def evaluate(
-    folder: Log | None = None,
+    folder: Folder | None = None,
     *,
     method: Names = DEFAULT_METHODS,
     protocol: str = "held-out",
@@ -80,31 +103,36 @@ def evaluate(
     seed: int = 0,
 ) -> Panels:
     """Cross-validate on a labelled folder, or on the library: everything on the Classifiers page."""
-    workspace, settings = Workspace.at(), EvaluationSettings(_names(method), protocol, target, seed=seed)
-    found = evaluating.evaluate(workspace, selection.to_evaluate(workspace, folder, Pool()), settings, Pool())
-    _warn(found.notes)
-    panels = [evaluation.methods_panel(found)]
-    for name in found.results:
-        panels += [evaluation.confusion_panel(found, name), *evaluation.detail_panels(found, name)]
+    settings = EvaluationSettings(_names(method), protocol, target, seed=seed)
+    evaluation = evaluating.evaluate(selection.to_evaluate(Workspace.at(), folder, Pool()), settings, Pool())
+    _warn(evaluation.notes)
+    panels = [evaluation_views.methods_panel(evaluation)]
+    for name in evaluation.results:
+        panels += [
+            evaluation_views.confusion_panel(evaluation, name),
+            *evaluation_views.detail_panels(evaluation, name),
+        ]
     return as_objects(panels)
 
 
 def identify(
-    *logs: Log,
-    reference: Log | None = None,
+    *logs: str | os.PathLike[str],
+    reference: Folder | None = None,
     method: str = IDENTIFYING_METHOD,
     authorised: Names = (),
     false_alarms: float = FALSE_ALARMS,
 ) -> pd.DataFrame:
-    """A row a run. Columns: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason."""
-    settings = identifying.IdentifySettings(method, false_alarms, _names(authorised))
-    found = identifying.identify_logs(Workspace.at(), logs, reference, settings, Pool())
-    _warn(found.notes)
-    return identification.verdict_rows(found)
+    """One row per run. Columns: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason."""
+    policy = Policy(false_alarms, _names(authorised))
+    identification = identifying.identify_logs(Workspace.at(), logs, reference, check_method(method), policy, Pool())
+    _warn(identification_views.notes(identification))
+    return identification_views.verdict_rows(identification)
 
 
-def _open(log: Log) -> OpenRun:
-    run = OpenRun.from_argument(Workspace.at(), log)
+def _open(log: Log, options: Options = AS_IT_SAYS) -> OpenRun:
+    if isinstance(log, Run):
+        return log._opened
+    run = OpenRun.from_argument(Workspace.at(), log, options)
     _warn([f"{run.name}: {warning.message}" for warning in run.warnings])
     return run
 

@@ -60,6 +60,11 @@ def listing(items: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def sentences(*parts: str) -> str:
+    """Those that are not empty, joined by spaces."""
+    return " ".join(part for part in parts if part)
+
+
 def rank_ranges(ranks: Sequence[int]) -> str:
     """Sorted ranks as `0–3, 8 and 12–15`."""
     spans: list[list[int]] = []

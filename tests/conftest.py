@@ -10,9 +10,10 @@ import pytest
 
 from ipmviz.cli import main
 from ipmviz.logs import formats
+from ipmviz.logs.reader import Log
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace.workspace import Workspace
 from tests.servers import serving
 from tests.support import SAMPLES
 
@@ -68,7 +69,7 @@ def read(tmp_path):
     def read(content):
         path = tmp_path / "log"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return formats.read([path])
+        return formats.read(Log.of(path))
 
     return read
 

@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ipmviz.analysis.matrix import EVERYTHING, Matrix, Traffic
+from ipmviz.analysis.filters import EVERYTHING
+from ipmviz.analysis.matrix import Matrix, Traffic
 from ipmviz.logs import formats
-from ipmviz.logs.run import NO_REGION, Facts, Run, table
+from ipmviz.logs.reader import Log
+from ipmviz.logs.run import ENTRIES, NO_REGION, Facts, Run, table
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
@@ -43,12 +45,12 @@ def public(name):
 
 @functools.lru_cache(64)
 def load(path):
-    return formats.read([path])
+    return formats.read(Log.of(path))
 
 
-def rows_of(run, only=EVERYTHING):
+def rows_of(run, filter=EVERYTHING):
     """The matrix as [sender, receiver, messages, bytes]."""
-    return Traffic(run).matrix(only).pairs[["sender", "receiver", "messages", "bytes"]].to_numpy().tolist()
+    return Traffic(run).matrix(filter).pairs[["sender", "receiver", "messages", "bytes"]].to_numpy().tolist()
 
 
 def kinds_of(run):
@@ -59,7 +61,9 @@ def run_of(entries, ranks, hosts=""):
     """From rows of rank, call, bytes, peer and count."""
     columns = dict(zip(("rank", "call", "bytes", "peer", "count"), zip(*entries, strict=True), strict=True))
     tasks = table("tasks", {"rank": np.arange(ranks), "detailed": True, "host": hosts})
-    return Run(Facts("IPM 2.0.6", ranks), table("entries", columns | {"region": NO_REGION, "seconds": 1.0}), tasks)
+    return Run(
+        Facts("IPM 2.0.6", ranks, ENTRIES), table("entries", columns | {"region": NO_REGION, "seconds": 1.0}), tasks
+    )
 
 
 def matrix_of(dense, known=None):

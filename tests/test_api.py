@@ -7,7 +7,18 @@ from tests.support import CASES, RING, RING_MATRIX, case, sample
 
 
 def test_the_public_names():
-    assert dir(ipmviz) == ["InputError", "compare", "evaluate", "heatmap", "identify", "inspect", "matrix", "som"]
+    assert dir(ipmviz) == [
+        "InputError",
+        "compare",
+        "evaluate",
+        "heatmap",
+        "identify",
+        "inspect",
+        "matrix",
+        "read",
+        "runs",
+        "som",
+    ]
 
 
 def test_matrix_and_heatmap():

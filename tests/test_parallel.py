@@ -14,7 +14,7 @@ import pytest
 
 from ipmviz import parallel
 from ipmviz.errors import InputError
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace.workspace import Workspace
 from tests.servers import running
 from tests.support import IPMVIZ, RING
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ipmviz.analysis.matrix import Matrix, measured
+from ipmviz.analysis.matrix import MEAN_SIZE, Matrix, measured
 
 CELLS = 256
 
@@ -28,10 +28,16 @@ class Grid:
     values: np.ndarray
     rows: np.ndarray
     columns: np.ndarray
-    unknown: np.ndarray  # the rows in which no rank has data
+    senders: np.ndarray  # how many of each row's ranks have data
+    unmeasured: np.ndarray  # the cells with traffic whose value the log does not give
     sent: np.ndarray  # each row's and column's total within the window
     received: np.ndarray
     ranks: int
+
+    @property
+    def unknown(self) -> np.ndarray:
+        """The rows in which no rank has data."""
+        return self.senders == 0
 
 
 def edges(ranks: int, span: tuple[float, float] = (0, 1), cells: int = CELLS) -> np.ndarray:
@@ -60,13 +66,15 @@ def bin_between(matrix: Matrix, measure: str, rows: np.ndarray, columns: np.ndar
     def total(weights: np.ndarray | None) -> np.ndarray:
         return np.bincount(cell, weights, height * (width + 1)).reshape(height, -1)[:, :width].astype(float)
 
-    if measure == "mean size":
+    unmeasured = np.zeros((height, width), bool)
+    if measure == MEAN_SIZE:
         volume, messages = total(pairs["bytes"].to_numpy()), total(pairs["messages"].to_numpy())
         with np.errstate(invalid="ignore"):
             values, sent, received = (volume.sum(axis) / messages.sum(axis) for axis in ((), 1, 0))
     else:
         values = total(measured(pairs, measure))
         sent, received = values.sum(1), values.sum(0)
+        unmeasured = np.isnan(values)
         values[total(None) == 0] = np.nan
-    unknown = ~np.logical_or.reduceat(matrix.known[: rows[-1]], rows[:-1])
-    return Grid(values, rows, columns, unknown, sent, received, matrix.ranks)
+    known = np.add.reduceat(matrix.known[: rows[-1]], rows[:-1], dtype=int)
+    return Grid(values, rows, columns, known, unmeasured, sent, received, matrix.ranks)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.binning import CELLS, edges
-from ipmviz.analysis.matrix import EVERYTHING, Filter
-from ipmviz.logs.calls import COLLECTIVES, of_kind
+from ipmviz.analysis.calls import RankCalls, summed
+from ipmviz.analysis.filters import EVERYTHING, Filter
+from ipmviz.logs.calls import COLLECTIVES, Kind, of_kind
 from ipmviz.logs.run import Run
 from ipmviz.units import rank_ranges
 
@@ -16,43 +17,49 @@ from ipmviz.units import rank_ranges
 class Collectives:
     """`values[measure][call, bin]` is the mean over a bin's ranks, NaN where none of them makes the call.
 
-    `table` has call, ranks, calls, bytes, seconds, root count and roots.
+    It is NaN too where `unknown[measure]` is set. `table` has call, ranks, calls, bytes, seconds, root count and
+    roots. Only entries name roots, so those are of the ranks with entries.
     """
 
     calls: list[str]
     edges: np.ndarray
     values: dict[str, np.ndarray]
+    unknown: dict[str, np.ndarray]
     roots: np.ndarray  # whether a bin holds a root of the call
-    unknown: np.ndarray
     table: pd.DataFrame
+    covered: np.ndarray
 
 
-def collectives(run: Run, only: Filter = EVERYTHING, cells: int = CELLS) -> Collectives:
-    entries = run.entries[of_kind(run.entries["call"], *COLLECTIVES)]
-    entries = entries[only.within(run).mask(entries)]
-    entries = entries.assign(
-        bytes=entries["bytes"] * entries["count"], call=entries["call"].cat.remove_unused_categories()
-    )
-    calls = list(entries["call"].cat.categories)
+def collectives(run: Run, by_rank: RankCalls, filter: Filter = EVERYTHING, cells: int = CELLS) -> Collectives:
+    """`by_rank` is of the same filter."""
+    rows = by_rank.table[of_kind(by_rank.table["call"], *COLLECTIVES)]
+    table = summed(rows, ["call"]).astype({"call": "str"}).rename(columns={"count": "calls"})
+    calls = pd.Index(table["call"])
     bounds = edges(run.facts.ranks, cells=cells)
     shape = len(calls), len(bounds) - 1
-    row = entries["call"].cat.codes.to_numpy().astype(int) * shape[1]
-    known = np.add.reduceat(run.known.astype(int), bounds[:-1])
+    covered = np.add.reduceat(by_rank.covered.astype(int), bounds[:-1])
 
-    def total(ranks: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        cell = row + np.searchsorted(bounds, ranks.clip(0), "right") - 1
+    def binned(rows: pd.DataFrame, rank: str, weights: pd.Series | None = None) -> np.ndarray:
+        cell = calls.get_indexer(rows["call"]) * shape[1] + np.searchsorted(bounds, rows[rank], "right") - 1
         return np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape)
 
-    rank, root = entries["rank"].to_numpy(), entries["peer"].to_numpy()
-    made = total(rank, entries["count"].to_numpy()) > 0
+    made = binned(rows, "rank") > 0
     values = {
-        measure: np.where(made, total(rank, np.nan_to_num(entries[column].to_numpy())) / known.clip(1), np.nan)
+        measure: np.where(made, binned(rows, "rank", rows[column]) / covered.clip(1), np.nan)
         for measure, column in (("calls", "count"), ("bytes", "bytes"), ("seconds", "seconds"))
     }
-    rows = []
-    for call, group in entries.groupby("call", observed=True):
-        roots = np.unique(group["peer"][group["peer"] >= 0]).tolist()
-        sums = group["count"].sum(), group["bytes"].sum(), group["seconds"].sum(min_count=1)
-        rows.append((call, group["rank"].nunique(), *sums, len(roots), rank_ranges(roots)))
-    table = pd.DataFrame(rows, columns=["call", "ranks", "calls", "bytes", "seconds", "root count", "roots"])
-    return Collectives(calls, bounds, values, total(root, root >= 0) > 0, known == 0, table)
+    unknown = {measure: (covered == 0) | (made & np.isnan(means)) for measure, means in values.items()}
+
+    rooted = run.entries[of_kind(run.entries["call"], Kind.ROOTED) & (run.entries["peer"] >= 0)]
+    rooted = rooted[filter.within(run).mask(rooted) & rooted["call"].isin(calls)].drop_duplicates(["call", "peer"])
+    roots = [sorted(rooted["peer"][rooted["call"] == call]) for call in calls]
+    table = table.assign(
+        ranks=rows.groupby("call", observed=True).size().to_numpy(),
+        **{"root count": [len(ranks) for ranks in roots], "roots": [rank_ranges(ranks) for ranks in roots]},
+    )
+    if not run.known.all():  # the ranks without entries may have named other roots
+        table["root count"] = table["root count"].where(~of_kind(table["call"].astype("category"), Kind.ROOTED))
+    columns = ["call", "ranks", "calls", "bytes", "seconds", "root count", "roots"]
+    return Collectives(
+        list(calls), bounds, values, unknown, binned(rooted, "peer") > 0, table[columns], by_rank.covered
+    )

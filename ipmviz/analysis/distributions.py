@@ -1,11 +1,13 @@
 """The poster's test: do corresponding ranks of two runs draw their calls from one distribution?"""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.features import evenly
+from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.logs import calls
 from ipmviz.logs.run import Run
 
@@ -16,17 +18,22 @@ MOST_RANKS = 1024
 _LARGE_SAMPLE = 100_000
 
 
+class CallMix(StrEnum):
+    SAME = "same"
+    DIFFERENT = "different"
+
+
 @dataclass(frozen=True, eq=False)
 class RankTests:
-    """`table` has rank A, rank B, D and p-value, a row a pair of corresponding ranks."""
+    """`table` has rank A, rank B, D and p-value, with one row per pair of corresponding ranks."""
 
     table: pd.DataFrame
 
     def matching(self, alpha: float) -> float:
         return float((self.table["p-value"] >= alpha).mean())
 
-    def verdict(self, alpha: float, threshold: float) -> str:
-        return "same" if self.matching(alpha) >= threshold else "different"
+    def verdict(self, alpha: float, threshold: float) -> CallMix:
+        return CallMix.SAME if self.matching(alpha) >= threshold else CallMix.DIFFERENT
 
 
 def call_counts(run: Run, ranks: np.ndarray) -> np.ndarray:
@@ -45,7 +52,7 @@ def cumulative(counts: np.ndarray) -> np.ndarray:
     return counts.cumsum(axis=-1) / counts.sum(axis=-1, keepdims=True).clip(1)
 
 
-def compare_ranks(first: Run, second: Run) -> RankTests:
+def compare_ranks(first: Run, second: Run) -> RankTests | Reason:
     """Ranks correspond in proportion when the counts differ. Only ranks with calls in both runs are tested."""
     from scipy import stats  # slow to import, and not needed to read a log
 
@@ -53,7 +60,7 @@ def compare_ranks(first: Run, second: Run) -> RankTests:
     a, b = (np.arange(most) * run.facts.ranks // most for run in (first, second))
     chosen = evenly(np.flatnonzero(first.known[a] & second.known[b]), MOST_RANKS)
     if len(chosen) == 0:
-        return RankTests(pd.DataFrame(columns=["rank A", "rank B", "D", "p-value"]))
+        return Reason(Why.NO_SHARED_RANKS)
     a, b = a[chosen], b[chosen]
     counts_a, counts_b = call_counts(first, a), call_counts(second, b)
     m, n = counts_a.sum(axis=1), counts_b.sum(axis=1)
@@ -63,4 +70,5 @@ def compare_ranks(first: Run, second: Run) -> RankTests:
     exact = (effective <= _LARGE_SAMPLE) & (p > 1e-12)
     p[exact] = stats.kstwo.sf(distance[exact], effective[exact])
     table = pd.DataFrame({"rank A": a, "rank B": b, "D": distance, "p-value": p})
-    return RankTests(table[(m > 0) & (n > 0)].reset_index(drop=True))
+    table = table[(m > 0) & (n > 0)].reset_index(drop=True)
+    return RankTests(table) if len(table) else Reason(Why.NO_SHARED_RANKS)

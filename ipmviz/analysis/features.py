@@ -12,7 +12,7 @@ SAMPLE_ROWS = 20_000
 
 
 def feature_rows(entries: pd.DataFrame) -> np.ndarray:
-    """A row an entry. The call is its place in `calls.ORDER`; the destination is -1 without a peer."""
+    """One row per entry. The call is its place in `calls.ORDER`; the destination is -1 without a peer."""
     columns = (entries["rank"], entries["peer"], calls.numbers(entries["call"]), entries["bytes"], entries["count"])
     return np.column_stack(columns).astype(np.int64)
 
@@ -27,11 +27,11 @@ def sample(run: Run, most: int = SAMPLE_ROWS) -> np.ndarray:
 def rounded(sizes: np.ndarray) -> np.ndarray:
     """Sizes as IPM 2 logs them, so that a classifier cannot learn the profiler's version.
 
-    IPM keeps the top three bits; between 64 and 128 MiB it also loses the top one. Rounding twice changes nothing.
+    IPM keeps the top three bits, but between 64 and 128 MiB bits 23 to 25. Rounding twice changes nothing.
     """
     fraction, exponent = np.frexp(np.asarray(sizes, float))
     kept = np.floor(np.ldexp(np.floor(fraction * 8) / 8, exponent)).astype(np.int64)
-    return np.where(kept >> 26 == 1, kept - 2**26, kept)
+    return np.where(kept >> 26 == 1, np.asarray(sizes, np.int64) & 0b111 << 23, kept)
 
 
 def evenly(items: np.ndarray, most: int) -> np.ndarray:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.matrix import Matrix
-from ipmviz.logs.run import Run
+from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.logs.run import Capability, Run
 
 # IPM cuts host names to this length, which can merge nodes.
 NAME_LENGTH = 15
@@ -16,33 +17,36 @@ NAME_LENGTH = 15
 class HostTraffic:
     """`matrix` numbers hosts as the rows of `table`: host, ranks, bytes sent, bytes leaving, share leaving.
 
-    `leaving` is the share of bytes that leave their node, among pairs whose two hosts are known.
+    A host's figures are unknown unless all its ranks have entries. What leaves it is unknown too if it sends to a
+    rank whose host is not named. `leaving` is the share of bytes that leave their node, of all ranks with entries.
     """
 
     matrix: Matrix
     table: pd.DataFrame
     leaving: float
+    placed: int  # the ranks whose host is named
     names_cut: bool
 
 
-def host_traffic(run: Run, matrix: Matrix) -> HostTraffic | None:
-    """None if the log names no hosts."""
+def host_traffic(run: Run, matrix: Matrix) -> HostTraffic | Reason:
     tasks = run.tasks[run.tasks["host"] != ""]
     if tasks.empty:
-        return None
+        return Reason(Why.NO_HOSTS, run.facts.format)
     codes, names = pd.factorize(tasks["host"])
     host_of = np.full(matrix.ranks, -1, np.int32)
     host_of[tasks["rank"].to_numpy()] = codes
     pairs = matrix.pairs.assign(**{end: host_of[matrix.pairs[end].to_numpy()] for end in ("sender", "receiver")})
-    pairs = pairs[(pairs["sender"] >= 0) & (pairs["receiver"] >= 0)]
-    pairs = pairs.groupby(["sender", "receiver"], as_index=False).sum()
-    sent = np.bincount(pairs["sender"], pairs["bytes"], len(names))
-    leaving = np.bincount(pairs["sender"], pairs["bytes"] * (pairs["sender"] != pairs["receiver"]), len(names))
-    table = pd.DataFrame({"host": names, "ranks": np.bincount(codes), "bytes sent": sent, "bytes leaving": leaving})
+    pairs = pairs[pairs["sender"] >= 0].groupby(["sender", "receiver"], as_index=False).sum(skipna=False)
+    away = pairs["bytes"].where(pairs["receiver"] >= 0) * (pairs["sender"] != pairs["receiver"])
+    sent, leaving = (np.bincount(pairs["sender"], amounts, len(names)) for amounts in (pairs["bytes"], away))
+    ranks, detailed = np.bincount(codes), np.bincount(codes, tasks["detailed"])
+    amounts = pd.DataFrame({"bytes sent": sent, "bytes leaving": leaving}).where(pd.Series(detailed == ranks), axis=0)
+    table = pd.DataFrame({"host": names, "ranks": ranks}).join(amounts)
     table["share leaving"] = table["bytes leaving"] / table["bytes sent"]
     return HostTraffic(
-        Matrix(pairs, np.bincount(codes, tasks["detailed"]) > 0, matrix.lacks),
+        Matrix(pairs[pairs["receiver"] >= 0], detailed > 0, matrix.blank),
         table,
         leaving.sum() / sent.sum() if sent.any() else np.nan,
-        any(len(name) == NAME_LENGTH for name in names),
+        len(tasks),
+        Capability.WHOLE_HOST_NAMES not in run.facts.records and any(len(name) == NAME_LENGTH for name in names),
     )

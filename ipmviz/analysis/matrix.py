@@ -1,61 +1,46 @@
 """Who sends how much to whom."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ipmviz.logs.calls import Kind, of_kind, spread
-from ipmviz.logs.run import Run
-
-# Each measure's unit, and what a format must record for it.
-MEASURES = {
-    "bytes": ("bytes", {"bytes"}),
-    "messages": ("number", {"messages"}),
-    "seconds": ("seconds", {"seconds"}),
-    "mean size": ("bytes", {"bytes", "messages"}),
-    "persistent requests": ("number", {"calls"}),
-}
-REQUESTS = "persistent requests"
+from ipmviz.analysis.filters import EVERYTHING, Filter
+from ipmviz.logs.calls import COLLECTIVES, MOVING, Kind, of_kind
+from ipmviz.logs.run import Capability, Direction, Run
 
 
 @dataclass(frozen=True)
-class Filter:
-    """Which entries count. No calls or regions means all; the size bounds are inclusive."""
+class Measure:
+    """`unit` is one of `units.FORMATS`, and `needs` is what a format must record for it."""
 
-    calls: tuple[str, ...] = ()
-    regions: tuple[str, ...] = ()
-    smallest: float = 0
-    largest: float = math.inf
-
-    def within(self, run: Run) -> "Filter":
-        """The same filter with the regions nested in the chosen ones named too."""
-        chosen = set(self.regions)
-        while chosen and (nested := set(run.regions["region"][run.regions["parent"].isin(chosen)]) - chosen):
-            chosen |= nested
-        return Filter(self.calls, tuple(sorted(chosen)), self.smallest, self.largest)
-
-    def mask(self, entries: pd.DataFrame) -> np.ndarray:
-        size = entries["bytes"].to_numpy()
-        keep = (size >= self.smallest) & (size <= self.largest)
-        for column, names in (("call", self.calls), ("region", self.regions)):
-            if names:
-                keep &= spread(entries[column], [name in names for name in entries[column].cat.categories], bool)
-        return keep
+    unit: str
+    needs: tuple[Capability, ...]
 
 
-EVERYTHING = Filter()
+MEAN_SIZE, REQUESTS, INSIDE_COLLECTIVES = "mean size", "persistent requests", "bytes inside collectives"
+MEASURES = {
+    "bytes": Measure("bytes", (Capability.BYTES,)),
+    "messages": Measure("number", (Capability.MESSAGES,)),
+    "seconds": Measure("seconds", (Capability.SECONDS,)),
+    MEAN_SIZE: Measure("bytes", (Capability.BYTES, Capability.MESSAGES)),
+    REQUESTS: Measure("number", (Capability.CALLS,)),
+    INSIDE_COLLECTIVES: Measure("bytes", (Capability.BYTES,)),
+}
+_AMOUNTS = {"messages": Capability.MESSAGES, "bytes": Capability.BYTES, "seconds": Capability.SECONDS}
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """`pairs` has sender, receiver, messages, bytes and seconds, sorted; `known` marks the ranks with data."""
+    """`pairs` has sender, receiver, messages, bytes and seconds, sorted; `known` marks the ranks with data.
+
+    A pair's seconds are NaN if any of its messages has no time. `blank` names the columns that the format lacks.
+    """
 
     pairs: pd.DataFrame
     known: np.ndarray
-    lacks: tuple[str, ...] = ()
+    blank: tuple[str, ...] = ()
 
     @property
     def ranks(self) -> int:
@@ -63,7 +48,11 @@ class Matrix:
 
     def table(self) -> pd.DataFrame:
         """The pairs, blank where the format records nothing."""
-        return self.pairs.assign(**{name: np.nan for name in self.lacks if name in self.pairs})
+        return self.pairs.assign(**dict.fromkeys(self.blank, np.nan))
+
+    def total(self, column: str) -> float:
+        """Over the ranks with data; NaN if there are none, or if the format does not record it."""
+        return self.pairs[column].sum(skipna=False).item() if self.known.any() and column not in self.blank else np.nan
 
     def weights(self) -> np.ndarray:
         """Each pair's bytes, or its messages where no bytes were sent or logged."""
@@ -71,17 +60,40 @@ class Matrix:
         return volume if volume.any() else self.pairs["messages"].to_numpy(float)
 
 
-class Traffic:
-    """A run's sends as sparse pair-by-sort tables, where a sort is one call, region and size.
+def movements(run: Run, *kinds: Kind) -> tuple[pd.DataFrame, np.ndarray]:
+    """Entries in which `rank` is the sender and `peer` the receiver, and a mask of those that move data.
 
-    A filter picks sorts, so a filtered matrix is one product a measure, however many entries there are.
+    The mask spares a copy of the entries in the common case, a run with no transfers and no one-sided gets.
+    """
+    entries = run.entries
+    chosen = of_kind(entries["call"], *kinds) & (entries["peer"].to_numpy() >= 0) & (entries["count"].to_numpy() > 0)
+    transfers = run.transfers[(run.transfers["direction"] != Direction.RECEIVED) & (Kind.SEND in kinds)]
+    backward = of_kind(entries["call"], Kind.GET)
+    if transfers.empty and not backward.any():
+        return entries, chosen
+    backward = np.concatenate([backward[chosen], transfers["direction"] == Direction.FETCHED])
+    rows = pd.concat([entries[chosen], transfers], ignore_index=True).astype({"call": "category", "region": "category"})
+    rank, peer = rows["rank"], rows["peer"]
+    rows = rows.assign(rank=rank.mask(backward, peer), peer=peer.mask(backward, rank))
+    return rows, np.ones(len(rows), bool)
+
+
+def passing(rows: pd.DataFrame, filter: Filter) -> np.ndarray:
+    """A mask of movements. The parts of a collective count only if the filter names its call."""
+    return filter.mask(rows) & (bool(filter.calls) | ~of_kind(rows["call"], *COLLECTIVES))
+
+
+class Traffic:
+    """A run's messages as sparse pair-by-sort tables, where a sort is one call, region and size.
+
+    A filter picks sorts, so a filtered matrix is one product per measure, however many entries there are.
     """
 
-    def __init__(self, run: Run, kind: Kind = Kind.SEND) -> None:
-        entries = run.entries
+    def __init__(self, run: Run, kinds: tuple[Kind, ...] = MOVING) -> None:
+        entries, moving = movements(run, *kinds)
         self._run, self._known = run, run.known
         rank, peer, count = (entries[name].to_numpy() for name in ("rank", "peer", "count"))
-        rows = np.flatnonzero(of_kind(entries["call"], kind) & (peer >= 0) & (count > 0))
+        rows = np.flatnonzero(moving)
         pair = rank[rows].astype(np.int64) * run.facts.ranks + peer[rows]
         order = np.argsort(pair)
         rows, pair = rows[order], pair[order]
@@ -100,22 +112,29 @@ class Traffic:
 
         structure = sort.astype(np.int32), np.append(starts, len(rows)).astype(np.int32)
         shape = len(starts), len(sorts)
+        seconds = entries["seconds"].to_numpy()[rows]
+        untimed = np.isnan(seconds)
         self._counts = sparse.csr_array((count[rows].astype(float), *structure), shape)
-        self._seconds = sparse.csr_array((np.nan_to_num(entries["seconds"].to_numpy()[rows]), *structure), shape)
+        self._seconds = sparse.csr_array((np.nan_to_num(seconds, copy=False), *structure), shape)
+        self._untimed = sparse.csr_array((untimed, *structure), shape) if untimed.any() else None
 
-    def matrix(self, only: Filter = EVERYTHING) -> Matrix:
-        chosen = only.within(self._run).mask(self._sorts).astype(float)
+    def matrix(self, filter: Filter = EVERYTHING) -> Matrix:
+        chosen = passing(self._sorts, filter.within(self._run)).astype(float)
         messages = self._counts @ chosen
         volume = self._counts @ (chosen * self._sorts["bytes"].to_numpy())
+        seconds = self._seconds @ chosen
+        if self._untimed is not None:
+            seconds[self._untimed @ chosen > 0] = np.nan
         present = slice(None) if messages.all() else np.flatnonzero(messages)
         pairs = {
             "sender": self._senders[present],
             "receiver": self._receivers[present],
             "messages": _whole(messages[present]),
             "bytes": _whole(volume[present]),
-            "seconds": (self._seconds @ chosen)[present],
+            "seconds": seconds[present],
         }
-        return Matrix(pd.DataFrame(pairs, copy=False), self._known, self._run.facts.lacks)
+        blank = tuple(column for column, need in _AMOUNTS.items() if need not in self._run.facts.records)
+        return Matrix(pd.DataFrame(pairs, copy=False), self._known, blank)
 
 
 def _whole(values: np.ndarray) -> np.ndarray:
@@ -123,37 +142,41 @@ def _whole(values: np.ndarray) -> np.ndarray:
 
 
 def measured(pairs: pd.DataFrame, measure: str) -> np.ndarray:
-    if measure == "mean size":
+    if measure == MEAN_SIZE:
         return pairs["bytes"].to_numpy() / pairs["messages"].to_numpy()
-    return pairs["messages" if measure == REQUESTS else measure].to_numpy()
+    return pairs[{REQUESTS: "messages", INSIDE_COLLECTIVES: "bytes"}.get(measure, measure)].to_numpy()
 
 
 def heaviest(matrix: Matrix, measure: str, most: int) -> pd.DataFrame:
-    """The `most` largest pairs, largest first."""
-    values = measured(matrix.pairs, measure)
+    """The `most` largest pairs, largest first. Pairs whose value is unknown come last."""
+    values = np.nan_to_num(measured(matrix.pairs, measure), nan=-np.inf)
     top = np.arange(len(values))
     if len(values) > most:
         # A quick bound from a sample keeps the sort small on a matrix of a million pairs.
         bound = np.sort(values[:: max(1, len(values) // (20 * most))])[-most]
         top = np.concatenate([np.flatnonzero(values > bound), np.flatnonzero(values == bound)[:most]])
     top = top[np.argsort(-values[top], kind="stable")[:most]]
-    table = Matrix(matrix.pairs.iloc[top], matrix.known, matrix.lacks).table().reset_index(drop=True)
-    return table.assign(**{"mean size": table["bytes"] / table["messages"]})
+    table = Matrix(matrix.pairs.iloc[top], matrix.known, matrix.blank).table().reset_index(drop=True)
+    return table.assign(**{MEAN_SIZE: table["bytes"] / table["messages"]})
 
 
-def between(run: Run, first: range, second: range, only: Filter = EVERYTHING) -> pd.DataFrame:
+def between(run: Run, first: range, second: range, filter: Filter = EVERYTHING) -> pd.DataFrame:
     """The calls between two ranks, or two spans of ranks, in both directions.
 
     Columns: sender (as `0–63`), call, region, size, count, bytes, seconds.
     """
-    rank, peer = run.entries["rank"].to_numpy(), run.entries["peer"].to_numpy()
+    entries, moving = movements(run, *MOVING, Kind.SEND_SETUP)
+    rank, peer = entries["rank"].to_numpy(), entries["peer"].to_numpy()
     tables = []
     for senders, receivers in dict.fromkeys([(first, second), (second, first)]):
-        rows = np.flatnonzero((rank >= senders.start) & (rank < senders.stop))
-        entries = run.entries.iloc[rows[(peer[rows] >= receivers.start) & (peer[rows] < receivers.stop)]]
-        entries = entries[of_kind(entries["call"], Kind.SEND, Kind.SEND_SETUP) & only.within(run).mask(entries)]
-        grouped = entries.rename(columns={"bytes": "size"}).groupby(["call", "region", "size"], observed=True)
-        table = grouped[["count", "seconds"]].sum(min_count=1).reset_index()
+        rows = np.flatnonzero(moving & (rank >= senders.start) & (rank < senders.stop))
+        calls = entries.iloc[rows[(peer[rows] >= receivers.start) & (peer[rows] < receivers.stop)]]
+        calls = calls[passing(calls, filter.within(run))].rename(columns={"bytes": "size"})
+        table = calls.groupby(["call", "region", "size"], observed=True)[["count", "seconds"]].sum(skipna=False)
+        table = table.reset_index()
+        # Setting up a persistent request moves nothing itself.
+        sized = ~of_kind(table["call"], Kind.SEND_SETUP) & (Capability.BYTES in run.facts.records)
+        table["size"] = table["size"].where(sized)
         table.insert(0, "sender", span_name(senders))
         table.insert(5, "bytes", (table["size"] * table["count"]).round())
         tables.append(table.sort_values("bytes", ascending=False))

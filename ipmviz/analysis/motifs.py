@@ -55,7 +55,7 @@ def call_graph(run: Run) -> np.ndarray:
 
 
 def motif_profile(graph: np.ndarray, seed: int = 0) -> pd.DataFrame:
-    """A row a subgraph seen in the graph or a rewiring. Columns: nodes, colours, code, count, expected, z."""
+    """One row per subgraph seen in the graph or a rewiring. Columns: nodes, colours, code, count, expected, z."""
     rng = np.random.default_rng(seed)
     layers = {
         bits: np.concatenate([[graph & bits > 0], rewire(graph & bits > 0, REWIRINGS, rng)]).astype(np.uint8)
@@ -69,8 +69,8 @@ def motif_profile(graph: np.ndarray, seed: int = 0) -> pd.DataFrame:
         counted = [subgraphs.count(one, nodes, TREES, np.random.default_rng(seed)) for one in graphs]
         codes = np.unique(np.concatenate([codes for codes, _, _ in counted]))
         counts = np.zeros((len(graphs), len(codes)))
-        for row, (seen, found, _) in enumerate(counted):
-            counts[row, np.searchsorted(codes, seen)] = found
+        for row, (seen, occurrences, _) in enumerate(counted):
+            counts[row, np.searchsorted(codes, seen)] = occurrences
         expected = counts[1:].mean(axis=0)
         # Where no rewiring differs from another, a deviation is measured in occurrences that could be seen.
         spread = np.maximum(counts[1:].std(axis=0, ddof=1), counted[0][2])

@@ -2,49 +2,64 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from ipmviz.analysis.matrix import MEASURES, REQUESTS, Matrix
-from ipmviz.logs.calls import COLLECTIVES, Kind, of_kind
-from ipmviz.logs.run import Run
+from ipmviz.analysis.matrix import INSIDE_COLLECTIVES, MEASURES, REQUESTS, Matrix
+from ipmviz.logs.calls import COLLECTIVES, MOVING, UNNAMED_COLLECTIVE, Kind, of_kind
+from ipmviz.logs.run import Capability, Direction, Run
 
 
 @dataclass(frozen=True)
 class Overview:
-    """`measures` are those that the run can show, the most telling first. The times are means over ranks.
+    """`measures` are those that the run can show, the most telling first. `matrix_calls` are those that a matrix can
+    be filtered by. `regions` has each label, and the paths of a label that has several.
 
-    `hosts` is 0 unless the log names those of all ranks.
+    The times are means over the `ranks_in_log`. `hosts` is 0 unless the log names those of all ranks.
     """
 
     measures: tuple[str, ...]
     collectives_only: bool
-    send_calls: tuple[str, ...]
+    matrix_calls: tuple[str, ...]
     regions: tuple[str, ...]
+    ranks_in_log: int
+    ranks_with_entries: int
     hosts: int
     wall: float
     mpi: float
 
 
 def overview(run: Run, sends: Matrix) -> Overview:
-    entries = run.entries
-    calls = entries["call"]
-    persistent = of_kind(calls, Kind.SEND_SETUP).any()
-    measures = [name for name, (_, needs) in MEASURES.items() if not needs & set(run.facts.lacks)]
-    measures = [name for name in measures if name != REQUESTS or persistent]
-    if persistent and _count(entries, ["MPI_Start", "MPI_Startall"]) >= sends.pairs["messages"].sum():
+    calls = run.entries["call"]
+    persistent = bool(of_kind(calls, Kind.SEND_SETUP).any())
+    transferring = set(run.transfers["call"][run.transfers["direction"] != Direction.RECEIVED].unique())
+    optional = {REQUESTS: persistent, INSIDE_COLLECTIVES: UNNAMED_COLLECTIVE in transferring}
+    measures = [
+        name
+        for name, measure in MEASURES.items()
+        if set(measure.needs) <= run.facts.records and optional.get(name, True)
+    ]
+    starts = run.entries["count"][calls.isin(["MPI_Start", "MPI_Startall"])].sum()
+    if persistent and Capability.PERSISTENT_VOLUME not in run.facts.records and starts >= sends.pairs["messages"].sum():
         measures.sort(key=lambda name: name != REQUESTS)
+    elif sends.pairs.empty:
+        measures.sort(key=lambda name: name != INSIDE_COLLECTIVES)
     names = pd.Series(calls.cat.categories, dtype="category")
+    # The ranks that have only totals may be the ones that send.
+    others_send = of_kind(run.totals["call"][~run.known[run.totals["rank"]]], *MOVING, Kind.SEND_SETUP).any()
     return Overview(
         tuple(measures),
-        sends.pairs.empty and not persistent and bool(of_kind(calls, *COLLECTIVES).any()),
-        tuple(names[of_kind(names, Kind.SEND, Kind.SEND_SETUP)]),
-        tuple(sorted({*entries["region"].cat.categories, *run.regions["region"].unique()})),
+        sends.pairs.empty and not persistent and not others_send and bool(of_kind(calls, *COLLECTIVES).any()),
+        tuple(sorted({*names[of_kind(names, *MOVING, Kind.SEND_SETUP)], *transferring})),
+        _regions(run),
+        len(run.tasks),
+        int(sends.known.sum()),
         run.tasks["host"][run.tasks["host"] != ""].nunique() if len(run.tasks) == run.facts.ranks else 0,
         float(run.tasks["wall"].mean()),
         float(run.tasks["mpi"].mean()),
     )
 
 
-def _count(entries: pd.DataFrame, calls: list[str]) -> int:
-    return int(np.sum(entries["count"][entries["call"].isin(calls)]))
+def _regions(run: Run) -> tuple[str, ...]:
+    regions = run.regions.drop_duplicates("region")
+    unlisted = set(run.entries["region"].cat.categories) - set(regions["region"])
+    return tuple(sorted({*regions["label"], *regions["region"][regions["label"].duplicated(keep=False)], *unlisted}))

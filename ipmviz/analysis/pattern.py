@@ -8,6 +8,7 @@ decompositions, where a step along an axis is a fixed step in rank.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache
 
 import numpy as np
@@ -21,14 +22,20 @@ STANDS_OUT = 3  # how many times heavier than the other pairs a pattern's links 
 NEARLY_ALL = 0.9
 
 
+class Topology(Enum):
+    GRID = auto()
+    BUTTERFLY = auto()
+    ALL_TO_ALL = auto()
+    MASTER = auto()
+    IRREGULAR = auto()
+    NONE = auto()
+
+
 @dataclass(frozen=True)
 class Pattern:
-    """`kind` is grid, butterfly, all-to-all, master and workers, irregular or none.
+    """`shape` starts with the axis along which ranks are consecutive. `share` is of the traffic between ranks."""
 
-    `shape` starts with the axis along which ranks are consecutive. `share` is of the traffic between ranks.
-    """
-
-    kind: str
+    kind: Topology
     text: str
     share: float = math.nan
     shape: tuple[int, ...] = ()
@@ -73,18 +80,23 @@ class _Axis:
 def describe(matrix: Matrix) -> Pattern:
     links = _Links(matrix)
     if len(links.keys) == 0:
-        return Pattern("none", "ranks send only to themselves" if len(matrix.pairs) else "no messages between ranks")
+        return Pattern(
+            Topology.NONE, "ranks send only to themselves" if len(matrix.pairs) else "no messages between ranks"
+        )
     grid, butterfly = _grid(links), _butterfly(links)
     if grid and butterfly and set(grid.shape) == {2}:
         # Up to 16 ranks these are one graph. Three axes are the commoner cause, and so are diagonal links.
         if len(grid.shape) < MOST_AXES or grid.share > butterfly.share:
             also = " (the same links as a butterfly)" if math.isclose(grid.share, butterfly.share) else ""
-            return Pattern("grid", grid.text + also, grid.share, grid.shape)
-        return Pattern("butterfly", f"{butterfly.text} (the same links as a 2 x 2 x 2 x 2 grid)", butterfly.share)
-    found = butterfly or grid or _master(links) or _all_to_all(links)
+            return Pattern(Topology.GRID, grid.text + also, grid.share, grid.shape)
+        return Pattern(
+            Topology.BUTTERFLY, f"{butterfly.text} (the same links as a 2 x 2 x 2 x 2 grid)", butterfly.share
+        )
+    if named := butterfly or grid or _master(links) or _all_to_all(links):
+        return named
     partners = links.degrees()[links.known]
-    some = f"{partners.min()} to " * bool(partners.min() < partners.max()) + plural(partners.max(), "partner")
-    return found or Pattern("irregular", f"irregular, with {some} a rank")
+    fewest = f"{partners.min()} to " if partners.min() < partners.max() else ""
+    return Pattern(Topology.IRREGULAR, f"irregular, with {fewest}{plural(partners.max(), 'partner')} per rank")
 
 
 def _master(links: _Links) -> Pattern | None:
@@ -93,7 +105,7 @@ def _master(links: _Links) -> Pattern | None:
     workers = int(links.degrees()[master])
     if links.known.sum() < 3 or workers < max(3, NEARLY_ALL * (links.ranks - 1)) or carried[master] < EXPLAINED:
         return None
-    return Pattern("master and workers", f"master and workers: rank {master} with {workers} workers", carried[master])
+    return Pattern(Topology.MASTER, f"master and workers: rank {master} with {workers} workers", carried[master])
 
 
 def _all_to_all(links: _Links) -> Pattern | None:
@@ -101,7 +113,7 @@ def _all_to_all(links: _Links) -> Pattern | None:
         return None
     # What a pair carries far beyond the typical one belongs to some other pattern.
     even = float(np.minimum(links.share, STANDS_OUT * np.median(links.share)).sum())
-    return Pattern("all-to-all", "all-to-all", even) if even >= EXPLAINED else None
+    return Pattern(Topology.ALL_TO_ALL, "all-to-all", even) if even >= EXPLAINED else None
 
 
 def _butterfly(links: _Links) -> Pattern | None:
@@ -118,7 +130,7 @@ def _butterfly(links: _Links) -> Pattern | None:
     share = sum(axis.share for axis in axes)
     if share < EXPLAINED or not _stand_out(axes, links):
         return None
-    return Pattern("butterfly", f"butterfly of {stages} stages", share)
+    return Pattern(Topology.BUTTERFLY, f"butterfly of {stages} stages", share)
 
 
 def _stand_out(axes: list[_Axis], links: _Links) -> bool:
@@ -141,14 +153,14 @@ def _grid(links: _Links) -> Pattern | None:
         vacuous = stencil.sum() >= NEARLY_ALL * links.possible and sum(axis.share for axis in axes) < EXPLAINED
         if share >= NEARLY_ALL and not vacuous:
             shape = tuple(axis.size for axis in axes)
-            words = [f"{len(axes)}-D grid", " x ".join(map(str, shape)) + " ranks" * (len(axes) == 1)]
+            words = [f"{len(axes)}-D grid", " x ".join(map(str, shape)) if len(axes) > 1 else f"{shape[0]} ranks"]
             # An axis of two ranks looks the same either way.
             wraps = [axis.periodic for axis in axes if axis.size > 2]
             if any(wraps):
                 words[0] = f"{len(axes)}-D torus" if all(wraps) else words[0]
                 words.append("periodic" if all(wraps) else f"periodic along {sum(wraps)} of its axes")
             words.append(plural(int(links.degrees(stencil).max()), "neighbour"))
-            return Pattern("grid", f"{words[0]}: {', '.join(words[1:])}", share, shape)
+            return Pattern(Topology.GRID, f"{words[0]}: {', '.join(words[1:])}", share, shape)
     return None
 
 
@@ -180,8 +192,8 @@ def _shapes(links: _Links) -> Iterator[list[_Axis]]:
             yield axes
         elif len(axes) < MOST_AXES:
             for size in divisors[1:].tolist():
-                if ranks // stride % size == 0 and (found := axis(stride, size)):
-                    yield from extend([*axes, found], stride * size)
+                if ranks // stride % size == 0 and (next_axis := axis(stride, size)):
+                    yield from extend([*axes, next_axis], stride * size)
 
     return extend([], 1)
 

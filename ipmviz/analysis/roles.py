@@ -14,7 +14,7 @@ OVERSHADOWED = 0.25
 
 
 def rank_groups(by_rank: pd.DataFrame) -> pd.DataFrame:
-    """From `profile.rank_calls`, largest group first. Columns: size, ranks, also calls, never calls.
+    """From the table of `RankCalls`, largest group first. Columns: size, ranks, also calls, never calls.
 
     The last two compare a group with the largest. There are no rows if all ranks make the same calls.
     """

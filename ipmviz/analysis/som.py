@@ -25,8 +25,12 @@ class SomSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, (low, high) in (("grid", GRID_LIMITS), ("steps", STEP_LIMITS), ("seed", (0, 2**32 - 1))):
-            if not low <= getattr(self, name) <= high:
+        for name, value, (low, high) in (
+            ("grid size", self.grid, GRID_LIMITS),
+            ("number of training steps", self.steps, STEP_LIMITS),
+            ("seed", self.seed, (0, 2**32 - 1)),
+        ):
+            if not low <= value <= high:
                 raise InputError(f"The map's {name} is out of range; choose from {low:,} to {high:,}.")
 
 
@@ -34,7 +38,7 @@ class SomSettings:
 class Som:
     """Arrays are indexed `[y, x]`. `layers` are in real units; the call layer indexes `calls`.
 
-    A mean of calls is no call, so a unit has the commonest call of its entries, or of the nearest unit that has some.
+    Calls cannot be averaged, so a unit has the commonest call of its entries, or of the nearest unit that has some.
 
     `entries` has the mapped entries: run (an index), the five features, x and y.
     """

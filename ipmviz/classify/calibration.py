@@ -1,7 +1,6 @@
 """How a method scores runs that it has not seen: new inputs of known codes, and codes that it does not know."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,6 @@ import pandas as pd
 
 from ipmviz.classify.methods import ABSENT
 from ipmviz.errors import InputError
-from ipmviz.units import listing, percent, plural
 
 FALSE_ALARMS = 0.05
 MOST_FALSE_ALARMS = 0.5
@@ -69,22 +67,6 @@ class Calibration:
         """The shares of known runs, and of runs of left-out codes, that are flagged at this setting."""
         total = self.by_code(false_alarms).sum()
         return float(total["alarms"] / total["tested"]), float(total["caught"] / total["runs"])
-
-    def doubts(self, false_alarms: float, codes: Sequence[str]) -> list[str]:
-        """Where the reference is too small for what is asked of it."""
-        tested = ~np.isnan(self.held_out).any(axis=1)
-        notes = []
-        if 0 < false_alarms * (tested.sum() + 1) < 1:
-            notes.append(
-                f"With {plural(tested.sum(), 'held-out run')} in the reference, expect "
-                f"{percent(1 / (tested.sum() + 1))} false alarms or more; label more runs."
-            )
-        if untested := [codes[label] for label in np.unique(self.labels[~tested])]:
-            notes.append(
-                f"The reference has one input only of {listing(untested)}, so their other inputs may be flagged or "
-                "misnamed; label runs of a second."
-            )
-        return notes
 
     def confidence(self, scores: np.ndarray) -> np.ndarray:
         """The probability that each row's highest score names the right code."""

@@ -10,7 +10,7 @@ from ipmviz.analysis.features import CALL
 from ipmviz.classify.mdl import Discretiser
 from ipmviz.classify.summary import Summary
 
-ROWS_A_RUN = 200
+ROWS_PER_RUN = 200
 MOST_ROWS = 120_000
 
 
@@ -24,7 +24,7 @@ class Pooled:
     def score(self, summaries: Sequence[Summary]) -> np.ndarray:
         means = []
         for start in range(0, len(summaries), 200):
-            samples = [_rows(summary, ROWS_A_RUN) for summary in summaries[start : start + 200]]
+            samples = [_rows(summary, ROWS_PER_RUN) for summary in summaries[start : start + 200]]
             scores = self.score_entries(np.concatenate(samples))
             means += [part.mean(axis=0) for part in np.split(scores, np.cumsum([len(rows) for rows in samples])[:-1])]
         return np.array(means)
@@ -32,7 +32,7 @@ class Pooled:
 
 def training_rows(summaries: Sequence[Summary], labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The same number of entries from each run, so that a large job does not outvote the others."""
-    each = max(1, min(ROWS_A_RUN, MOST_ROWS // len(summaries)))
+    each = max(1, min(ROWS_PER_RUN, MOST_ROWS // len(summaries)))
     samples = [np.resize(rows := _rows(summary, each), (each, rows.shape[1])) for summary in summaries]
     return np.concatenate(samples), np.repeat(labels, each)
 

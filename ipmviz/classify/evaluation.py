@@ -12,9 +12,9 @@ import pandas as pd
 from sklearn.metrics import auc, roc_curve
 
 from ipmviz.classify import paper
-from ipmviz.classify.folds import NEVER_TESTED, deal, input_groups
+from ipmviz.classify.folds import NEVER_TESTED, best_by_label, deal, input_groups
 from ipmviz.classify.mdl import Discretiser
-from ipmviz.classify.methods import ABSENT, METHODS, best_by_label
+from ipmviz.classify.methods import ABSENT, METHODS
 from ipmviz.classify.results import EvaluationSettings, MethodResult
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
@@ -53,8 +53,11 @@ def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndar
     """Each run's fold, and what the user should know about them."""
     labels, held_out = runs[settings.target].to_numpy(), settings.protocol == "held-out"
     if len(set(labels)) < 2:
-        found = f"only of {labels[0]}" if len(labels) else f"of no {settings.target}"
-        raise InputError(f"There are runs {found}; label runs of at least two {settings.target}s.")
+        if len(labels) == 0:
+            raise InputError(
+                f"No run has a {settings.target} label yet; label runs of at least two {settings.target}s."
+            )
+        raise InputError(f"All the runs are labelled {labels[0]}; label runs of at least one other {settings.target}.")
     groups = input_groups(runs) if held_out else np.arange(len(runs))
     # Runs of one input are kept together even if they were given different dwarfs.
     strata = pd.Series(labels).groupby(groups).transform("first").to_numpy()
@@ -66,11 +69,13 @@ def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndar
                 f"No {settings.target} has two {unit}s, so nothing can be held out; add runs of other inputs."
             )
         if untested := sorted(set(labels[folds == NEVER_TESTED])):
-            notes.append(f"With one {unit} only, and so trained on but not tested as runs: {listing(untested, 20)}.")
+            notes.append(
+                f"These have only one {unit}, so they are used for training but not tested: {listing(untested, 20)}."
+            )
     if held_out and (unnamed := int((runs["input"] == "").sum())):
         notes.append(
-            f"{plural(unnamed, 'run has', 'runs have')} no input label, so each counts as an input of its own, which "
-            "flatters if they are one problem at several rank counts."
+            f"{plural(unnamed, 'run has', 'runs have')} no input label, so each counts as an input of its own. "
+            "The scores are too high if some of them are one problem at several rank counts."
         )
     return folds, notes
 

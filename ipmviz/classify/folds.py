@@ -1,4 +1,4 @@
-"""Which runs are tested together."""
+"""Runs in groups: which are tested together, and the best score of each label."""
 
 import numpy as np
 import pandas as pd
@@ -29,3 +29,8 @@ def deal(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int, codes: n
             fold_of[own[np.argsort(code_of[own], kind="stable")]] = (dealt + np.arange(len(own))) % folds
             dealt += len(own)
     return fold_of[groups]
+
+
+def best_by_label(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """From one column per training run, or per code, to one column per label, keeping the best."""
+    return np.column_stack([scores[:, labels == label].max(axis=1) for label in range(labels.max() + 1)])

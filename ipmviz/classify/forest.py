@@ -11,8 +11,8 @@ from ipmviz.classify.summary import Summary
 
 PAPER_TREES = 10
 TREES = 30
-# Each node stores a value a class, so the trees' size is bounded by the rows that each one draws.
-ROWS_A_TREE = 30_000
+# Each node stores one value per class, so the trees' size is bounded by the rows that each one draws.
+ROWS_PER_TREE = 30_000
 # Pooling logarithms lets one entry that rules a code out count for much; this floor keeps it from being a veto.
 FLOOR = 0.01
 
@@ -29,6 +29,6 @@ def learned(fitted: RandomForestClassifier) -> list[tuple[str, str, float]]:
 
 def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Pooled:
     rows, row_labels = training_rows(summaries, labels)
-    forest = RandomForestClassifier(TREES, max_samples=min(len(rows), ROWS_A_TREE), random_state=seed)
+    forest = RandomForestClassifier(TREES, max_samples=min(len(rows), ROWS_PER_TREE), random_state=seed)
     forest.fit(rows, row_labels)
     return Pooled(forest, lambda rows: np.log(forest.predict_proba(rows) + FLOOR))

@@ -1,4 +1,4 @@
-"""One hidden Markov model a code; the highest likelihood wins.
+"""One hidden Markov model per code; the highest likelihood wins.
 
 A log has no time order, so a sequence is one rank's entries by call, size and peer. A symbol is a call and
 the number of bits in its size.
@@ -17,7 +17,7 @@ from ipmviz.logs.calls import ORDER
 
 STATES = 4
 ITERATIONS = 8
-SEQUENCES_A_CODE = 48
+SEQUENCES_PER_CODE = 48
 SIZE_CLASSES = 33
 # The probability that a state gives to other sizes of its calls, and to any symbol at all.
 OTHER_SIZES, ANYTHING = 0.1, 0.001
@@ -31,7 +31,7 @@ class Chains:
     models: list[CategoricalHMM]
 
     def score(self, summaries: Sequence[Summary]) -> np.ndarray:
-        """Log-likelihood an entry."""
+        """Log-likelihood per entry."""
         runs = [_joined(_sequences(summary)) for summary in summaries]
         return np.array([[model.score(*run) / len(run[0]) for model in self.models] for run in runs])
 
@@ -40,7 +40,7 @@ def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Chains:
     models = []
     for label in range(labels.max() + 1):
         sequences = [one for index in np.flatnonzero(labels == label).tolist() for one in _sequences(summaries[index])]
-        models.append(_fit_one([sequences[i] for i in evenly(np.arange(len(sequences)), SEQUENCES_A_CODE)]))
+        models.append(_fit_one([sequences[i] for i in evenly(np.arange(len(sequences)), SEQUENCES_PER_CODE)]))
     return Chains(models)
 
 

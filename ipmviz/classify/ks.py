@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import kolmogi
 
 from ipmviz.analysis.distributions import ALPHA, THRESHOLD, cumulative
-from ipmviz.classify.methods import best_by_label
+from ipmviz.classify.folds import best_by_label
 from ipmviz.classify.summary import Summary
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 
 from ipmviz.analysis.motifs import motif_profile
-from ipmviz.classify.methods import best_by_label
+from ipmviz.classify.folds import best_by_label
 from ipmviz.classify.summary import Summary
 
 

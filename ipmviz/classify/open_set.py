@@ -21,7 +21,9 @@ def calibrate(method: str, runs: pd.DataFrame, load: Loader, pool: Pool) -> Cali
     codes, labels = np.unique(runs["code"].to_numpy(), return_inverse=True)
     folds = deal(labels, input_groups(runs), FOLDS, 0)
     if (folds == NEVER_TESTED).all():
-        folds = deal(labels, np.arange(len(runs)), FOLDS, 0)  # one input a code: other rank counts are all there is
+        folds = deal(
+            labels, np.arange(len(runs)), FOLDS, 0
+        )  # with one input per code, other rank counts are all there is
     if len(codes) < 2 or (folds == NEVER_TESTED).all():
         raise InputError(
             "The reference is too small to set a threshold; label runs of at least two codes, and two runs of one."

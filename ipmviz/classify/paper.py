@@ -8,7 +8,7 @@ import numpy as np
 from ipmviz.classify.summary import Summary
 
 SHARE = 0.05
-ROWS_A_CLASS = 40
+ROWS_PER_CLASS = 40
 MOST_ROWS = 150_000
 TRAINING_SETS = 25
 
@@ -18,7 +18,7 @@ def balanced_sample(summaries: Sequence[Summary], labels: np.ndarray, seed: int)
     rng = np.random.default_rng(seed)
     entries = np.array([summary.entries for summary in summaries])
     classes = np.unique(labels)
-    each = max(ROWS_A_CLASS, int(min(SHARE * entries.sum(), MOST_ROWS) / len(classes)))
+    each = max(ROWS_PER_CLASS, int(min(SHARE * entries.sum(), MOST_ROWS) / len(classes)))
     drawn = np.zeros(len(summaries), int)
     for label in classes:
         own = labels == label

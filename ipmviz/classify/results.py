@@ -10,9 +10,9 @@ from ipmviz.classify.methods import DEFAULT_METHODS, check_method
 from ipmviz.errors import InputError
 
 PROTOCOLS = {
-    "held-out": "Tests whole runs on inputs that training never saw: how well a new job would be named.",
+    "held-out": "Tests whole runs on inputs that training never saw, which shows how well a new job would be named.",
     "paper": "Tests single entries, as the paper did. Copies of an entry, and entries of one run, land on both "
-    "sides of a fold, so it flatters what it measures.",
+    "sides of a split, so the scores are higher than a new job would get.",
 }
 TARGETS = ("code", "dwarf")
 FOLDS = (5, 10)
@@ -30,18 +30,20 @@ class EvaluationSettings:
     def __post_init__(self) -> None:
         if not [check_method(method) for method in self.methods]:
             raise InputError("No method is chosen; choose at least one.")
-        for name, allowed in (("protocol", PROTOCOLS), ("target", TARGETS), ("folds", FOLDS)):
-            if getattr(self, name) not in allowed:
-                raise InputError(
-                    f"The {name} cannot be {getattr(self, name)!r}; choose {' or '.join(map(str, allowed))}."
-                )
+        for name, value, allowed in (
+            ("protocol", self.protocol, PROTOCOLS),
+            ("target", self.target, TARGETS),
+            ("number of folds", self.folds, FOLDS),
+        ):
+            if value not in allowed:
+                raise InputError(f"The {name} cannot be {value!r}; choose {' or '.join(map(str, allowed))}.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"The seed is out of range; choose from 0 to {2**32 - 1}.")
 
 
 @dataclass(frozen=True, eq=False)
 class MethodResult:
-    """`predictions` has run, fold, truth and predicted, a row a tested `unit`; they index the runs and classes.
+    """`predictions` has run, fold, truth and predicted, which index the runs and classes, for each tested `unit`.
 
     `roc` has class, false positive rate, true positive rate and area. `learned` has fold, feature, parent, value.
     """
@@ -66,7 +68,7 @@ class Evaluation:
     notes: tuple[str, ...]
 
     def confusion(self, method: str) -> pd.DataFrame:
-        """Counts: a row a true class, a column a predicted one."""
+        """Counts: one row per true class, and one column per predicted one."""
         rows, names = self.results[method].predictions, self.classes["name"].tolist()
         cells = rows["truth"].to_numpy(int) * len(names) + rows["predicted"].to_numpy(int)
         return pd.DataFrame(np.bincount(cells, minlength=len(names) ** 2).reshape(len(names), -1), names, names)

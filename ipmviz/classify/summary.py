@@ -9,9 +9,10 @@ from ipmviz.analysis import features
 from ipmviz.analysis.distributions import call_counts
 from ipmviz.analysis.features import BYTES, CALL, COUNT, DESTINATION, SOURCE
 from ipmviz.analysis.motifs import call_graph
+from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
 from ipmviz.classify.traits import fingerprint
 from ipmviz.logs.calls import COMMUNICATION, mpi_only, of_kind
-from ipmviz.logs.run import Run
+from ipmviz.logs.run import Capability, Run, WarningKind
 
 SAMPLE_ROWS = 2000
 KS_RANKS = 32
@@ -30,21 +31,14 @@ class Summary:
     motifs: pd.DataFrame | None = None  # slow to work out, so added only for the method that needs it
 
 
-def why_unfit(run: Run) -> str:
-    """Why the run cannot be classified; empty if it can."""
-    kinds = {warning.kind: warning.message for warning in run.warnings}
-    if "no-mpi" in kinds or "terse" in kinds:
-        return kinds.get("no-mpi") or kinds["terse"]
-    if "calls" in run.facts.lacks or "bytes" in run.facts.lacks:
-        return (
-            f"This format ({run.facts.format}) lacks call names or sizes, which every method needs; "
-            f"record the job with IPM."
-        )
+def summary_or_reason(run: Run) -> Summary | Reason:
+    if any(warning.kind is WarningKind.NO_MPI for warning in run.warnings):
+        return Reason(Why.NO_MPI)
+    if reason := terse(run.warnings) or unrecorded(run.facts, Capability.CALLS, Capability.BYTES):
+        return reason
     entries = run.entries
     moves = of_kind(entries["call"], *COMMUNICATION) & (entries["call"] != "MPI_Barrier") & (entries["count"] > 0)
-    if not moves.any():
-        return "The log has no sends, receives or collectives that carry data, so there is nothing to judge it by."
-    return ""
+    return summarise(run) if moves.any() else Reason(Why.NOTHING_TO_JUDGE)
 
 
 def summarise(run: Run) -> Summary:

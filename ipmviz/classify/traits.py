@@ -26,13 +26,13 @@ SIZED_CALLS = tuple(
 )
 PER_SEND = tuple(f"MPI_{name}" for name in ["Recv", "Irecv", "Wait", "Waitall", "Waitany", "Probe"])
 SHAPE = (
-    "partners a rank",
+    "partners per rank",
     "most ranks send to nearly all",
     "some rank sends to nearly all",
     "partners send back",
     "partners send back as often",
     "ranks send to themselves",
-    "different sizes a pair",
+    "different sizes per pair",
     "spread of message counts over pairs",
     "spread of message sizes",
     "spread of sizes over a rank's partners",
@@ -141,7 +141,7 @@ def _shape(
     answered = pairs[back] == second * ranks + first
     visible = np.isin(second, seen)
     log_size = np.log2(1 + size)
-    sizes_a_pair = np.bincount(np.unique(np.column_stack([pair, size]), axis=0)[:, 0])
+    sizes_per_pair = np.bincount(np.unique(np.column_stack([pair, size]), axis=0)[:, 0])
     largest = np.zeros(len(pairs))
     np.maximum.at(largest, pair, log_size)
     starts = np.flatnonzero(np.diff(first, prepend=-1))
@@ -153,7 +153,7 @@ def _shape(
         answered[visible].mean() if visible.any() else 1,
         (answered & (messages[back] == messages))[visible].mean() if visible.any() else 1,
         (first == second).any(),
-        np.log2(np.median(sizes_a_pair)) / 5,
+        np.log2(np.median(sizes_per_pair)) / 5,
         np.log2(messages).std() / 3,
         log_size.std() / 5,
         np.median(over_partners) / 5,

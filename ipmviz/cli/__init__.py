@@ -12,9 +12,7 @@ from ipmviz.errors import MENDABLE, explain
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
-        from ipmviz.cli import commands  # after parsing, so that --help imports nothing heavy
-
-        status: int = getattr(commands, f"run_{arguments.command}")(arguments)
+        status: int = arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -26,6 +26,13 @@ def say(text: str) -> None:
     print(_CONTROL.sub("?", text), file=sys.stderr, flush=True)
 
 
+def show_table(rows: Any) -> None:
+    """A DataFrame of text."""
+    widths = [max([len(str(name)), *map(len, rows[name])]) for name in rows]
+    for row in [rows.columns, *rows.itertuples(index=False)]:
+        show("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
 def show_json(value: Any) -> None:
     print(json.dumps(_finite(value), indent=1))
 
@@ -48,7 +55,7 @@ class ProgressBar:
     def __call__(self, stage: str, done: int, total: int) -> None:
         if total < 2:
             return
-        if done == 0:
+        if done == 0 or self._bar is None:
             from tqdm import tqdm
 
             # In a log file, a line now and then is enough.

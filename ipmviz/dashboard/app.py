@@ -7,8 +7,7 @@ from dash import Dash
 from ipmviz import bundled
 from ipmviz.dashboard import routes, shell
 from ipmviz.dashboard.guard import Access, Guard
-from ipmviz.dashboard.jobs import JobManager
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace.workspace import Workspace
 
 
 def create_app(workspace: Workspace | None = None, access: Access | None = None) -> Dash:
@@ -23,7 +22,6 @@ def create_app(workspace: Workspace | None = None, access: Access | None = None)
         requests_pathname_prefix=access.prefix,
         routes_pathname_prefix="/",
         suppress_callback_exceptions=True,
-        background_callback_manager=JobManager(workspace),
     )
     shell.install(app, workspace)
     routes.install(app.server, workspace)

@@ -1,37 +1,48 @@
 """Panels, notices and runs as Dash components."""
 
 import functools
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import dash_ag_grid
-from dash import Output, dcc, html, no_update
+from dash import Output, State, dcc, html, no_update, set_props
 
+from ipmviz.dashboard import grids
 from ipmviz.dashboard.controls import data
-from ipmviz.dashboard.jobs import CancelledError
+from ipmviz.dashboard.jobs import StoppedError
 from ipmviz.dashboard.settings import link
 from ipmviz.errors import MENDABLE, explain
 from ipmviz.figures.theme import CONFIG
-from ipmviz.logs.run import LogWarning
-from ipmviz.storage.library import DAMAGED
-from ipmviz.units import number
-from ipmviz.views.panels import PLAIN, Panel, Table
+from ipmviz.logs.run import LogWarning, WarningKind
+from ipmviz.logs.sheets import write_csv
+from ipmviz.views.panels import Panel, Table
 
-ROW_PIXELS = 28
 FIGURE_PIXELS = 330
+KEYS = "Use the arrow keys to move, Enter to pick, and plus and minus to zoom."
 _CONFIG: Any = CONFIG
 
 
 def page(controls: Sequence[Any], content: Sequence[Any]) -> html.Div:
-    return html.Div([html.Aside(list(controls)), html.Main(list(content))], className="page")
+    return html.Div([html.Aside(list(controls)), html.Main(list(content), tabIndex=-1)], className="page")
 
 
 def notice(text: Any, kind: str = "note") -> html.P:
     return html.P(text, className=f"notice {kind}", role="alert" if kind == "error" else None)
 
 
-def warnings(found: Iterable[LogWarning], whose: str = "") -> list[html.P]:
-    return [notice([html.B(f"{whose}{warning.kind}"), " ", warning.message], "warning") for warning in found]
+def working(text: str) -> html.P:
+    return html.P(f"{text} You can leave this page meanwhile.", className="empty working")
+
+
+def warnings(raised: Iterable[LogWarning], whose: str = "") -> list[html.P]:
+    return [notice([html.B(f"{whose}{warning.kind}"), " ", warning.message], "warning") for warning in raised]
+
+
+def problem(error: Any) -> html.P:
+    if isinstance(error, StoppedError):
+        again = html.Button("Start it again", className="small", **data(job=f"{error.number}/dismiss"))
+        return notice([f"{error} ", again], "error" if error.failed else "note")
+    return notice(explain(error), "error")
 
 
 def explaining(callback: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,10 +52,8 @@ def explaining(callback: Callable[..., Any]) -> Callable[..., Any]:
     def explained(*arguments: Any) -> Any:
         try:
             return callback(*arguments)
-        except CancelledError as error:
-            return notice([f"{error} ", html.A("Start it again", href="")])
         except MENDABLE as error:
-            return notice(explain(error), "error")
+            return problem(error)
 
     return explained
 
@@ -54,28 +63,37 @@ def panels(shown: Iterable[Panel]) -> html.Div:
 
 
 def card(
-    panel: Panel,
-    *,
-    rows: int = 11,
-    click: str = "",
-    tools: Sequence[Any] = (),
-    fill: bool = False,
-    grid_options: Mapping[str, Any] | None = None,
+    panel: Panel, *, rows: int = 11, click: str = "", tools: Sequence[Any] = (), fill: bool = False
 ) -> html.Section:
     """`click` names what assets/clicks.js does with a click. A figure that is to `fill` takes the window's height."""
     body: Any
     if isinstance(panel.body, str):
         return _section(panel, tools, [html.P(panel.body, className="empty")])
     if isinstance(panel.body, Table):
-        body, formats = _grid(panel.body, panel.title, rows, click, **grid_options or {}), ["csv"]
+        name = f"table {panel.title}".replace(".", " ").replace("{", "(")
+        body, formats = grids.grid(panel.body, name, rows, click), ["csv"]
     else:
         style = {} if fill else {"height": panel.body.layout.height or FIGURE_PIXELS}
         named: dict[str, Any] = {"id": {"figure": panel.title, "click": click}} if click else {}
         body = dcc.Graph(
-            figure=panel.body, config=_CONFIG, responsive=True, style=style, className="fill" * fill, **named
+            figure=panel.body, config=_CONFIG, responsive=True, style=style, className="fill" if fill else "", **named
         )
-        formats = ["png", "svg"]
-    return _section(panel, [*tools, *_downloads(formats)], [body, html.P(panel.caption, className="caption")])
+        body = _keyed(body, panel.title, click) if click and click != "run" else body
+        formats = ["png", "svg"] if panel.data is None else ["png", "svg", "csv"]
+    about = html.Span(_about(panel), className="about", hidden=True)
+    return _section(panel, [*tools, *_downloads(formats)], [body, html.P(panel.caption, className="caption"), about])
+
+
+def _about(panel: Panel) -> str:
+    """For assets/downloads.js."""
+    csv = None if panel.data is None else write_csv(panel.data)
+    return json.dumps({"subject": panel.subject, "settings": panel.settings, "csv": csv})
+
+
+def _keyed(graph: dcc.Graph, title: str, click: str) -> html.Div:
+    """assets/keys.js moves a cursor over it."""
+    aria: dict[str, Any] = {"aria-label": f"{title}. {KEYS}"}
+    return html.Div(graph, tabIndex=0, role="application", **aria, **data(keys=click))
 
 
 def _downloads(formats: list[str]) -> list[html.Button]:
@@ -85,88 +103,75 @@ def _downloads(formats: list[str]) -> list[html.Button]:
     ]
 
 
-def _section(panel: Panel, tools: Sequence[Any], body: list[Any], **options: Any) -> html.Section:
-    header = html.Header([html.H2(panel.title), html.Div(list(tools), className="tools")])
-    return html.Section([header, *body], className="panel" + " wide" * panel.wide, **options, **data(panel=panel.title))
-
-
-def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
-    column: dict[str, Any] = {"field": name, "headerName": name, "cellDataType": False, "flex": 1}
-    heading = 16 + 6 * max(map(len, name.split() or [""]))  # headings wrap
-    if unit := table.unit_of(name):
-        digits = len(number(table.rows[name].abs().max())) if unit in ("number", PLAIN) else 5 if unit == "score" else 7
-        formatter = {"function": f"withUnit(params, '{unit}')"}
-        return column | {"type": "rightAligned", "valueFormatter": formatter, "minWidth": max(14 + 7 * digits, heading)}
-    longest = max([len(name), *table.rows[name].head(200).dropna().astype(str).str.len()])
-    column |= {"minWidth": min(18 + 7 * longest + 12 * after_numbers, 250), "flex": max(1, longest / 12)}
-    if after_numbers:
-        column |= {"cellClass": "apart", "headerClass": "apart"}
-    if name == "name" and "id" in table.rows:
-        column["cellRenderer"] = "RunLink"
-    return column | {"tooltipField": name} | ({"cellRenderer": "Verdict"} if name == "verdict" else {})
-
-
-def _grid(table: Table, title: str, rows: int, click: str = "", **options: Any) -> html.Div:
-    """It shows `rows` rows in a window 768 pixels high, and more in a higher one."""
-    names = table.shown()
-    columns = [_column(table, name, bool(i and table.unit_of(names[i - 1]))) for i, name in enumerate(names)]
-    whole, least = (51 + ROW_PIXELS * count for count in (len(table.rows), rows))
-    height = whole if len(table.rows) < 1.5 * rows else f"min({whole}px, max({least}px, {least}px + 50vh - 384px))"
-    theme = {"function": "gridTheme(themeQuartz)"}
-    settings = {
-        "theme": theme,
-        "rowHeight": ROW_PIXELS,
-        "headerHeight": 34,
-        "suppressFieldDotNotation": True,
-        "enableCellTextSelection": True,
-    }
-    name = f"table {title}".replace(".", " ").replace("{", "(")
-    component = dash_ag_grid.AgGrid(
-        id=options.pop("id", name),
-        columnDefs=columns,
-        rowData=table.rows.to_dict("records"),
-        dashGridOptions=settings | options.pop("dashGridOptions", {}),
-        eventListeners={"cellClicked": [f"pickRow(params, '{click}')"], "cellKeyDown": [f"pickRow(params, '{click}')"]}
-        if click
-        else {},
-        defaultColDef={"wrapHeaderText": True},
-        style={"height": height},
-        **options,
-    )
-    return html.Div(component, className="clickable" * bool(click), **data(grid=component.id))
+def _section(panel: Panel, tools: Sequence[Any], body: list[Any], name: str = "") -> html.Section:
+    """With a `name`, the section and its title have ids."""
+    title: dict[str, Any] = {"id": f"{name}-title"} if name else {}
+    whole: dict[str, Any] = {"id": name} if name else {}
+    header = html.Header([html.H2(panel.title, **title), html.Div(list(tools), className="tools")])
+    look = "panel wide" if panel.wide else "panel"
+    return html.Section([header, *body], className=look, **whole, **data(panel=panel.key or panel.title))
 
 
 class LiveFigure:
     """A figure that stays on the page while its callback redraws it, as zooming needs."""
 
     def __init__(self, name: str, title: str, click: str = "") -> None:
-        self._name, self._title = name, title
+        self._name, self._title, self._click = name, title, click
         self._graph = {"figure": name, "click": click, "zooms": True}
-        self.outputs = (Output(self._graph, "figure"), Output(f"{name}-caption", "children"), Output(name, "className"))
+        self.outputs = (
+            Output(self._graph, "figure"),
+            Output(f"{name}-caption", "children"),
+            Output(f"{name}-about", "children"),
+            Output(name, "className"),
+        )
 
     def layout(self, tools: Sequence[Any]) -> html.Section:
         blank = {"layout": {"xaxis": {"visible": False}, "yaxis": {"visible": False}}}
         graph = dcc.Graph(id=self._graph, figure=blank, config=_CONFIG, responsive=True, className="fill")
-        body = [graph, html.P(id=f"{self._name}-caption", className="caption")]
-        return _section(Panel(self._title, ""), [*tools, *_downloads(["png", "svg"])], body, id=self._name)
+        body = [
+            _keyed(graph, self._title, self._click),
+            html.P(id=f"{self._name}-caption", className="caption"),
+            html.Span(id=f"{self._name}-about", className="about", hidden=True),
+        ]
+        return _section(Panel(self._title, ""), [*tools, *_downloads(["png", "svg"])], body, self._name)
 
-    def update(self, draw: Callable[[], Panel]) -> tuple[Any, str, str]:
+    def update(self, draw: Callable[[], Panel]) -> tuple[Any, str, str, str]:
         try:
             panel = draw()
         except MENDABLE as error:
             panel = Panel(self._title, explain(error))
         if isinstance(panel.body, str):
-            return no_update, panel.body, "panel blank"
-        return panel.body, panel.caption, "panel"
+            return no_update, panel.body, "", "panel blank"
+        return panel.body, panel.caption, _about(panel), "panel"
+
+
+class LiveTable:
+    """A table of runs whose rows change in place, so that it keeps its order and its scrolling."""
+
+    def __init__(self, name: str, rows: int, click: str = "") -> None:
+        self.name, self._rows, self._click = name, rows, click
+        self.on_screen = State(name, "id", allow_optional=True)
+
+    def show(self, panel: Panel, on_screen: Any, **options: Any) -> Any:
+        """For a callback's output. `on_screen` is the value of the state of that name."""
+        assert isinstance(panel.body, Table)
+        if on_screen:
+            set_props(self.name, grids.contents(panel.body, self._rows))
+            set_props(f"{self.name}-panel-title", {"children": panel.title})
+            set_props(f"{self.name}-caption", {"children": panel.caption})
+            return no_update
+        grid = grids.grid(panel.body, self.name, self._rows, self._click, getRowId="params.data.id", **options)
+        body = [grid, html.P(panel.caption, id=f"{self.name}-caption", className="caption")]
+        return _section(panel, _downloads(["csv"]), body, f"{self.name}-panel")
 
 
 def run_card(run: Mapping[str, Any], line: str, extra: Any = None) -> html.Div:
-    """`run` is a row of the library's listing, or has at least its id and name."""
-    kinds = run.get("warnings", "").split()
+    """`run` is a row of the library's listing."""
+    kinds = run["warnings"].split()
     picture = (
-        html.Img(src=f"_thumbnails/{run['id']}.png", alt="")
-        if DAMAGED not in kinds
-        else html.Div(className="no-picture")
+        html.Div(className="no-picture")
+        if WarningKind.DAMAGED in kinds
+        else html.Img(src=f"_thumbnails/{run['id']}.png", alt="")
     )
     badges = [html.Span(kind, className="badge", title=run["advice"]) for kind in kinds]
     name = html.A(

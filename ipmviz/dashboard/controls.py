@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+from urllib.parse import urlencode
 
-import pandas as pd
-from dash import Input, dcc, html
+from dash import ALL, Input, dcc, html
 
 from ipmviz.analysis.matrix import REQUESTS
+from ipmviz.dashboard.offers import offered
 from ipmviz.dashboard.settings import Settings
 from ipmviz.figures.colours import SCALES
-from ipmviz.workspace.opened import OpenRun
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.workspace import Workspace
 
 Options = Mapping[str, str] | Iterable[str]
+ANY = {"setting": ALL, "clears": ALL, "reloads": ALL, "offers": ALL}
 
 
 def data(**attributes: object) -> dict[str, Any]:
@@ -20,24 +23,26 @@ def data(**attributes: object) -> dict[str, Any]:
 
 
 class Watcher:
-    """A callback input that gives the URL's query whenever a setting changes, other than the `ignored` ones."""
+    """A callback input that gives the URL's query whenever a setting changes: any but the `ignored`, or `only` some.
 
-    def __init__(self, name: str, ignored: str = "") -> None:
-        self.id, self._ignored = f"{name}-settings", ignored
+    It also fires when what it `follows` changes, which is `jobs` (one has ended) or `library`.
+    """
+
+    def __init__(self, name: str, *, ignored: str = "", only: str = "", follows: str = "") -> None:
+        self.id = f"{name}-settings"
         self.input = Input(self.id, "data")
+        self._data = data(watcher=self.id, ignored=ignored, only=only, follows=follows)
 
     def layout(self, settings: Settings) -> html.Div:
-        return html.Div(
-            dcc.Store(self.id, data=settings.query), hidden=True, **data(watcher=self.id, ignored=self._ignored)
-        )
+        return html.Div(dcc.Store(self.id, data=settings.query), hidden=True, **self._data)
 
 
-def _id(name: str, clears: str, reloads: bool) -> dict[str, Any]:
+def _id(name: str, clears: str, reloads: bool, offers: str = "") -> dict[str, Any]:
     """A change `clears` the settings that depended on it, and `reloads` the page if other controls must follow."""
-    return {"setting": name, "clears": clears, "reloads": reloads}
+    return {"setting": name, "clears": clears, "reloads": reloads, "offers": offers}
 
 
-def _options(options: Options) -> list[Any]:
+def listed(options: Options) -> list[Any]:
     named = options if isinstance(options, Mapping) else {option: option for option in options}
     return [{"label": label, "value": value} for value, label in named.items()]
 
@@ -52,9 +57,9 @@ def field(label: str, control: Any, name: str = "") -> html.Div:
 def switch(
     settings: Settings, name: str, options: Options, *, clears: str = "", reloads: bool = False, look: str = "switch"
 ) -> dcc.RadioItems:
-    listed = _options(options)
-    value = settings.choice(name, [option["value"] for option in listed])
-    return dcc.RadioItems(listed, value, id=_id(name, clears, reloads), className=look, inline=True)
+    items = listed(options)
+    value = settings.choice(name, [option["value"] for option in items])
+    return dcc.RadioItems(items, value, id=_id(name, clears, reloads), className=look, inline=True)
 
 
 def choice(settings: Settings, name: str, label: str, options: Options, *, clears: str = "") -> html.Div:
@@ -63,27 +68,38 @@ def choice(settings: Settings, name: str, label: str, options: Options, *, clear
 
 def ticks(name: str, label: str, options: Options, chosen: Sequence[str], *, clears: str = "") -> html.Div:
     return field(
-        label, dcc.Checklist(_options(options), list(chosen), id=_id(name, clears, False), className="ticks"), name
+        label, dcc.Checklist(listed(options), list(chosen), id=_id(name, clears, False), className="ticks"), name
     )
 
 
 def menu(
     settings: Settings, name: str, label: str, options: Options, *, clears: str = "", reloads: bool = False
 ) -> html.Div:
-    listed = _options(options)
-    value = settings.choice(name, [option["value"] for option in listed]) if listed else None
-    control = dcc.Dropdown(listed, value, id=_id(name, clears, reloads), clearable=False, searchable=len(listed) > 10)
+    items = listed(options)
+    value = settings.choice(name, [option["value"] for option in items]) if items else None
+    control = dcc.Dropdown(items, value, id=_id(name, clears, reloads), clearable=False, searchable=len(items) > 10)
     return field(label, control, name)
 
 
-def several(
-    settings: Settings, name: str, label: str, options: Options, *, none: str = "all", clears: str = ""
+def several(settings: Settings, name: str, label: str, options: Iterable[str]) -> html.Div:
+    """What the URL names stays on the list even if it is not an option, so that it can be seen and taken off."""
+    items = listed(dict.fromkeys([*options, *settings.many(name)]).keys())
+    control = dcc.Dropdown(items, list(settings.many(name)), multi=True, placeholder="all", id=_id(name, "", False))
+    return field(label, control, name)
+
+
+def several_of(
+    workspace: Workspace, settings: Settings, name: str, label: str, offers: str, *, none: str = "all", clears: str = ""
 ) -> html.Div:
-    """What the URL names stays on the list even if it is no option, so that it can be seen and taken off."""
-    listed = _options(options)
-    known = {option["value"] for option in listed}
-    listed += _options(value for value in settings.many(name) if value not in known)
-    control = dcc.Dropdown(listed, list(settings.many(name)), multi=True, placeholder=none, id=_id(name, clears, False))
+    """`offers` names its options in `offers.OFFERS`."""
+    items = listed(offered(workspace, offers, settings, settings.many(name)))
+    own_id = _id(name, clears, False, offers)
+    return field(label, dcc.Dropdown(items, list(settings.many(name)), multi=True, placeholder=none, id=own_id), name)
+
+
+def one_run(workspace: Workspace, settings: Settings, name: str, label: str, *, clears: str) -> html.Div:
+    items = listed(offered(workspace, "runs", settings, [settings.text(name)]))
+    control = dcc.Dropdown(items, settings.text(name), id=_id(name, clears, True, "runs"), clearable=False)
     return field(label, control, name)
 
 
@@ -104,16 +120,9 @@ def side_by_side(*fields: Any) -> html.Div:
     return html.Div(list(fields), className="pair")
 
 
-def action(label: str, **changes: object) -> html.Button:
+def action(label: str, *, reloads: bool = False, **changes: object) -> html.Button:
     """A button that sets settings, or removes them when given nothing."""
-    return html.Button(label, **data(set="&".join(f"{name}={value}" for name, value in changes.items())))
-
-
-def run_options(runs: pd.DataFrame, chosen: Sequence[OpenRun] = ()) -> dict[str, str]:
-    """Runs that share a name are told apart by their ids. A chosen sample is listed even if samples are hidden."""
-    names = runs["name"].where(~runs["name"].duplicated(keep=False), runs["name"] + " (" + runs["id"].str[:6] + ")")
-    options = dict(zip(runs["id"].tolist(), names.tolist(), strict=True))
-    return options | {run.id: run.name for run in chosen if run.id not in options}
+    return html.Button(label, **data(set=urlencode(changes), reloads=int(reloads)))
 
 
 def colours(settings: Settings) -> html.Div:
@@ -126,7 +135,7 @@ def filters(settings: Settings, runs: Sequence[OpenRun], calls: Iterable[str]) -
         several(settings, "call", "Calls", sorted(calls)),
         several(settings, "region", "Regions", regions),
         side_by_side(
-            typed(settings, "smallest", "Size from", hint="0 B"), typed(settings, "largest", "up to", hint="any")
+            typed(settings, "smallest", "Size from", hint="0 B"), typed(settings, "largest", "Size up to", hint="any")
         ),
     ]
 

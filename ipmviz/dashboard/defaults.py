@@ -16,7 +16,7 @@ def worth_seeing(runs: pd.DataFrame) -> pd.DataFrame:
 
 def first_run(runs: pd.DataFrame) -> str:
     if runs.empty:
-        raise InputError("The library has no runs; add some on the Runs page, or show the samples there.")
+        raise InputError("The library has no runs; drop some logs here, or show the samples in the Library.")
     ordered = worth_seeing(runs)
     return str(ordered["id"].iloc[int((ordered["entries"] > 0).argmax())])
 
@@ -26,5 +26,7 @@ def partner(runs: pd.DataFrame, run_id: str) -> str:
     this, others = runs[runs["id"] == run_id], runs[(runs["id"] != run_id) & (runs["entries"] > 0)]
     if this.empty or others.empty:
         return run_id
-    likeness = 2 * (others["code"] == this["code"].iloc[0]) + 1 / (1 + (others["ranks"] - this["ranks"].iloc[0]).abs())
-    return str(others["id"][likeness.idxmax()])
+    similarity = 2 * (others["code"] == this["code"].iloc[0]) + 1 / (
+        1 + (others["ranks"] - this["ranks"].iloc[0]).abs()
+    )
+    return str(others["id"][similarity.idxmax()])

@@ -1,62 +1,59 @@
-"""Where logs are dropped. assets/upload.js sends the files, then starts the job that adds them."""
+"""Where logs are dropped, and what became of them. assets/upload.js sends the files and starts the job."""
 
-from functools import partial
 from typing import Any
 
 from dash import html
 
 from ipmviz.dashboard import cards
 from ipmviz.dashboard.controls import data
-from ipmviz.dashboard.jobs import Job
 from ipmviz.dashboard.settings import link
-from ipmviz.errors import InputError
-from ipmviz.logs import limits
-from ipmviz.parallel import Pool
-from ipmviz.storage.cache import key_of
-from ipmviz.workspace import adding, uploads
-from ipmviz.workspace.home import Workspace
+from ipmviz.units import sentences
+from ipmviz.views import adding as words
+from ipmviz.workspace.adding import Report
+from ipmviz.workspace.jobs import Job, State, jobs_in
+from ipmviz.workspace.workspace import Workspace
 
 MOST_LINES = 1000
+CANCELLED = "Adding was cancelled, and only the logs read so far were kept; add the others again."
 
 
-def _add(labelled: bool, workspace: Workspace, batch: Any, pool: Pool) -> None:
-    workspace.cache.set(key_of("upload", batch), uploads.add_batch(workspace, str(batch), pool, labelled=labelled))
+def layout() -> html.Div:
+    buttons = [
+        html.Button("Pick files", className="primary", **data(pick="files")),
+        html.Button("Folder", **data(pick="folder")),
+    ]
+    return html.Div([html.Span("Drop logs, folders or archives on any page"), html.Div(buttons)], className="dropzone")
 
 
-class Dropzone:
-    def __init__(self, name: str, *, labelled: bool) -> None:
-        self.job = Job(name, partial(_add, labelled))
+def added_ids(workspace: Workspace, job_number: str) -> list[str]:
+    reports = (job.result for job in jobs_in(workspace).listed() if str(job.number) == job_number)
+    return [one.id for report in reports if isinstance(report, Report) for one in report.outcomes if one.id]
 
-    def layout(self) -> html.Div:
-        buttons = [
-            html.Button("Pick files", className="primary", **data(pick="files")),
-            html.Button("Folder", **data(pick="folder")),
-        ]
-        return html.Div(
-            [
-                html.Span("Drop logs, folders or archives anywhere on this page"),
-                html.Div(buttons),
-                html.Div(className="sending"),
-            ],
-            className="dropzone",
-            **data(dropzone=self.job.name, limit=limits.UPLOAD_BYTES),
+
+def results(workspace: Workspace, page: str) -> list[html.Div]:
+    """They stay on every page until they are dismissed. The newest is unfolded where it is wanted."""
+    ended = [job for job in reversed(jobs_in(workspace).listed()) if job.lasting and not job.active]
+    return [
+        html.Div(
+            [_result(job, page, newest=job is ended[0]), html.Button("Dismiss", **data(job=f"{job.number}/dismiss"))],
+            className="results",
         )
-
-    def report(self, workspace: Workspace, ended: Any) -> adding.Report:
-        found = workspace.cache.get(key_of("upload", ended.get("key")))
-        if ended.get("cancelled"):
-            raise InputError("Adding was cancelled and only the logs read so far were kept; drop the others again.")
-        if not isinstance(found, adding.Report):
-            raise InputError(str(ended.get("error", "The disk is full; free some space and drop the logs again.")))
-        return found
+        for job in ended
+    ]
 
 
-def results(report: adding.Report) -> html.Details:
-    """A line a file, the failures first."""
+def _result(job: Job, page: str, newest: bool) -> Any:
+    if job.state is not State.DONE:
+        return html.P(job.problem or CANCELLED, className="failed", role="alert")
+    report: Report = job.result
     lines = []
-    for outcome in sorted(report.outcomes, key=lambda outcome: not outcome.problem)[:MOST_LINES]:
+    by_need = sorted(report.outcomes, key=lambda one: (not one.problem, not (one.replaced or one.ignored)))
+    for outcome in by_need[:MOST_LINES]:
         title = html.A(outcome.title, href=link("run", id=outcome.id)) if outcome.id else html.B(outcome.title)
-        code = f", as {outcome.labels.code}" if outcome.labels and outcome.labels.code else ""
-        text = [title, f": {outcome.problem or outcome.status + code}", *cards.warnings(outcome.warnings)]
+        text = [title, f": {words.outcome_sentence(outcome)}", *cards.warnings(outcome.warnings)]
         lines.append(html.Li(text, className="failed" if outcome.problem else ""))
-    return html.Details([html.Summary(report.sentence()), html.Ul(lines)], open=True, className="results")
+    if len(by_need) > MOST_LINES:
+        lines.append(html.Li(f"{len(by_need) - MOST_LINES:,} more are not listed."))
+    summary = sentences(f"{job.title}: {words.report_sentence(report)}", *words.report_notes(report))
+    unfolded = newest and (page == "" or any(outcome.problem for outcome in report.outcomes))
+    return html.Details([html.Summary(summary), html.Ul(lines)], open=unfolded)

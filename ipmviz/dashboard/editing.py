@@ -1,51 +1,39 @@
 """The bar that acts on the ticked runs: open them elsewhere, label, rename or delete them."""
 
-from functools import partial
 from typing import Any
 
 from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, set_props
 
 from ipmviz.analysis.som import MOST_RUNS
-from ipmviz.dashboard import cards
+from ipmviz.dashboard import outcome
 from ipmviz.dashboard.controls import data, field
 from ipmviz.dashboard.settings import link
 from ipmviz.errors import InputError
-from ipmviz.storage.labels import Labels
-from ipmviz.units import plural
-from ipmviz.workspace.home import Workspace
+from ipmviz.storage.labels import CLASSES
+from ipmviz.units import listing, plural
+from ipmviz.workspace import editing
+from ipmviz.workspace.workspace import Workspace
 
-TICKED, EDITED = "ticked", "edited"
-FIELDS = ("name", "code", "dwarf", "input")
+TICKED, LISTED = "ticked", "listed"
+FIELDS = ("name", *CLASSES)
 MOST_LINKED = 2000
-QUESTIONS = {
-    "edit-clear": "Remove the code, dwarf and input of {}?",
-    "edit-delete": "Delete {} from the library, with their labels and uploaded copies?",
-}
+MOST_NAMED = 20
 
 
-def layout(workspace: Workspace) -> html.Div:
-    runs = workspace.runs()
+def layout() -> html.Div:
     fields = [
-        field(name.capitalize(), dcc.Input(id=f"edit-{name}", type="text", list=f"known-{name}", value=""))
+        field(name.capitalize(), dcc.Input(id=f"write-{name}", type="text", list=f"known-{name}", value=""))
         for name in FIELDS
     ]
-    known = [
-        html.Datalist([html.Option(value=value) for value in runs[name].unique()[:200]], id=f"known-{name}")
-        for name in ("code", "dwarf")
-    ]
     buttons = [
-        html.Button("Save", id="edit-save", className="primary"),
-        html.Button("Remove labels", id="edit-clear"),
-        html.Button("Delete", id="edit-delete", className="danger"),
+        html.Button("Save", id="write-save", className="primary"),
+        html.Button("Remove labels", id="write-clear"),
+        html.Button("Delete", id="write-ask", className="danger"),
     ]
-    bar = html.Div(
-        [html.Div(id="edit-links", className="row"), html.Div([*fields, *buttons], className="row"), *known],
-        id="edit-bar",
-        hidden=True,
-    )
-    dialogs = [dcc.ConfirmDialog(id=f"{action}-confirm") for action in QUESTIONS]
-    stores = [dcc.Store(TICKED, data=[]), dcc.Store(EDITED), dcc.Store("edit-offered", data=[""] * len(FIELDS))]
-    return html.Div([html.Div(id="edit-message"), bar, *dialogs, *stores], className="edit")
+    rows = [html.Div(id="edit-links", className="row"), html.P(id="edit-names", className="facts")]
+    bar = html.Div([*rows, html.Div([*fields, *buttons], className="row fields")], id="edit-bar", hidden=True)
+    stores = [dcc.Store(TICKED, data=[]), dcc.Store(LISTED), dcc.Store("edit-offered", data=[""] * len(FIELDS))]
+    return html.Div([bar, dcc.ConfirmDialog(id="write-delete"), dcc.Store("edit-doomed"), *stores], className="edit")
 
 
 def ticked_ids(workspace: Workspace, ticked: Any) -> list[str]:
@@ -55,89 +43,87 @@ def ticked_ids(workspace: Workspace, ticked: Any) -> list[str]:
 
 def wire(app: Dash, workspace: Workspace) -> None:
     app.clientside_callback(ClientsideFunction("ipmviz", "ticksChanged"), Input(TICKED, "data"))
-    typed_values = [State(f"edit-{name}", "value") for name in FIELDS]
+    app.clientside_callback(ClientsideFunction("ipmviz", "listChanged"), Input(LISTED, "data"))
+    typed_values = [State(f"write-{name}", "value") for name in FIELDS]
 
     @app.callback(
         Output("edit-bar", "hidden"),
         Output("edit-links", "children"),
-        Output("edit-name", "disabled"),
+        Output("edit-names", "children"),
+        Output("write-name", "disabled"),
         Output("edit-offered", "data"),
-        [Output(f"edit-{name}", "value") for name in FIELDS],
-        [Output(f"edit-{name}", "placeholder") for name in FIELDS],
+        [Output(f"write-{name}", "value") for name in FIELDS],
+        [Output(f"write-{name}", "placeholder") for name in FIELDS],
         Input(TICKED, "data"),
-        Input(EDITED, "data"),
         State("edit-offered", "data"),
         typed_values,
+        prevent_initial_call=True,
     )
-    def show(ticked: Any, _: Any, offered: Any, *typed: Any) -> list[Any]:
+    def show(ticked: Any, offered: Any, *typed: Any) -> list[Any]:
         ids = ticked_ids(workspace, ticked)
         labels = [workspace.library.labels(run_id) for run_id in ids]
         values = [{getattr(one, name) for one in labels} for name in FIELDS]
-        shared = [next(iter(found)) if len(found) == 1 else "" for found in values]
-        shown = shared
-        if ids and ctx.triggered_id == TICKED:  # labels that were typed outlast a further tick
-            shown = (
-                shared[:1]
-                + [new if own == old else own for new, old, own in zip(shared, offered, typed, strict=True)][1:]
-            )
-            set_props("edit-message", {"children": None})
-        hints = ["several" * (len(found) > 1) for found in values]
-        return [not ids, _links(ids), len(ids) != 1, shared, *shown, *hints]
-
-    for action, question in QUESTIONS.items():
-        app.callback(
-            Output(f"{action}-confirm", "displayed"),
-            Output(f"{action}-confirm", "message"),
-            Input(action, "n_clicks"),
-            State(TICKED, "data"),
-            prevent_initial_call=True,
-        )(partial(_ask, workspace, question))
+        shared = [next(iter(own)) if len(own) == 1 else "" for own in values]
+        # Labels that were typed outlast a further tick.
+        touched = _touched(typed, offered) if ids else {}
+        shown = [
+            touched.get(name, value) if name in CLASSES else value for name, value in zip(FIELDS, shared, strict=True)
+        ]
+        hints = ["they differ" if len(own) > 1 else "" for own in values]
+        names = ", ".join(editing.names_of(workspace, ids))
+        return [not ids, _links(ids), names, len(ids) != 1, shared, *shown, *hints]
 
     @app.callback(
-        Output("edit-message", "children"),
-        inputs={
-            "presses": [
-                Input("edit-save", "n_clicks"),
-                *(Input(f"edit-{name}", "n_submit") for name in FIELDS),
-                *(Input(f"{action}-confirm", "submit_n_clicks") for action in QUESTIONS),
-            ]
-        },
-        state={"ticked": State(TICKED, "data"), "typed": typed_values},
+        Output("write-delete", "displayed"),
+        Output("write-delete", "message"),
+        Output("edit-doomed", "data"),
+        Input("write-ask", "n_clicks"),
+        State(TICKED, "data"),
         prevent_initial_call=True,
     )
-    def edit(presses: Any, ticked: Any, typed: Any) -> Any:
-        set_props(EDITED, {"data": presses})
-        return _edit(workspace, str(ctx.triggered_id), ticked_ids(workspace, ticked), typed)
+    def ask(_: int, ticked: Any) -> tuple[bool, str, list[str]]:
+        ids = ticked_ids(workspace, ticked)
+        names = listing(editing.names_of(workspace, ids), MOST_NAMED)
+        return bool(ids), f"Delete {plural(len(ids), 'run')} from the library?\n\n{names}", ids
+
+    @app.callback(Input("write-delete", "submit_n_clicks"), State("edit-doomed", "data"), prevent_initial_call=True)
+    def delete(_: int, doomed: Any) -> None:
+        _edit(lambda: editing.delete(workspace, ticked_ids(workspace, doomed)))
+
+    @app.callback(
+        inputs={
+            "presses": [
+                *(Input(f"write-{button}", "n_clicks") for button in ("save", "clear")),
+                *(Input(f"write-{name}", "n_submit") for name in FIELDS),
+            ]
+        },
+        state={"ticked": State(TICKED, "data"), "typed": typed_values, "offered": State("edit-offered", "data")},
+        prevent_initial_call=True,
+    )
+    def save(presses: Any, ticked: Any, typed: Any, offered: Any) -> None:
+        changes = dict.fromkeys(CLASSES, "") if ctx.triggered_id == "write-clear" else _touched(typed, offered)
+        _edit(lambda: _relabel(workspace, ticked_ids(workspace, ticked), changes))
 
 
-def _ask(workspace: Workspace, question: str, _: int, ticked: Any) -> tuple[bool, str]:
-    return True, question.format(plural(len(ticked_ids(workspace, ticked)), "run")) + " This cannot be undone."
-
-
-@cards.explaining
-def _edit(workspace: Workspace, pressed: str, ids: list[str], typed: list[Any]) -> html.P:
-    runs = plural(len(ids), "run")
-    if pressed == "edit-delete-confirm":
-        for run_id in ids:
-            workspace.library.delete(run_id)
+def _edit(work: Any) -> None:
+    """A refused edit leaves the ticks and the fields as they are."""
+    if outcome.attempt(work):
         set_props(TICKED, {"data": []})
-        return cards.notice(f"Deleted {runs}.")
-    removing = pressed == "edit-clear-confirm"
-    changes = dict.fromkeys(FIELDS[1:], "") if removing else _changes(typed, len(ids))
-    for run_id in ids:
-        workspace.library.relabel(run_id, changes)
-    return cards.notice(f"{'Removed' if removing else 'Saved'} the labels of {runs}.")
 
 
-def _changes(typed: list[Any], runs: int) -> dict[str, str]:
-    """With several runs ticked, an empty field leaves each run's own value."""
-    changes = {name: str(value or "") for name, value in zip(FIELDS, typed, strict=True)}
-    if runs > 1:
-        changes = {name: value for name, value in changes.items() if value.strip() and name != "name"}
+def _touched(typed: Any, offered: Any) -> dict[str, str]:
+    """Only these are saved, so that a field that another tab has changed meanwhile stays so."""
+    return {name: str(now or "") for name, now, was in zip(FIELDS, typed, offered, strict=True) if (now or "") != was}
+
+
+def _relabel(workspace: Workspace, ids: list[str], changes: dict[str, str]) -> editing.Edit:
+    if not ids:
+        raise InputError("The ticked runs are no longer in the library; tick others.")
+    if len(ids) > 1:
+        changes.pop("name", None)
     if not changes:
-        raise InputError("All fields are empty; type a code, a dwarf or an input.")
-    Labels("any").changed(changes)
-    return changes
+        raise InputError("No field was edited; type a label, or use Remove labels to empty those that differ.")
+    return editing.relabel(workspace, ids, changes)
 
 
 def _links(ids: list[str]) -> list[Any]:
@@ -147,5 +133,5 @@ def _links(ids: list[str]) -> list[Any]:
         ("Identify", len(ids) <= MOST_LINKED, link("identify", id=ids[:MOST_LINKED])),
     ]
     links = [html.A(title, href=href, className="button") for title, offered, href in offers if offered]
-    hint = [html.Span("Tick one more to compare.", className="facts")] * (len(ids) == 1)
-    return [html.B(f"{plural(len(ids), 'run')} ticked"), *links, html.Button("Untick", **data(untick="")), *hint]
+    hint = html.Span("Tick one more to compare.", className="facts") if len(ids) == 1 else None
+    return [html.B(f"{plural(len(ids), 'run')} ticked"), *links, html.Button("Untick", **data(untick="")), hint]

@@ -1,31 +1,60 @@
-"""The two things that are not callbacks: uploads, which dcc.Upload would hold in memory, and thumbnails."""
+"""What is not a callback: uploads, which dcc.Upload would hold in memory, thumbnails, and the server's state."""
 
-from flask import Flask, Response, request
+import uuid
 
-from ipmviz.errors import MENDABLE, InputError, explain
+from flask import Flask, Response, jsonify, request
+
+from ipmviz.errors import MENDABLE, explain
+from ipmviz.figures.thumbnail import thumbnail
 from ipmviz.logs import limits
-from ipmviz.workspace import derived, uploads
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace import uploads
+from ipmviz.workspace.jobs import jobs_in
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.results import Request
+from ipmviz.workspace.workspace import Workspace
 
 CALLBACK_BYTES = 16 * 2**20
 
 
 def install(server: Flask, workspace: Workspace) -> None:
     server.config["MAX_CONTENT_LENGTH"] = CALLBACK_BYTES
+    jobs, instance = jobs_in(workspace), uuid.uuid4().hex
+
+    for kind in MENDABLE:
+        server.register_error_handler(kind, lambda error: Response(explain(error), 400, mimetype="text/plain"))
 
     @server.put("/_upload/<batch>/<int:number>")
     def upload(batch: str, number: int) -> Response:
         request.max_content_length = limits.UPLOAD_BYTES
-        try:
-            uploads.receive(workspace, batch, number, request.args.get("name", ""), request.stream)
-        except MENDABLE as error:
-            return Response(explain(error), 400, mimetype="text/plain")
+        uploads.receive(workspace, batch, number, request.args.get("name", ""), request.stream)
         return Response(status=204)
 
+    @server.post("/_upload/<batch>")
+    def add(batch: str) -> Response:
+        """Logs that are to be identified are not labelled by the folders that they came in."""
+        identify = request.args.get("page") == "identify"
+        adding = Request(uploads.add_batch, (workspace, batch, not identify))
+        return jsonify(jobs.start(adding, "Adding logs", "identify" if identify else "./", lasting=True).number)
+
+    @server.post("/_samples")
+    def restore_samples() -> Response:
+        adding = Request(uploads.add_samples, (workspace, workspace.library.last_change()))
+        return jsonify(jobs.start(adding, "Restoring the samples", "./", lasting=True).number)
+
     @server.get("/_thumbnails/<run_id>.png")
-    def thumbnail(run_id: str) -> Response:
-        try:
-            picture = derived.thumbnail_png(workspace.library, run_id)
-        except InputError as error:
-            return Response(str(error), 404, mimetype="text/plain")
-        return Response(picture, mimetype="image/png", headers={"Cache-Control": "private, max-age=86400"})
+    def picture(run_id: str) -> Response:
+        png = thumbnail(OpenRun.from_library(workspace, run_id).sketch())
+        return Response(png, mimetype="image/png", headers={"Cache-Control": "private, max-age=86400"})
+
+    @server.get("/_status")
+    def status() -> Response:
+        shown = ("number", "title", "address", "lasting", "state", "active", "progress", "problem")
+        listed = [{name: getattr(job, name) for name in shown} for job in jobs.listed()]
+        answer = jsonify(server=instance, library=workspace.library.last_change(), jobs=listed)
+        answer.headers["Cache-Control"] = "no-store"
+        return answer
+
+    @server.post("/_jobs/<int:number>/<any(cancel, dismiss):action>")
+    def steer(number: int, action: str) -> Response:
+        jobs.cancel(number) if action == "cancel" else jobs.dismiss(number)
+        return Response(status=204)

@@ -14,21 +14,21 @@ from urllib.parse import urlencode
 
 import waitress
 
-from ipmviz.dashboard import jobs
 from ipmviz.dashboard.app import create_app
 from ipmviz.dashboard.guard import Access, host_name, is_loopback
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace.jobs import jobs_in
+from ipmviz.workspace.workspace import Workspace
 
 USUAL_PORT = 8050
 _EVERYWHERE = ("0.0.0.0", "::", "")
 
 
 def access_for(host: str, token: str | None, prefix: str, proxies: Sequence[str]) -> Access:
-    """A `token` of None is none unless the host needs one; an empty one is made up."""
+    """An empty `token` is made up, and so is a missing one if other machines can connect."""
     if not re.fullmatch(r"[\w/.~@%+-]*", prefix, re.ASCII):
-        raise InputError("The URL prefix is no path; give one such as /user/me/proxy/8050/.")
+        raise InputError("The URL prefix is not a path; give one such as /user/me/proxy/8050/.")
     secret = token or os.environ.get("IPMVIZ_TOKEN", "")
     if not secret and (token is not None or not is_loopback(host)):
         secret = secrets.token_urlsafe(24)
@@ -68,18 +68,15 @@ class Server:
         )
         host = socket.gethostname() if self._host in _EVERYWHERE else self._host
         query = urlencode({name: value for name, value in (("id", run_id), ("token", self._access.token)) if value})
-        page = self._access.prefix + "run" * bool(run_id) + "?" * bool(query) + query
+        page = self._access.prefix + ("run" if run_id else "") + (f"?{query}" if query else "")
         return f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}{page}"
 
     def run(self, browse: str | None) -> None:
-        jobs.warm_up()
+        jobs_in(self._workspace).warm_up()
         # Without a display the browser would be a text one, in this terminal. A command line with the token
         # would show it to the machine's other users.
         graphical = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
         if browse and graphical and not self._access.token:
             threading.Thread(target=webbrowser.open, args=(browse,), daemon=True).start()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            self._server.run()
-        finally:
-            jobs.stop_all()
+        self._server.run()

@@ -1,40 +1,49 @@
 """The frame around the pages, and the callbacks that keep URL and page in step."""
 
+import importlib
 import threading
 from typing import Any
 
-from dash import ALL, ClientsideFunction, Dash, Input, Output, dcc, html
+from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update
 
-from ipmviz.dashboard import cards
-from ipmviz.dashboard.pages import classifiers, compare, identify, run, runs, som
+from ipmviz.dashboard import cards, controls, dropzone, offers, outcome
 from ipmviz.dashboard.settings import Settings, link
-from ipmviz.errors import MENDABLE, InputError, explain
+from ipmviz.errors import MENDABLE, InputError
+from ipmviz.logs import limits
 from ipmviz.parallel import Pool
+from ipmviz.storage.labels import CLASSES
 from ipmviz.workspace.adding import load_samples
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace.workspace import Workspace
 
-# Each page has `layout(workspace, settings)` and `wire(app, workspace)`.
-PAGES = {
-    "": ("Runs", runs),
-    "run": ("Run", run),
-    "compare": ("Compare", compare),
-    "som": ("SOM", som),
-    "classifiers": ("Classifiers", classifiers),
-    "identify": ("Identify", identify),
+# By address. Each module has `TITLE`, `layout(workspace, settings)` and `wire(app, workspace)`. One that shows a
+# single run names that setting in `RUN_SETTING`, and the run then comes along from other pages.
+_MODULES = {
+    "": "library",
+    "run": "run",
+    "compare": "compare",
+    "som": "som",
+    "classifiers": "classifiers",
+    "identify": "identify",
 }
-_RUN_SETTINGS = {"run": "id", "compare": "a", "som": "id"}
+PAGES = {address: importlib.import_module(f"ipmviz.dashboard.pages.{name}") for address, name in _MODULES.items()}
+FOR_OFFERS = controls.Watcher("offers", only="code", follows="library")
 _LOADING = threading.Lock()
 
 
 def install(app: Dash, workspace: Workspace) -> None:
     brand = html.A([html.Img(src=app.get_asset_url("icon.svg"), alt=""), "ipmviz"], href="./", className="brand")
+    skip = html.Button("Skip to the content", className="skip", **controls.data(skip=""))
     app.layout = html.Div(
         [
-            html.Header([brand, html.Nav(id="navigation")], className="top"),
+            html.Header([skip, brand, html.Nav(id="navigation")], className="top"),
+            html.Div(id="connection", role="alert"),
+            html.Div(id="added"),
             html.Div(html.P("Loading", className="empty"), id="page"),
-            dcc.Store("address"),
+            html.Div([html.Div(id="jobs", **controls.data(limit=limits.UPLOAD_BYTES)), outcome.layout()], id="tray"),
+            *(html.Datalist(id=f"known-{column}") for column in CLASSES),
+            FOR_OFFERS.layout(Settings("")),
             dcc.Store("root", data=app.get_relative_path("/")),
-            dcc.Store("pinned"),
+            *map(dcc.Store, ("address", "pinned", "uploads")),
         ]
     )
 
@@ -53,16 +62,42 @@ def install(app: Dash, workspace: Workspace) -> None:
                 raise InputError("There is no such page; choose one above.")
             with _LOADING:  # `ipmviz serve` has done this already; another WSGI server has not
                 load_samples(workspace, Pool())
-            content = PAGES[name][1].layout(workspace, settings)
+            content = PAGES[name].layout(workspace, settings)
         except MENDABLE as error:
-            content = html.Main(cards.notice(explain(error), "error"), className="alone")
+            content = html.Main(cards.problem(error), className="alone")
+        pinned = {"page": name, "query": settings.query, "title": PAGES[name].TITLE if name in PAGES else ""}
         # A new key, so that nothing of the last page's state survives into this one.
-        return html.Div(content, key=str(address.get("at"))), links, {"page": name, "query": settings.query}
+        return html.Div(content, key=str(address.get("at"))), links, pinned
+
+    @app.callback(Output("added", "children"), Input("uploads", "data"), prevent_initial_call=True)
+    def list_uploads(state: Any) -> list[html.Div]:
+        return dropzone.results(workspace, str(state.get("page")))
+
+    @app.callback(
+        Output(controls.ANY, "options"),
+        FOR_OFFERS.input,
+        State(controls.ANY, "id"),
+        State(controls.ANY, "value"),
+        prevent_initial_call=True,
+    )
+    def offer(query: Any, ids: list[Any], values: list[Any]) -> list[Any]:
+        def options(name: str, value: Any) -> list[Any]:
+            chosen = value if isinstance(value, list) else [value] if value else []
+            return controls.listed(offers.offered(workspace, name, Settings(query), [*map(str, chosen)]))
+
+        return [
+            options(one["offers"], value) if one["offers"] in offers.OFFERS else no_update
+            for one, value in zip(ids, values, strict=True)
+        ]
+
+    @app.callback([Output(f"known-{column}", "children") for column in CLASSES], FOR_OFFERS.input)
+    def suggest(_: Any) -> list[list[html.Option]]:
+        return [[html.Option(value=label) for label in offers.suggestions(workspace, column)] for column in CLASSES]
 
     for function, source in (
         ("start", Input("root", "data")),
         ("pin", Input("pinned", "data")),
-        ("controlChanged", Input({"setting": ALL, "clears": ALL, "reloads": ALL}, "value")),
+        ("controlChanged", Input(controls.ANY, "value")),
         ("zoomed", Input({"figure": ALL, "click": ALL, "zooms": True}, "relayoutData")),
         ("clicked", Input({"figure": ALL, "click": ALL, "zooms": True}, "clickData")),
         ("clicked", Input({"figure": ALL, "click": ALL}, "clickData")),
@@ -71,14 +106,15 @@ def install(app: Dash, workspace: Workspace) -> None:
         app.clientside_callback(
             ClientsideFunction("ipmviz", function), source, prevent_initial_call=function != "start"
         )
-    for _, page in PAGES.values():
+    outcome.wire(app, workspace)
+    for page in PAGES.values():
         page.wire(app, workspace)
 
 
 def _navigation(current: str, run_id: str) -> list[html.A]:
-    """The run that the user chose comes along to the other pages that show one."""
-    chosen = {path: link(path, **{name: run_id}) for path, name in _RUN_SETTINGS.items() if run_id}
-    return [
-        html.A(title, href=chosen.get(path, path or "./"), className="current" * (path == current))
-        for path, (title, _) in PAGES.items()
-    ]
+    links = []
+    for address, page in PAGES.items():
+        setting = getattr(page, "RUN_SETTING", "")
+        href = link(address, **{setting: run_id}) if setting and run_id else address or "./"
+        links.append(html.A(page.TITLE, href=href, className="current" if address == current else ""))
+    return links

@@ -1,5 +1,6 @@
 """Scores, confusions and trade-offs of classifiers."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,15 @@ from ipmviz.figures.colours import ACCENT, CATEGORIES, LINE, MUTED, SEQUENTIAL, 
 from ipmviz.figures.theme import FRAMED, colour_bar, figure, note, plain
 from ipmviz.units import percent
 
+DWARF_WIDTH = 17  # the characters that fit in the margin
+
 
 def _by_dwarf(evaluation: Evaluation) -> pd.DataFrame:
     return evaluation.classes.sort_values(["dwarf", "name"])
+
+
+def cell_name(truth: str, predicted: str) -> str:
+    return f"{truth}, classified correctly" if truth == predicted else f"{truth}, mistaken for {predicted}"
 
 
 def confusion_figure(evaluation: Evaluation, method: str, shares: bool) -> go.Figure:
@@ -25,9 +32,8 @@ def confusion_figure(evaluation: Evaluation, method: str, shares: bool) -> go.Fi
     unit, many = evaluation.results[method].unit, len(names) > 16
     hover, labels = np.full((2, *counts.shape), "", object)
     for i, j in zip(*np.nonzero(counts), strict=True):
-        hover[i, j] = (
-            f"{names[i]} taken for {names[j]}<br>{counts[i, j]:,} {unit}, {percent(share[i, j])} of {names[i]}"
-        )
+        outcome = cell_name(names[i], names[j])
+        hover[i, j] = f"{outcome}<br>{counts[i, j]:,} {unit}, {percent(share[i, j])} of {names[i]}"
         label = f"{share[i, j]:.0%}"[: -1 if many else None] if shares else str(counts[i, j])
         labels[i, j] = label if not many or (unit == "runs" and len(label) < 3 and len(names) <= 60) else ""
     trace = {
@@ -54,7 +60,7 @@ def confusion_figure(evaluation: Evaluation, method: str, shares: bool) -> go.Fi
             shapes.append(
                 {"type": "rect", "x0": low, "x1": high, "y0": low, "y1": high, "line": {"color": MUTED, "width": 1}}
             )
-            text = plain(dwarf).replace(" Linear", "<br>Linear")
+            text = "<br>".join(map(plain, textwrap.wrap(dwarf, DWARF_WIDTH)))
             annotations.append(
                 note(
                     text, 1, (low + high) / 2, yref="y", xanchor="left", align="left", font={"size": 10, "color": MUTED}
@@ -65,7 +71,7 @@ def confusion_figure(evaluation: Evaluation, method: str, shares: bool) -> go.Fi
         [trace],
         xaxis=axis
         | {
-            "title": {"text": "taken for", "standoff": 14},
+            "title": {"text": f"predicted {evaluation.settings.target}", "standoff": 14},
             "tickangle": -90 if many else -40,
             "range": [-0.5, len(names) - 0.5],
         },
@@ -108,7 +114,7 @@ def f1_figure(evaluation: Evaluation) -> go.Figure:
 
 
 def roc_figure(evaluation: Evaluation, method: str) -> go.Figure:
-    """A curve a class, with a point where the classifier stands."""
+    """One curve per class, with a point where the classifier stands."""
     counts = evaluation.confusion(method).to_numpy()
     right, support = np.diag(counts), counts.sum(axis=1)
     false, true = (counts.sum(axis=0) - right) / (counts.sum() - support).clip(1), right / support.clip(1)

@@ -12,7 +12,7 @@ from ipmviz.analysis.motifs import COLOURINGS
 from ipmviz.analysis.subgraphs import cells_of
 from ipmviz.figures.colours import ACCENT, INK, LINE, MUTED
 from ipmviz.figures.theme import figure, plain
-from ipmviz.units import number
+from ipmviz.units import number, plural
 
 EDGE_COLOURS = {
     "any call": "#6b7685",
@@ -88,7 +88,7 @@ def motif_profiles_figure(profiles: Mapping[str, pd.DataFrame]) -> go.Figure:
         {name: table.set_index(["nodes", "colours", "code"])["z"] for name, table in profiles.items()}
     ).fillna(0)
     z = z.loc[z.abs().max(axis=1).nlargest(30).index].sort_index()
-    families = [f"{nodes} nodes<br>{colours} colour{'s' * (colours > 1)}" for nodes, colours, _ in z.index]
+    families = [f"{nodes} nodes<br>{plural(colours, 'colour')}" for nodes, colours, _ in z.index]
     edges = [_edges_in_words(*motif) for motif in z.index]
     hover = {"customdata": edges, "hovertemplate": "z = %{y:.1f}<br>%{customdata}<extra></extra>"}
     x = [families, [str(i + 1) for i in range(len(z))]]

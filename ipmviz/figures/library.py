@@ -10,7 +10,7 @@ _SIDE_LEGEND = {"orientation": "v", "y": 1, "yanchor": "top"}
 
 
 def map_figure(points: pd.DataFrame, colour_by: str) -> go.Figure:
-    """`points` has id, name, code, dwarf, x and y."""
+    """`points` has the columns of the library's listing, with x and y."""
     traces = []
     for index, (group, rows) in enumerate(points.groupby(colour_by)):
         symbol = SYMBOLS[index // len(CATEGORIES) % len(SYMBOLS)]
@@ -18,13 +18,15 @@ def map_figure(points: pd.DataFrame, colour_by: str) -> go.Figure:
         traces.append(
             {
                 "mode": "markers",
-                "name": plain(group) or "unlabelled",
+                "name": f"{group} ranks"
+                if colour_by == "ranks"
+                else plain(group) or f"no {colour_by.removesuffix('s')}",
                 "x": rows["x"],
                 "y": rows["y"],
                 "text": [*map(plain, rows["name"])],
                 "customdata": rows["id"],
                 "marker": marker
-                if group
+                if group or colour_by != "code"
                 else {"color": INK, "symbol": "circle-open", "size": 13, "line": {"width": 2}},
                 "hovertemplate": "%{text}<extra></extra>",
             }

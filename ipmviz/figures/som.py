@@ -8,10 +8,17 @@ import plotly.graph_objects as go
 
 from ipmviz import units
 from ipmviz.analysis.som import Som
-from ipmviz.figures.colours import SCALES, SEQUENTIAL
+from ipmviz.figures.colours import SCALES, SEQUENTIAL, call_colour
 from ipmviz.figures.theme import axis_suffix, colour_bar, figure, logarithm, note, plain, ticks
 
-TITLES = ("U-matrix", "source rank", "destination rank", "bytes", "repeat count", "commonest call")
+TITLES = (
+    "U-matrix: distance to neighbours",
+    "source rank",
+    "destination rank",
+    "bytes",
+    "repeat count",
+    "commonest call",
+)
 
 
 def som_figure(som: Som, colours: str) -> go.Figure:
@@ -40,10 +47,26 @@ def som_figure(som: Som, colours: str) -> go.Figure:
     for name, kind in (("bytes", "bytes"), ("count", "number")):
         values = layers[name].clip(1)
         pictures.append((logarithm(values, 1), ticks(values.min(), values.max(), kind, log=True)))
-    # Last, where the margin has room for long names.
-    pictures.append((call, {"tickvals": list(range(len(names))), "ticktext": names}))
     cells = {"text": text, "hovertemplate": "%{text}<extra></extra>", "colorscale": SCALES[colours]}
-    return _panels([cells | {"z": z, "colorbar": bar} for z, bar in pictures], TITLES, 3)
+    # Last, where the margin has room for long names.
+    traces = [*(cells | {"z": z, "colorbar": bar} for z, bar in pictures), cells | _call_layer(call, som.calls)]
+    return _panels(traces, TITLES, 3)
+
+
+def _call_layer(call: np.ndarray, calls: Sequence[str]) -> dict[str, Any]:
+    """Calls are names, so each has a block of its own colour."""
+    used, place = np.unique(call, return_inverse=True)
+    shown = [calls[index] for index in used]
+    blocks = [[(i + end) / len(shown), call_colour(name)] for i, name in enumerate(shown) for end in (0, 1)]
+    names = [plain(name.removeprefix("MPI_")) for name in shown]
+    bar = {"tickvals": list(range(len(shown))), "ticktext": names}
+    return {
+        "z": place.reshape(call.shape),
+        "zmin": -0.5,
+        "zmax": len(shown) - 0.5,
+        "colorscale": blocks,
+        "colorbar": bar,
+    }
 
 
 def hits_figure(som: Som, names: Sequence[str]) -> go.Figure:

@@ -7,8 +7,10 @@ import pandas as pd
 
 
 class Kind(Enum):
-    SEND = auto()  # the peer is the destination; only these make the matrix
+    SEND = auto()  # the peer is the destination
     RECEIVE = auto()  # the peer is the source; the size may be the posted buffer's, or 0
+    PUT = auto()  # one-sided, and the data move to the peer
+    GET = auto()  # one-sided, and the data move from the peer
     SEND_SETUP = auto()  # a persistent request: the peer is logged, the volume is not
     RECEIVE_SETUP = auto()
     ROOTED = auto()  # the peer is the root
@@ -19,10 +21,13 @@ class Kind(Enum):
     OTHER = auto()  # I/O, CUDA and calls that are not known here
 
 
-# Stands for the call in formats that record traffic but not call names.
-UNNAMED_SEND = "point-to-point"
+# Stand for the call in formats that record traffic but not call names.
+UNNAMED_SEND, UNNAMED_PUT, UNNAMED_GET = "point-to-point", "one-sided put", "one-sided get"
+UNNAMED_COLLECTIVE = "inside collectives"
+_UNNAMED = {UNNAMED_SEND: Kind.SEND, UNNAMED_PUT: Kind.PUT, UNNAMED_GET: Kind.GET, UNNAMED_COLLECTIVE: Kind.COLLECTIVE}
 
-_NAMES = {
+# The calls that IPM logs. Only these are features, so that no method learns which profiler was used.
+_OF_IPM = {
     Kind.SEND: "Send Ssend Rsend Bsend Isend Issend Irsend Ibsend Sendrecv Sendrecv_replace",
     Kind.RECEIVE: "Recv Irecv",
     Kind.SEND_SETUP: "Send_init Ssend_init Rsend_init Bsend_init",
@@ -35,25 +40,53 @@ _NAMES = {
     Kind.BOOKKEEPING: "Comm_rank Comm_size Comm_group Comm_compare Comm_dup Comm_create Comm_split Comm_free "
     "Buffer_attach Buffer_detach Init Init_thread Finalize",
 }
-KINDS = {f"MPI_{name}": kind for kind, names in _NAMES.items() for name in names.split()}
+_BEYOND_IPM = {
+    Kind.SEND: "Isendrecv Isendrecv_replace",
+    Kind.RECEIVE: "Mrecv Imrecv",
+    Kind.PUT: "Put Rput Accumulate Raccumulate Get_accumulate Rget_accumulate Fetch_and_op Compare_and_swap",
+    Kind.GET: "Get Rget",
+    Kind.SEND_SETUP: "Psend_init",
+    Kind.RECEIVE_SETUP: "Precv_init",
+    Kind.WAIT: "Mprobe Win_fence Win_start Win_complete Win_post Win_wait Win_lock Win_unlock Win_lock_all "
+    "Win_unlock_all Win_flush Win_flush_all Win_flush_local Win_flush_local_all Win_sync",
+    Kind.POLL: "Improbe Win_test Parrived Request_get_status",
+    Kind.COLLECTIVE: "Reduce_scatter_block Ireduce_scatter_block Ialltoallw Iexscan Neighbor_allgather "
+    "Neighbor_allgatherv Neighbor_alltoall Neighbor_alltoallv Neighbor_alltoallw Ineighbor_allgather "
+    "Ineighbor_allgatherv Ineighbor_alltoall Ineighbor_alltoallv Ineighbor_alltoallw",
+}
+
+
+def _by_name(names: dict[Kind, str]) -> dict[str, Kind]:
+    return {f"MPI_{name}": kind for kind, text in names.items() for name in text.split()}
+
+
+KINDS = _by_name(_OF_IPM) | _by_name(_BEYOND_IPM)
 
 # The fixed order of calls: their number as a feature, and the order of the KS test's distributions.
-ORDER = (*KINDS, "other")
+ORDER = (*_by_name(_OF_IPM), "other")
 _NUMBERS = {name: number for number, name in enumerate(ORDER)}
 
 START_AND_END = ("MPI_Init", "MPI_Init_thread", "MPI_Finalize")
+# Without Capability.VECTOR_SIZES, the size of these is only the rank's own block.
+OWN_BLOCK = ("MPI_Alltoallv", "MPI_Ialltoallv", "MPI_Reduce_scatter", "MPI_Ireduce_scatter")
 COLLECTIVES = (Kind.ROOTED, Kind.COLLECTIVE)
-WITH_PEER = (Kind.SEND, Kind.RECEIVE, Kind.SEND_SETUP, Kind.RECEIVE_SETUP, Kind.ROOTED)
-COMMUNICATION = (Kind.SEND, Kind.RECEIVE, Kind.SEND_SETUP, Kind.RECEIVE_SETUP, *COLLECTIVES)
+MOVING = (Kind.SEND, Kind.PUT, Kind.GET)  # the entries that make the matrix
+WITH_PEER = (*MOVING, Kind.RECEIVE, Kind.SEND_SETUP, Kind.RECEIVE_SETUP, Kind.ROOTED)
+COMMUNICATION = (*WITH_PEER, Kind.COLLECTIVE)
+
+
+def plain_form(call: str) -> str:
+    """MPI 4 has a form of each call for large counts, whose name ends in `_c`."""
+    return call.removesuffix("_c")
 
 
 def kind_of(call: str) -> Kind:
-    return Kind.SEND if call == UNNAMED_SEND else KINDS.get(call, Kind.OTHER)
+    return _UNNAMED.get(call) or KINDS.get(plain_form(call), Kind.OTHER)
 
 
 def is_mpi(call: str) -> bool:
     """A call that the program chose to make: IPM 0.98x does not log the start and the end."""
-    return call == UNNAMED_SEND or (call.startswith("MPI_") and call not in START_AND_END)
+    return call in _UNNAMED or (call.startswith("MPI_") and call not in START_AND_END)
 
 
 def of_kind(calls: pd.Series, *kinds: Kind) -> np.ndarray:
@@ -72,9 +105,9 @@ def mpi_only(calls: pd.Series) -> np.ndarray:
 
 def numbers(calls: pd.Series) -> np.ndarray:
     """Each call's place in ORDER."""
-    return spread(calls, [_NUMBERS.get(name, len(KINDS)) for name in calls.cat.categories], np.int16)
+    return spread(calls, [_NUMBERS.get(plain_form(name), len(ORDER) - 1) for name in calls.cat.categories], np.int16)
 
 
 def spread(column: pd.Series, per_category: list, dtype: type) -> np.ndarray:
-    """One value a category, repeated for each row of a categorical column."""
+    """One value per category, repeated for each row of a categorical column."""
     return np.array(per_category, dtype)[column.cat.codes.to_numpy()]

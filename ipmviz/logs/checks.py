@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.logs.calls import Kind, mpi_only, of_kind, status_ignored
-from ipmviz.logs.run import LogWarning, Run
+from ipmviz.logs.run import LogWarning, Run, WarningKind
 from ipmviz.units import percent, plural
 
 TABLE_KEYS = 65_437
@@ -28,16 +28,16 @@ class FileState:
 
 def warnings(run: Run, state: FileState) -> tuple[LogWarning, ...]:
     messages = {
-        "truncated": _truncated(run, state),
-        "terse": _terse(run),
-        "partial": _partial(run, state),
-        "no-mpi": _no_mpi(run),
-        "trailing-data": state.trailing
+        WarningKind.TRUNCATED: _truncated(run, state),
+        WarningKind.TERSE: _terse(run),
+        WarningKind.PARTIAL: _partial(run, state),
+        WarningKind.NO_MPI: _no_mpi(run),
+        WarningKind.TRAILING_DATA: state.trailing
         and "Other data follow the first profile and were not read, as happens when a file name is reused; "
         "give each job its own log file.",
-        "persistent": _persistent(run),
-        "local-ranks": state.local_ranks and _local_ranks(run),
-        "table-full": state.full_tables
+        WarningKind.PERSISTENT: _persistent(run),
+        WarningKind.LOCAL_RANKS: state.local_ranks and _local_ranks(run),
+        WarningKind.TABLE_FULL: state.full_tables
         and f"IPM's table of {TABLE_KEYS:,} entries is full or nearly so on {_some(state.full_tables, run)}, "
         "and IPM drops further entries silently; record a shorter run or build IPM with a larger MAXSIZE_HASH.",
     }

@@ -9,7 +9,8 @@ from ipmviz.errors import InputError
 from ipmviz.logs import limits, sheets
 from ipmviz.logs.content import Content
 from ipmviz.logs.pairs import entries_of_pairs
-from ipmviz.logs.run import Facts, Run, table
+from ipmviz.logs.reader import OpenLog, Reader
+from ipmviz.logs.run import Capability, Facts, Run, table
 
 _NUMERIC = re.compile("[-+]?\\d[\\d.,'’ \u00a0\u202f]*(?:[eE][-+]?\\d+)?|")
 _LABEL = re.compile(r"[A-Za-z _#]*(\d{1,9}(?:[.,]\d+)?(?:[eE]\+\d\d)?)")
@@ -34,11 +35,12 @@ def _is_row(line: bytes, delimiter: str) -> bool:
     return any(cells) and all(_NUMERIC.fullmatch(cell) or _LABEL.fullmatch(cell) for cell in cells[:-1] or cells)
 
 
-def recognises(head: bytes) -> bool:
-    return layout(head) is not None
+def recognises(content: Content) -> bool:
+    return layout(content.head) is not None
 
 
-def read(content: Content) -> Run:
+def read(opened: OpenLog) -> Run:
+    content = opened.first
     sheet = layout(content.head)
     assert sheet is not None
     first: list[str] = []
@@ -73,7 +75,7 @@ def read(content: Content) -> Run:
         raise InputError(f"Line {text.index[np.argmin(volume)]} has a negative byte count; correct that line.")
     sent = volume > 0
     return Run(
-        Facts("CSV matrix", ranks, lacks=("calls", "sizes", "messages", "seconds")),
+        Facts("CSV matrix", ranks, frozenset({Capability.BYTES, Capability.EXACT_SIZES})),
         entries_of_pairs(row[sent] - top, column[sent] - left, np.ones(sent.sum()), volume[sent], np.nan),
         table("tasks", {"rank": np.arange(ranks), "detailed": True}),
     )
@@ -98,3 +100,7 @@ def _counts_up(labels: list[str]) -> bool:
     """Whether these are the labels of ranks 0, 1, 2 ... or 1, 2, 3 ..."""
     found = [float(match[1].replace(",", ".")) for label in labels if (match := _LABEL.fullmatch(label))]
     return any(found == list(range(start, start + len(labels))) for start in (0, 1)) and bool(found)
+
+
+# A job's folder is full of columns of numbers that are not matrices of traffic.
+READER = Reader("matrix", recognises, read, by_layout=True, suffixes=(".csv", ".tsv"))

@@ -11,7 +11,8 @@ from ipmviz.errors import InputError
 from ipmviz.logs import calls, checks, limits, sheets
 from ipmviz.logs.content import Content
 from ipmviz.logs.pairs import entries_of_pairs
-from ipmviz.logs.run import NO_PEER, NO_REGION, Facts, Run, table
+from ipmviz.logs.reader import OpenLog, Reader
+from ipmviz.logs.run import ENTRIES, NO_PEER, NO_REGION, Capability, Facts, Run, table
 
 SPELLINGS = {
     "sender": "sender source src from rank sourcerank srcrank senderrank fromrank origin send",
@@ -44,11 +45,12 @@ def layout(head: bytes) -> sheets.Layout | None:
     return None
 
 
-def recognises(head: bytes) -> bool:
-    return layout(head) is not None
+def recognises(content: Content) -> bool:
+    return layout(content.head) is not None
 
 
-def read(content: Content) -> Run:
+def read(opened: OpenLog) -> Run:
+    content = opened.first
     sheet = layout(content.head)
     assert sheet is not None
     header = sheets.split(content.head.splitlines()[sheet.line - 1], sheet.delimiter) if sheet.line else []
@@ -74,16 +76,17 @@ def read(content: Content) -> Run:
         raise InputError("The table has neither bytes nor messages; fill in one of those columns.")
     values = values.assign(**{name: {"messages": 1, "bytes": 0, "seconds": np.nan}[name] for name in lacks})
     tasks = table("tasks", {"rank": np.arange(ranks), "detailed": True})
-    if "call" in values:
-        lacks = tuple(name for name in lacks if name != "messages")  # then each row is one call
-        run = Run(Facts("CSV of entries", ranks, lacks=lacks), _entries(values), tasks)
+    records = (ENTRIES | {Capability.EXACT_SIZES, Capability.VECTOR_SIZES}) - set(lacks)
+    if "call" in values:  # without a count, each row is one call
+        run = Run(Facts("CSV of entries", ranks, records | {Capability.MESSAGES}), _entries(values), tasks)
         return replace(run, warnings=checks.warnings(run, checks.FileState()))
     empty = (values["messages"] == 0) & (values["bytes"] > 0)
     if empty.any():
         raise InputError(f"Line {empty.idxmax()} has bytes but no messages; correct that line.")
     values = values[values["bytes" if "messages" in lacks else "messages"] > 0]
     columns = (values[name].to_numpy() for name in ("sender", "receiver", "messages", "bytes", "seconds"))
-    return Run(Facts("CSV edge list", ranks, lacks=("calls", "sizes", *lacks)), entries_of_pairs(*columns), tasks)
+    facts = Facts("CSV edge list", ranks, records - {Capability.CALLS, Capability.SIZES})
+    return Run(facts, entries_of_pairs(*columns), tasks)
 
 
 def _values(batch: list[tuple[int, list[str]]], sheet: sheets.Layout, width: int) -> pd.DataFrame:
@@ -122,3 +125,6 @@ def _entries(values: pd.DataFrame) -> pd.DataFrame:
             "seconds": values["seconds"].to_numpy(),
         },
     )
+
+
+READER = Reader("table", recognises, read, by_layout=True)

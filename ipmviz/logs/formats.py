@@ -2,24 +2,17 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from contextlib import ExitStack
+from dataclasses import replace
 
 from ipmviz.errors import InputError
-from ipmviz.logs import csv_matrix, csv_tables, ipm, openmpi
-from ipmviz.logs.content import Content, open_content
+from ipmviz.logs.content import Content
+from ipmviz.logs.reader import Log, OpenLog, Reader
+from ipmviz.logs.readers import READERS
 from ipmviz.logs.run import Run
+from ipmviz.parallel import Progress, silent
+from ipmviz.versions import code_version
 
-# Raise this when a reader's results change: libraries then read their runs again from the originals.
-READER_VERSION = 1
-
-ARCHIVE, OPENMPI, MATRIX = "archive", "openmpi", "matrix"
-_READERS: dict[str, tuple[Callable[[bytes], bool], Callable[[Content], Run]]] = {
-    "ipm": (ipm.recognises, ipm.read),
-    OPENMPI: (openmpi.recognises, lambda content: openmpi.read([content])),
-    "table": (csv_tables.recognises, csv_tables.read),
-    MATRIX: (csv_matrix.recognises, csv_matrix.read),
-}
 OTF2 = (
     "This is an OTF2 trace, which ipmviz does not read; supply an IPM log, or export its messages as a "
     "sender,receiver,bytes CSV."
@@ -41,58 +34,55 @@ class NotALogError(InputError):
         self.related = related
 
 
-def recognise(content: Content) -> str:
-    """The name of the file's format, or ARCHIVE."""
-    raw, head = content.raw_head, content.head
-    if raw.startswith((b"PK\x03\x04", b"PK\x05\x06")) or raw[257:262] == b"ustar":
-        if b"[Content_Types].xml" in raw or b"opendocument" in raw[:128]:
-            raise NotALogError("This is an office document; save its table as CSV.")
-        return ARCHIVE
-    if ipm.recognises(head):
-        return "ipm"
+def is_archive(content: Content) -> bool:
+    raw = content.raw_head
+    if not raw.startswith((b"PK\x03\x04", b"PK\x05\x06")) and raw[257:262] != b"ustar":
+        return False
+    if b"[Content_Types].xml" in raw or b"opendocument" in raw[:128]:
+        raise NotALogError("This is an office document; save its table as CSV.")
+    return True
+
+
+def recognise(content: Content) -> Reader:
+    if is_archive(content):
+        raise InputError("This is an archive inside an archive; unpack the outer one first.")
+    for reader in READERS.values():
+        if not reader.by_layout and reader.recognises(content):
+            return reader
     for pattern, message in _NEAR_MISSES.items():
-        if re.search(pattern, head, re.S):
+        if re.search(pattern, content.head, re.S):
             raise NotALogError(message, related=True)
-    if b"\0" not in head[:1024]:
-        for name, (recognises, _) in _READERS.items():
-            if recognises(head):
-                return name
-    if not head.strip():
+    if b"\0" not in content.head[:1024]:
+        for reader in READERS.values():
+            if reader.by_layout and reader.recognises(content):
+                return reader
+    if not content.head.strip():
         raise NotALogError("The file is empty or cut off at its start; copy it again or rerun the job.")
     raise NotALogError(
-        "This is no log that ipmviz reads; supply IPM's XML log, Open MPI's .prof files, or a CSV with the "
+        "This is not a log that ipmviz reads; supply IPM's XML log, Open MPI's .prof files, or a CSV with the "
         "header sender,receiver,bytes."
     )
 
 
-def read(paths: Sequence[Path]) -> Run:
-    """One run: from one file, or from Open MPI's files of its ranks."""
-    return _read(paths, None)
+def reader_version(name: str) -> str:
+    """Changes with the reader's code. A library then reads that reader's runs again from their logs."""
+    return code_version(READERS[name].read.__module__) if name in READERS else ""
 
 
-def read_with_id(paths: Sequence[Path]) -> tuple[Run, str]:
-    """The run and the hash of its content, which does not depend on names or compression."""
-    digests: list[bytes] = []
-    run = _read(paths, digests)
-    return run, hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:20]
+def read(log: Log, progress: Progress = silent) -> Run:
+    with ExitStack() as stack:
+        return _read(OpenLog(log, stack, progress, hashed=False))
 
 
-def _read(paths: Sequence[Path], digests: list[bytes] | None) -> Run:
-    def contents() -> Iterator[Content]:
-        for path in paths:
-            with open_content(path, hashed=digests is not None) as content:
-                yield content
-                if digests is not None:
-                    digests.append(content.digest())
-
-    if len(paths) > 1:
-        return openmpi.read(contents())
-    (run,) = map(_read_one, contents())
-    return run
+def read_with_id(log: Log, progress: Progress = silent) -> tuple[Run, str]:
+    """The run and the hash of its content, which does not depend on names, compression or options."""
+    with ExitStack() as stack:
+        opened = OpenLog(log, stack, progress, hashed=True)
+        run = _read(opened)
+        return run, hashlib.sha256(b"".join(sorted(opened.digests()))).hexdigest()[:20]
 
 
-def _read_one(content: Content) -> Run:
-    name = recognise(content)
-    if name == ARCHIVE:
-        raise InputError("This is an archive inside an archive; unpack the outer one first.")
-    return _READERS[name][1](content)
+def _read(opened: OpenLog) -> Run:
+    reader = recognise(opened.first)
+    run = reader.read(opened)
+    return replace(run, facts=replace(run.facts, reader=reader.name))

@@ -16,10 +16,10 @@ from ipmviz.logs import checks, ipm_entries, limits
 from ipmviz.logs.calls import WITH_PEER, Kind, kind_of
 from ipmviz.logs.content import Content
 from ipmviz.logs.ipm_tasks import Scanner, Task
+from ipmviz.logs.ipm_versions import ROUNDED, Version, true_resources
 from ipmviz.logs.markup import TAG_REST, attributes, real, text
-from ipmviz.logs.run import COLUMNS, NO_PEER, Facts, Run, table, table_of_rows
-
-ROUNDED = "IPM 2 rounds sizes down to their top three bits, so byte totals can be up to 20% low."
+from ipmviz.logs.reader import OpenLog, Reader
+from ipmviz.logs.run import COLUMNS, NO_PEER, Capability, Facts, Run, table, table_of_rows
 
 _START = re.compile(rb"<ipm_job_profile[\s>]|<task\s[^<>]{0,2000}mpi_(?:rank|size)")
 _FUNC = re.compile(rb"<func" + TAG_REST + rb"([^<]*)")
@@ -72,19 +72,21 @@ class _Columns:
         return table("entries", columns)
 
 
-def recognises(head: bytes) -> bool:
-    return _START.search(head) is not None and b"\0" not in head[:256]
+def recognises(content: Content) -> bool:
+    return _START.search(content.head) is not None and b"\0" not in content.head[:256]
 
 
-def read(content: Content) -> Run:
+def read(opened: OpenLog) -> Run:
+    content = opened.first
     scanner = Scanner(content.chunks())
     tasks = scanner.batches()
     first = next(tasks, None)
     if first is None:
         raise InputError("The log ends or is damaged before its first whole rank; copy it again or rerun the job.")
-    facts = _facts(first[0])
+    version = Version(text(first[0].tags[b"task"].get(b"ipm_version", b"")))
+    facts = _facts(first[0], version)
     entries = _Columns()
-    batches = [entries.take(batch) for batch in _parse_all(first, tasks, facts)]
+    batches = [entries.take(batch) for batch in _parse_all(first, tasks, version)]
     tables = {
         name: table_of_rows(name, (row for batch in batches for row in batch.rows[name])) for name in batches[0].rows
     }
@@ -96,9 +98,11 @@ def read(content: Content) -> Run:
     tables["tasks"] = tables["tasks"].sort_values("rank", ignore_index=True)
     if tables["tasks"].empty:
         raise InputError("Every rank in the log is damaged; copy it again or rerun the job.")
+    tables["tasks"], records = true_resources(version, tables["tasks"])
+    tables["totals"] = _own_totals(tables["totals"], tables["regions"])
     if len(tables["entries"]) and tables["entries"]["seconds"].isna().all():
-        facts = replace(facts, lacks=("seconds",))
-    run = Run(facts, **tables)
+        records -= {Capability.SECONDS}
+    run = Run(replace(facts, records=records), **tables)
     damaged = scanner.damaged + sum(batch.damaged for batch in batches)
     unfinished = scanner.opened or scanner.cut_in_task or (len(run.tasks) < facts.ranks and not damaged)
     state = checks.FileState(
@@ -107,55 +111,49 @@ def read(content: Content) -> Run:
         damaged=damaged > 0,
         full_tables=sum(batch.full_tables for batch in batches),
         stray_sends=sum(batch.stray_sends for batch in batches),
-        local_ranks=_may_log_local_ranks(facts, content.head),
+        local_ranks=version.logs_local_ranks or b"<comms" in content.head,  # what the vendor fork does is not known
     )
     return replace(run, warnings=checks.warnings(run, state))
 
 
-def _facts(task: Task) -> Facts:
+def _facts(task: Task, version: Version) -> Facts:
     header = task.tags[b"task"]
-    version = text(header.get(b"ipm_version", b""))
     started = real(header.get(b"stamp_init"))
     job = text(task.texts.get(b"job", b""))
     return Facts(
-        format=f"IPM {version}".strip(),
+        format=f"IPM {version.text}".strip(),
         ranks=task.size,
+        records=version.records,
         command=text(task.texts.get(b"cmdline", b"")),
         user=text(header.get(b"username", b"")),
         job="" if job == "unknown" else job,
         machine=text(task.tags.get(b"host", {}).get(b"mach_info", b"")),
         started=started if 0 < started < 2**33 else None,
-        caption=ROUNDED if version.startswith("2") else "",
+        caption=ROUNDED if version.is_second else "",
     )
 
 
-def _may_log_local_ranks(facts: Facts, head: bytes) -> bool:
-    """Before 2.0.6, IPM 2 logs a peer's rank in its communicator. What the vendor fork does is not known."""
-    return re.match(r"IPM 2\.0\.[0-5]\b", facts.format) is not None or b"<comms" in head
-
-
-def _parse_all(first: list[Task], rest: Iterator[list[Task]], facts: Facts) -> Iterator[_Batch]:
+def _parse_all(first: list[Task], rest: Iterator[list[Task]], version: Version) -> Iterator[_Batch]:
     """Arrow parses outside the GIL, so batches are parsed while the next are scanned."""
-    yield _parse(first, facts)
+    yield _parse(first, version)
     waiting: deque[Future[_Batch]] = deque()
     with ThreadPoolExecutor(_THREADS) as threads:
         for tasks in rest:
-            waiting.append(threads.submit(_parse, tasks, facts))
+            waiting.append(threads.submit(_parse, tasks, version))
             if len(waiting) > _THREADS:
                 yield waiting.popleft().result()
         for future in waiting:
             yield future.result()
 
 
-def _parse(tasks: list[Task], facts: Facts) -> _Batch:
+def _parse(tasks: list[Task], version: Version) -> _Batch:
     parsed = ipm_entries.parse([task.entries or memoryview(b"") for task in tasks])
     kinds = [kind_of(call) for call in parsed.calls]
     has_peer = [
-        kind in WITH_PEER
-        and (kind is not Kind.ROOTED or not facts.format.startswith("IPM 0") or call in _ROOTED_IN_VERSION_0)
+        kind in WITH_PEER and (kind is not Kind.ROOTED or not version.is_first or call in _ROOTED_IN_VERSION_0)
         for call, kind in zip(parsed.calls, kinds, strict=True)
     ]
-    outside = parsed.orank >= facts.ranks
+    outside = parsed.orank >= tasks[0].size
     named = np.array(has_peer, bool)[parsed.call] & (parsed.orank >= 0) & ~outside
     region, regions = _regions(parsed, tasks)
     times = np.where(np.isfinite(parsed.times), parsed.times, np.nan).clip(-1e30, 1e30)
@@ -189,13 +187,13 @@ def _parse(tasks: list[Task], facts: Facts) -> _Batch:
 
 
 def _regions(parsed: ipm_entries.Entries, tasks: list[Task]) -> tuple[np.ndarray, list[str]]:
-    """Region ids are given per task in order of first use, so they are matched across ranks by label."""
+    """Region ids are given per task in order of first use, so they are matched across ranks by path."""
     codes, keys = pd.factorize(parsed.region.clip(0, 2**31) * len(tasks) + parsed.task)
     labels: dict[str, int] = {}
     indexes = []
     for key in keys.tolist():
         region, task = divmod(key, len(tasks))
-        indexes.append(labels.setdefault(tasks[task].region_labels.get(region, f"region {region}"), len(labels)))
+        indexes.append(labels.setdefault(tasks[task].region_paths.get(region, f"region {region}"), len(labels)))
     return np.array(indexes, np.int32)[codes], list(labels)
 
 
@@ -213,8 +211,25 @@ def _task_row(task: Task) -> tuple:
 
 
 def _totals(task: Task) -> Iterator[tuple]:
-    for tag, _, seconds in _FUNC.findall(b"".join(task.totals)):
-        func = attributes(tag)
-        count = real(func.get(b"count"))
-        if not math.isnan(count) and 0 <= count <= limits.VALUE:
-            yield task.rank, text(func.get(b"name", b"")), int(count), real(func.get(b"bytes")), real(seconds)
+    for region, funcs in task.totals:
+        for tag, _, seconds in _FUNC.findall(funcs):
+            func = attributes(tag)
+            call, count = text(func.get(b"name", b"")), real(func.get(b"count"))
+            if not math.isnan(count) and 0 <= count <= limits.VALUE:
+                yield task.rank, call, region, int(count), real(func.get(b"bytes")), real(seconds)
+
+
+def _own_totals(totals: pd.DataFrame, regions: pd.DataFrame) -> pd.DataFrame:
+    """A region repeats the totals of those inside it, so theirs are taken off."""
+    nested = regions.loc[regions["parent"] != "", ["region", "parent"]].drop_duplicates("region")
+    if totals.empty or nested.empty:
+        return totals
+    keys, amounts = ["rank", "call", "region"], ["count", "bytes", "seconds"]
+    totals = totals.astype({"call": "str", "region": "str"})
+    inner = totals.merge(nested, on="region").drop(columns="region").rename(columns={"parent": "region"})
+    own = totals.groupby(keys)[amounts].sum(min_count=1)
+    own -= inner.groupby(keys)[amounts].sum().reindex(own.index, fill_value=0)
+    return table("totals", dict(own[own["count"] > 0].clip(lower=0).reset_index()))
+
+
+READER = Reader("ipm", recognises, read)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
 from ipmviz.logs.markup import TAG_REST, attributes, real, text
-from ipmviz.logs.run import NO_REGION
+from ipmviz.logs.run import NO_REGION, PATH_SEPARATOR
 
 # Finding the next whole task costs a pass over the buffer, so a file of nothing but damage is given up.
 MOST_DAMAGED = 1000
@@ -38,10 +38,10 @@ class Task:
     size: int
     tags: dict[bytes, dict[bytes, bytes]]
     texts: dict[bytes, bytes] = field(default_factory=dict)
-    region_labels: dict[int, str] = field(default_factory=lambda: {0: NO_REGION})
-    regions: list[tuple[int, str, str, float, float]] = field(default_factory=list)
+    region_paths: dict[int, str] = field(default_factory=lambda: {0: NO_REGION})
+    regions: list[tuple[int, str, str, str, float, float]] = field(default_factory=list)
     counters: list[tuple[int, str, str, float]] = field(default_factory=list)
-    totals: list[bytes] = field(default_factory=list)
+    totals: list[tuple[str, bytes]] = field(default_factory=list)  # a region's path and its <func> elements
     entries: memoryview | None = None
 
 
@@ -142,8 +142,7 @@ def _task(buffer: bytes, position: int) -> tuple[Task, int]:
         elif name == b"func":
             if funcs := _FUNCS.match(buffer, token.start()):
                 position = funcs.end()
-                if len(open_regions) <= 1:  # a parent repeats its children's totals
-                    task.totals.append(funcs[0])
+                task.totals.append((open_regions[-1] if open_regions else NO_REGION, funcs[0]))
         else:
             position = _element(buffer, position, name, task, open_regions)
     return task, position
@@ -153,12 +152,13 @@ def _region(buffer: bytes, position: int, task: Task, open_regions: list[str]) -
     raw = _RAW_REGION.match(buffer, position)
     tag, empty, position = _tag(buffer, raw.end() if raw else position)
     label = text(raw[1] if raw else tag.get(b"label", b""))
-    by_position = 0 if label == NO_REGION else len(task.region_labels)
-    task.region_labels[_whole(tag[b"id"]) if b"id" in tag else by_position] = label
+    by_position = 0 if label == NO_REGION else len(task.region_paths)
     parent = open_regions[-1] if open_regions else ""
-    task.regions.append((task.rank, label, parent, real(tag.get(b"wtime")), real(tag.get(b"mtime"))))
+    path = parent + PATH_SEPARATOR + label if parent else label
+    task.region_paths[_whole(tag[b"id"]) if b"id" in tag else by_position] = path
+    task.regions.append((task.rank, path, label, parent, real(tag.get(b"wtime")), real(tag.get(b"mtime"))))
     if not empty:
-        open_regions.append(label)
+        open_regions.append(path)
     return position
 
 
@@ -195,10 +195,10 @@ def _tag(buffer: bytes, position: int) -> tuple[dict[bytes, bytes], bool, int]:
 
 
 def _after(buffer: bytes, mark: bytes, position: int) -> int:
-    found = buffer.find(mark, position)
-    if found < 0:
+    start = buffer.find(mark, position)
+    if start < 0:
         raise _BrokenError
-    return found + len(mark)
+    return start + len(mark)
 
 
 def _whole(raw: bytes | None) -> int:

@@ -1,8 +1,8 @@
-"""Read Open MPI's monitoring files: one a rank, together one run."""
+"""Read Open MPI's monitoring files: one per rank, together one run."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from ipmviz.errors import InputError
 from ipmviz.logs import limits
 from ipmviz.logs.content import Content
 from ipmviz.logs.pairs import entries_of_pairs
-from ipmviz.logs.run import Facts, LogWarning, Run, table
+from ipmviz.logs.reader import OpenLog, Reader
+from ipmviz.logs.run import Capability, Facts, LogWarning, Run, WarningKind, table
 
 MIXED = "These counts include the messages inside collectives; record with pml_monitoring_enable 2 to leave them out."
 _TRAFFIC = re.compile(rb"([EICSR])\s+(\d{1,9})\s+(\d{1,9})\s+(\d{1,18}) bytes\s+(\d{1,15}) msgs sent")
 _OWN_RANK = re.compile(rb"(?:O2A|A2O|A2A)\s+(\d{1,9})\s")
+_RANK_AND_AFTER = re.compile(r"\d+\D*$")
 _WORLD = re.compile(rb"D\s+MPI_COMM_WORLD\s+procs:")
 
 
@@ -27,14 +29,18 @@ class _File:
     whole: bool = False
 
 
-def recognises(head: bytes) -> bool:
-    return head.lstrip().startswith(b"# POINT TO POINT")
+def recognises(content: Content) -> bool:
+    return content.head.lstrip().startswith(b"# POINT TO POINT")
 
 
-def read(contents: Iterable[Content]) -> Run:
+def run_of(name: PurePosixPath) -> tuple[PurePosixPath, str]:
+    return name.parent, _RANK_AND_AFTER.sub("", name.name.removesuffix(".bz2")).strip(".")
+
+
+def read(opened: OpenLog) -> Run:
     files: dict[int, _File] = {}
     broken = 0
-    for file in map(_read_file, contents):
+    for file in map(_read_file, opened.contents()):
         if file.rank is None or not file.whole:
             broken += 1
         elif files.setdefault(file.rank, file) is not file:
@@ -50,7 +56,7 @@ def read(contents: Iterable[Content]) -> Run:
     if len(files) < ranks or broken:
         warnings.append(
             LogWarning(
-                "truncated" if broken else "partial",
+                WarningKind.TRUNCATED if broken else WarningKind.PARTIAL,
                 f"There are whole monitoring files for {len(files)} of {ranks} ranks, so the other rows are "
                 "unknown; supply the folder with every rank's .prof file.",
             )
@@ -59,7 +65,7 @@ def read(contents: Iterable[Content]) -> Run:
         Facts(
             "Open MPI monitoring",
             ranks,
-            lacks=("calls", "sizes", "seconds"),
+            frozenset({Capability.MESSAGES, Capability.BYTES, Capability.EXACT_SIZES}),
             caption=MIXED if b"C" in kinds and b"I" not in kinds else "",
         ),
         entries_of_pairs(sender, receiver, messages, volume, np.nan),
@@ -90,3 +96,6 @@ def _read_file(content: Content) -> _File:
         elif line and not line.startswith(b"#") and not file.whole:
             return _File()
     return file
+
+
+READER = Reader("openmpi", recognises, read, run_of=run_of)

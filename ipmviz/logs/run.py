@@ -1,7 +1,8 @@
-"""One job's log, in columns."""
+"""One job's log, in columns. docs/python.md says what each column means."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 
 NO_PEER = -1
 NO_REGION = "ipm_noregion"
+# A region is known by its path of labels, because one label can occur inside two regions.
+PATH_SEPARATOR = "/"
 
 COLUMNS: dict[str, dict[str, str]] = {
     # All of a rank's calls with one name, size, peer and region. `bytes` is the size of one call; it is a
@@ -24,7 +27,18 @@ COLUMNS: dict[str, dict[str, str]] = {
         "fastest": "float32",
         "slowest": "float32",
     },
-    # One row a rank that the log has. `detailed` is whether its entries were logged.
+    # Messages that are not one per call, such as those of MPI_Startall and MPI_Alltoallv. `count` counts messages,
+    # and `direction` is a Direction.
+    "transfers": {
+        "rank": "int32",
+        "call": "category",
+        "bytes": "float64",
+        "peer": "int32",
+        "region": "category",
+        "count": "int64",
+        "direction": "category",
+    },
+    # One row per rank that the log has. `detailed` is whether its entries were logged.
     "tasks": {
         "rank": "int32",
         "detailed": "bool",
@@ -37,10 +51,21 @@ COLUMNS: dict[str, dict[str, str]] = {
         "memory": "float64",
         "switch_sent": "float64",
         "switch_received": "float64",
+        "gflop_rate": "float64",
+        "runnable": "float64",  # the seconds for which the rank was ready to run but waited for a core
     },
-    # IPM's own per-call totals, kept for the ranks that have no timed entries to add up.
-    "totals": {"rank": "int32", "call": "category", "count": "int64", "bytes": "float64", "seconds": "float64"},
-    "regions": {"rank": "int32", "region": "str", "parent": "str", "wall": "float64", "mpi": "float64"},
+    # IPM's own totals per call, kept for the ranks that have no timed entries to add up. A region's totals leave
+    # out those of the regions inside it. An empty `region` stands for the whole run.
+    "totals": {
+        "rank": "int32",
+        "call": "category",
+        "region": "category",
+        "count": "int64",
+        "bytes": "float64",
+        "seconds": "float64",
+    },
+    # `region` and `parent` are paths. The times include those of the regions inside.
+    "regions": {"rank": "int32", "region": "str", "label": "str", "parent": "str", "wall": "float64", "mpi": "float64"},
     "counters": {"rank": "int32", "region": "str", "counter": "str", "value": "float64"},
 }
 
@@ -51,34 +76,75 @@ def table(name: str, columns: Mapping[str, Any] | None = None) -> pd.DataFrame:
     rows = len(columns.get("rank", ()))
     typed = {}
     for column, dtype in COLUMNS[name].items():
-        values = columns.get(column, [] if rows == 0 else "" if dtype == "str" else np.nan)
+        values = columns.get(column, [] if rows == 0 else "" if dtype in ("str", "category") else np.nan)
         typed[column] = pd.Series(values, index=pd.RangeIndex(rows), dtype=dtype, copy=False)
     return pd.DataFrame(typed, copy=False)
 
 
 def table_of_rows(name: str, rows: Iterable[tuple]) -> pd.DataFrame:
+    """Rows may stop short of the last columns."""
     return table(name, dict(zip(COLUMNS[name], zip(*rows, strict=True), strict=False)))
+
+
+class Direction(StrEnum):
+    SENT = "sent"
+    FETCHED = "fetched"  # from the peer, which makes no call for it
+    RECEIVED = "received"  # the peer logs the same message as sent
+
+
+class Capability(StrEnum):
+    """Something that a format records."""
+
+    CALLS = "calls"  # their names
+    SIZES = "sizes"  # of single calls, not only a pair's total
+    MESSAGES = "messages"
+    BYTES = "bytes"
+    SECONDS = "seconds"
+    EXACT_SIZES = "exact sizes"
+    RECEIVED_SIZES = "received sizes"  # what arrived, not the buffer that was posted
+    VECTOR_SIZES = "vector sizes"  # all that a rank gives to MPI_Alltoallv and its kin, not only its own block
+    PERSISTENT_VOLUME = "persistent volume"
+    RANK_MEMORY = "memory per rank"
+    WHOLE_HOST_NAMES = "whole host names"
+
+
+# What a format needs for all the pages and methods.
+ENTRIES = frozenset({Capability.CALLS, Capability.SIZES, Capability.MESSAGES, Capability.BYTES, Capability.SECONDS})
+
+
+class WarningKind(StrEnum):
+    TRUNCATED = "truncated"
+    TERSE = "terse"
+    PARTIAL = "partial"
+    NO_MPI = "no-mpi"
+    TRAILING_DATA = "trailing-data"
+    PERSISTENT = "persistent"
+    LOCAL_RANKS = "local-ranks"
+    TABLE_FULL = "table-full"
+    DAMAGED = "damaged"  # of the library's copy, not of the log
+    LABELS_DAMAGED = "labels-damaged"
 
 
 @dataclass(frozen=True)
 class LogWarning:
-    kind: str
+    kind: WarningKind
     message: str
 
 
 @dataclass(frozen=True)
 class Facts:
-    """`lacks` names what the format does not record: calls, sizes, messages, bytes or seconds."""
+    """`format` and `caption` are for people. Code asks what the format `records`, or which `reader` read it."""
 
     format: str
     ranks: int
+    records: frozenset[Capability]
     command: str = ""
     user: str = ""
     job: str = ""
     machine: str = ""
     started: float | None = None
-    lacks: tuple[str, ...] = ()
     caption: str = ""
+    reader: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +155,7 @@ class Run:
     totals: pd.DataFrame = field(default_factory=lambda: table("totals"))
     regions: pd.DataFrame = field(default_factory=lambda: table("regions"))
     counters: pd.DataFrame = field(default_factory=lambda: table("counters"))
+    transfers: pd.DataFrame = field(default_factory=lambda: table("transfers"))
     warnings: tuple[LogWarning, ...] = ()
 
     @property

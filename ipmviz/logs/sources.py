@@ -14,6 +14,7 @@ from ipmviz.errors import MENDABLE, InputError, explain
 from ipmviz.logs import archives, formats, sheets
 from ipmviz.logs.archives import Member, member_name
 from ipmviz.logs.content import Content, open_content
+from ipmviz.logs.reader import Log, Options, Reader
 from ipmviz.units import listing
 
 LABEL_SPELLINGS = {
@@ -22,8 +23,9 @@ LABEL_SPELLINGS = {
     "dwarf": ("dwarf",),
     "input": ("input",),
 }
+# What batch systems and people call the folder of one job: 4711, slurm-4711, run_3, 4711.server or 2026-01-31.
+_JOB_FOLDER = re.compile(r"(?:job|slurm|run|pbs|lsf)?[-_. ]?(?:\d+|\d{4,}[-_.\[].*)", re.I)
 _SUFFIXES = re.compile(r"(?:\.(?:ipm|xml|csv|tsv|txt|gz|bz2|xz|zst|zip|tar|tgz))+$", re.I)
-_RANK_SUFFIX = re.compile(r"\d+(?=\D*$)")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Source:
 
     title: str
     name: str
-    paths: tuple[Path, ...]
+    log: Log
     temporary: bool
     labels: dict[str, str] = field(default_factory=dict)
     stated: bool = False
@@ -48,6 +50,7 @@ class Finder:
     spool: Callable[[], Path]
     known: Callable[[Path], bool] = lambda path: False
     labelled: bool = True
+    options: Options = field(default_factory=Options)
     sources: list[Source] = field(default_factory=list)
     failures: list[tuple[str, str]] = field(default_factory=list)
     skipped: int = 0
@@ -99,8 +102,8 @@ class Finder:
     def _add_tree(
         self, members: Iterable[Member], title: str, name: str, temporary: bool, chosen: bool = False
     ) -> None:
-        logs: list[tuple[PurePosixPath, tuple[Path, ...], str]] = []
-        monitored: dict[tuple[PurePosixPath, str], list[Path]] = defaultdict(list)
+        logs: list[tuple[PurePosixPath, dict[str, Path], str]] = []
+        several: dict[tuple[PurePosixPath, str], dict[str, Path]] = defaultdict(dict)
         stated: dict[str, dict[str, str]] = {}
         for member in members:
             member_title = os.path.join(title, member.name)
@@ -109,22 +112,23 @@ class Finder:
                     self.skipped += 1
                 elif _is_labels(member.name):
                     stated |= _read_labels(member.path, member.name.parent) if self.labelled else {}
-                elif (kind := self._kind(member.name, member.path, chosen)) == formats.ARCHIVE:
+                elif self.known(member.path):
+                    logs.append(_single(member.name, member.path))
+                elif (reader := _reader_of(member.name, member.path, chosen)) is None:
                     self._add_archive(member.path, member_title, nested=temporary and not chosen)
-                elif kind == formats.OPENMPI:
-                    stem = _RANK_SUFFIX.sub("", _SUFFIXES.sub("", member.name.name))
-                    monitored[member.name.parent, stem].append(member.path)
+                elif reader.run_of:
+                    folder, stem = reader.run_of(member.name)
+                    several[folder, stem][str(member.name.relative_to(folder))] = member.path
                 else:
-                    logs.append((member.name, (member.path,), _SUFFIXES.sub("", member.name.name)))
+                    logs.append(_single(member.name, member.path))
             except MENDABLE as error:
                 if isinstance(error, formats.NotALogError) and not chosen and not error.related:
                     self.skipped += 1
                 else:
                     self.failures.append((member_title, explain(error)))
-        for (folder, stem), paths in monitored.items():
-            alone = sum(other == folder for other, _ in monitored) == 1 and (folder.name or name)
-            prefix = stem.removesuffix(".prof").strip(".")
-            logs.append((folder if alone else folder / prefix, tuple(paths), alone or prefix))
+        for (folder, stem), files in several.items():
+            alone = sum(other == folder for other, _ in several) == 1 and (folder.name or name)
+            logs.append((folder if alone else folder / stem, files, alone or stem))
         by_name = {key.rsplit("/", 1)[-1]: key for key in stated}
         exact = {_label_key(where) for where, _, _ in logs}
         used = set()
@@ -133,20 +137,16 @@ class Finder:
             if key not in stated and by_name.get(_label_key(where.name), key) not in exact:
                 key = by_name[_label_key(where.name)]  # the sheet gives the file's name with another path, or none
             used.add(key)
-            by_folder = {"code": where.parts[0]} if self.labelled and where.parts[1:] else {}
+            in_code_folder = self.labelled and len(where.parts) > 1 and not is_job_folder(where.parts[0])
+            by_folder = {"code": where.parts[0]} if in_code_folder else {}
             labels = stated.get(key, {}) if stated else by_folder
             run_title = os.path.join(title, *where.parts)
-            self.sources.append(Source(run_title, run_name or where.name, files, temporary, labels, bool(stated)))
+            log = Log(tuple(files.values()), tuple(files), self.options)
+            self.sources.append(Source(run_title, run_name or where.name, log, temporary, labels, bool(stated)))
         if missing := sorted(stated.keys() - used):
             self.failures.append(
                 (os.path.join(title, "labels.csv"), f"No log here is called {listing(missing, 3)}; correct the names.")
             )
-
-    def _kind(self, name: PurePosixPath, path: Path, chosen: bool) -> str:
-        if self.known(path):
-            return "known"
-        with open_content(path) as content:
-            return _kind(name, content, chosen)
 
     def _add_archive(self, path: Path, title: str, nested: bool) -> None:
         if nested:
@@ -157,29 +157,48 @@ class Finder:
         self._add_wrapped(members, title, _SUFFIXES.sub("", os.path.basename(title)))
 
 
+def is_job_folder(name: str) -> bool:
+    return _JOB_FOLDER.fullmatch(name) is not None
+
+
 def _shown(path: Path | str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def _kind(name: PurePosixPath, content: Content, chosen: bool) -> str:
+def _single(name: PurePosixPath, path: Path) -> tuple[PurePosixPath, dict[str, Path], str]:
+    return name, {name.name: path}, _SUFFIXES.sub("", name.name)
+
+
+def _reader_of(name: PurePosixPath, path: Path, chosen: bool) -> Reader | None:
+    with open_content(path) as content:
+        return _reader(name, content, chosen)
+
+
+def _reader(name: PurePosixPath, content: Content, chosen: bool) -> Reader | None:
+    """None for an archive."""
     if name.suffix == ".otf2":
         raise formats.NotALogError(formats.OTF2, related=True)
+    if formats.is_archive(content):
+        return None
     try:
-        kind = formats.recognise(content)
+        reader = formats.recognise(content)
     except formats.NotALogError as error:
         error.related |= ".ipm" in name.suffixes  # as a job that was killed leaves it
         raise
-    # A job's folder is full of columns of numbers that are no matrices of traffic.
-    if kind == formats.MATRIX and not chosen and not re.search(r"\.[ct]sv\b", name.name, re.I):
+    if reader.suffixes and not chosen and not {suffix.lower() for suffix in name.suffixes} & set(reader.suffixes):
         raise formats.NotALogError("")
-    return kind
+    return reader
 
 
 def _wanted(name: PurePosixPath, start: IO[bytes]) -> bool:
+    if "__MACOSX" in name.parts:
+        return False
     try:
-        return "__MACOSX" not in name.parts and (_is_labels(name) or bool(_kind(name, Content(start), False)))
+        if not _is_labels(name):
+            _reader(name, Content(start), False)
     except InputError as error:
         return getattr(error, "related", True)
+    return True
 
 
 def _is_labels(name: PurePosixPath) -> bool:
@@ -194,7 +213,7 @@ def _label_key(name: PurePosixPath | str) -> str:
 def _read_labels(path: Path, folder: PurePosixPath) -> dict[str, dict[str, str]]:
     labels: dict[str, dict[str, str]] = {}
     with open_content(path) as content:
-        sheet = sheets.find_header(content.head, LABEL_SPELLINGS, lambda found: {"file", "code"} <= found)
+        sheet = sheets.find_header(content.head, LABEL_SPELLINGS, lambda names: {"file", "code"} <= names)
         if sheet is None:
             raise InputError("The sheet has no header with the columns file and code; add one.")
         for line, cells in sheets.rows(content.lines(), sheet.delimiter, sheet.line + 1):

@@ -1,23 +1,24 @@
-"""Computed results, in diskcache. A cache that is missing, damaged or full only costs time."""
+"""Computed results, in diskcache. A cache that is missing, damaged, locked or full only costs time."""
 
-import functools
 import hashlib
+import logging
+import os
+import queue
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import diskcache
 
-from ipmviz.bundled import PACKAGE
-from ipmviz.storage import codec
+from ipmviz.classify import codec
 from ipmviz.storage.files import private_folder
 
-Result = TypeVar("Result")
-
 SIZE_LIMIT = 4 * 2**30
+LOCK_SECONDS = 5
 
 
 class PlainDisk(diskcache.Disk):
@@ -41,71 +42,106 @@ class PlainDisk(diskcache.Disk):
             raise OSError("The entry is damaged") from None  # which diskcache takes for a miss
 
 
-def open_store(folder: Path) -> diskcache.Cache:
-    """A diskcache in a private folder, started afresh if it is damaged."""
+class Cache:
+    """In `folder`, or in a local folder if that one is locked, is read-only or has no file locks."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._store: diskcache.Cache | None = None
+        self._given_up = False
+        self._opening = threading.Lock()
+
+    def get(self, key: str) -> Any:
+        """None on a miss."""
+        with self._forgiving():
+            store = self._opened()
+            return None if store is None else store.get(key)
+
+    def set(self, key: str, value: Any) -> None:
+        with self._forgiving():
+            if (store := self._opened()) is not None:
+                store.set(key, value)
+
+    def _opened(self) -> diskcache.Cache | None:
+        with self._opening:
+            if not self._given_up and (self._store is None or not (self._folder / diskcache.core.DBNAME).exists()):
+                self._store = self._open_here_or_locally()
+                self._given_up = self._store is None
+            return self._store
+
+    def _open_here_or_locally(self) -> diskcache.Cache | None:
+        try:
+            return _open(self._folder)
+        except (OSError, sqlite3.Error, diskcache.Timeout) as error:
+            problem = (
+                f"ipmviz: The cache in {self._folder} cannot be used ({getattr(error, 'strerror', None) or error})"
+            )
+        name = hashlib.sha256(os.fsencode(self._folder)).hexdigest()[:16]
+        for parent in dict.fromkeys([os.environ.get("TMPDIR") or "/tmp", "/tmp"]):
+            with suppress(OSError, sqlite3.Error, diskcache.Timeout):
+                folder = _own_folder(Path(parent)) / name
+                store, self._folder = _open(folder), folder
+                logging.getLogger("ipmviz").warning("%s, so results are cached in %s instead.", problem, folder)
+                return store
+        logging.getLogger("ipmviz").warning("%s, so results are not cached.", problem)
+        return None
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            with suppress(OSError):
+                yield
+        except (sqlite3.OperationalError, diskcache.Timeout):  # busy or full
+            self._store = None
+        except sqlite3.DatabaseError:
+            self._store = None
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _own_folder(shared: Path) -> Path:
+    folder = shared / f"ipmviz-cache-{os.getuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.is_symlink() or folder.stat().st_uid != os.getuid():
+        raise PermissionError(folder)
+    return folder
+
+
+def _open(folder: Path) -> diskcache.Cache:
+    """Started afresh if it is damaged, but never because it is busy."""
 
     def attempt() -> diskcache.Cache:
         private_folder(folder.parent)
+        _check_lock(private_folder(folder) / diskcache.core.DBNAME)
         # A write-ahead log needs shared memory, which the file systems of clusters do not give.
         return diskcache.Cache(
-            str(private_folder(folder)), timeout=10, disk=PlainDisk, size_limit=SIZE_LIMIT,
+            str(folder), timeout=LOCK_SECONDS, disk=PlainDisk, size_limit=SIZE_LIMIT,
             sqlite_journal_mode="truncate", sqlite_synchronous=0, sqlite_mmap_size=0,
         )  # fmt: skip
 
     try:
         return attempt()
+    except sqlite3.OperationalError:
+        raise
     except sqlite3.DatabaseError:
         shutil.rmtree(folder, ignore_errors=True)
         return attempt()
 
 
-@functools.cache
-def code_version() -> str:
-    """Changes with any line of the code that computes, so that no result outlives the code that made it."""
-    digest = hashlib.sha256()
-    for package in ("logs", "analysis", "classify", "storage", "workspace"):
-        for path in sorted((PACKAGE / package).glob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+def _check_lock(database: Path) -> None:
+    """diskcache would wait a minute for a lock, and on NFS without a lock daemon the request never returns."""
+    answer: queue.Queue[sqlite3.Error | None] = queue.Queue()
 
-
-def key_of(*parts: object) -> str:
-    """The parts must be plain values or settings, whose `repr` says everything about them."""
-    return hashlib.sha256(repr((code_version(), parts)).encode()).hexdigest()[:32]
-
-
-class Cache:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._store: diskcache.Cache | None = None
-
-    def get(self, key: str) -> Any:
-        """None on a miss."""
-        with self._forgiving():
-            return self._opened().get(key)
-
-    def set(self, key: str, value: Any) -> None:
-        with self._forgiving():
-            self._opened().set(key, value)
-
-    def remember(self, key: str, compute: Callable[[], Result]) -> Result:
-        value: Result | None = self.get(key)
-        if value is None:
-            value = compute()
-            self.set(key, value)
-        return value
-
-    def _opened(self) -> diskcache.Cache:
-        if self._store is None or not (self._folder / diskcache.core.DBNAME).exists():
-            self._store = open_store(self._folder)
-        return self._store
-
-    @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def take_lock() -> None:
         try:
-            with suppress(OSError, diskcache.Timeout):
-                yield
-        except sqlite3.DatabaseError as error:
-            self._store = None
-            if not isinstance(error, sqlite3.OperationalError):  # damaged, not merely busy or full
-                shutil.rmtree(self._folder, ignore_errors=True)
+            with closing(sqlite3.connect(database, LOCK_SECONDS, isolation_level=None)) as connection:
+                connection.execute("BEGIN IMMEDIATE")
+            answer.put(None)
+        except sqlite3.Error as error:
+            answer.put(error)
+
+    threading.Thread(target=take_lock, daemon=True).start()
+    try:
+        if error := answer.get(timeout=2 * LOCK_SECONDS):
+            raise error
+    except queue.Empty:
+        raise TimeoutError("the file system grants no locks") from None

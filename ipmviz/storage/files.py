@@ -1,11 +1,14 @@
 """Private folders, and writes that happen whole or not at all."""
 
+import json
 import os
+import shutil
 import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 
 def private_folder(folder: Path) -> Path:
@@ -38,3 +41,31 @@ def replace(path: Path, data: bytes, aside: Path, *, durable: bool = True) -> No
         with suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """A file of the user's, which a full disk leaves as it was. A pipe or a device is simply written to."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)
+        return
+    target = path.resolve()
+    aside = target.with_name(f".ipmviz-{uuid.uuid4().hex}")
+    try:
+        aside.write_bytes(data)
+        if target.exists():
+            shutil.copymode(target, aside)
+        aside.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with suppress(OSError):
+            aside.unlink()
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Empty if the file is missing or damaged."""
+    try:
+        value = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return {}
+    return value if isinstance(value, dict) else {}

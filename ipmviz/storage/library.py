@@ -1,42 +1,36 @@
-"""The user's runs and labels: plain files, one folder a run, named by the hash of its content.
+"""The user's runs and labels: plain files, one folder per run, named by the hash of its content.
 
 Everything is written aside and renamed into place. That needs no lock, so several programs on several machines
 can share a library, and one that is killed leaves nothing half-written.
 """
 
-import dataclasses
+import hashlib
 import json
-import os
 import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
 
 import pandas as pd
 
+from ipmviz.classify.codec import DamagedError
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
+from ipmviz.logs.reader import Log
 from ipmviz.logs.run import Run
-from ipmviz.storage import codec, files, run_files
-from ipmviz.storage.codec import DamagedError
+from ipmviz.storage import files, label_files, listing, run_files
+from ipmviz.storage.label_files import StoredLabels
 from ipmviz.storage.labels import Labels
+from ipmviz.storage.run_files import Origin, Record
 
-Result = TypeVar("Result")
-
-FORMAT = 1
+FORMAT = 2
 ID = re.compile(r"[0-9a-f]{20}")
-DAMAGED = "damaged"
-ABANDONED_SECONDS = 2 * 24 * 3600
-LISTING = {
-    "id": "str", "name": "str", "code": "str", "dwarf": "str", "input": "str", "collection": "str", "ranks": "int64",
-    "entries": "int64", "format": "str", "command": "str", "warnings": "str", "advice": "str", "added": "float64",
-    "path": "str", "stamp": "str",
-}  # fmt: skip
+DERIVED = "derived"
+KEPT_SECONDS = 2 * 24 * 3600  # what a killed program left, and a deleted run
 
 
 @dataclass(frozen=True)
@@ -47,22 +41,32 @@ class Library:
     def open(cls, root: Path, *, disposable: bool = False) -> "Library":
         """Create the library if there is none. One of a newer format is refused before anything is written."""
         marker = root / "format.json"
-        if disposable and marker.exists() and _read_json(marker).get("format") != FORMAT:
+        if disposable and marker.exists() and files.read_json(marker).get("format") != FORMAT:
             shutil.rmtree(root)
+        if marker.exists() and (version := files.read_json(marker).get("format")) not in range(1, FORMAT + 1):
+            raise InputError(
+                f"The library in {root} has format {version}, which is newer than this ipmviz; upgrade ipmviz."
+                if isinstance(version, int)
+                else f'The file {marker} is damaged; restore it, or write {{"format": {FORMAT}}} in it.'
+            )
+        library = cls(root)
         if marker.exists():
-            version = _read_json(marker).get("format")
-            if version != FORMAT:
-                raise InputError(
-                    f"The library in {root} has format {version}, newer than this ipmviz reads; upgrade ipmviz."
-                    if isinstance(version, int)
-                    else f'The file {marker} is damaged; restore it, or write in it {{"format": {FORMAT}}}.'
-                )
-        library = cls(files.private_folder(root))
-        for name in ("runs", "incoming"):
-            files.private_folder(root / name)
-        if not marker.exists():
-            files.replace(marker, json.dumps({"format": FORMAT}).encode(), library.incoming)
+            with suppress(OSError):  # it may be read-only
+                library._make_folders()
+        else:
+            library._make_folders()
+            library._claim_format()
         return library
+
+    def _make_folders(self) -> None:
+        for folder in (self.root, self.root / "runs", self.incoming):
+            files.private_folder(folder)
+
+    def _claim_format(self) -> None:
+        """Before each write. An older release would misread what this one stores, and now refuses the library."""
+        marker = self.root / "format.json"
+        if files.read_json(marker).get("format") != FORMAT:
+            files.replace(marker, json.dumps({"format": FORMAT}).encode(), self.incoming)
 
     @property
     def incoming(self) -> Path:
@@ -89,105 +93,123 @@ class Library:
             shutil.rmtree(folder, ignore_errors=True)
 
     def sweep(self) -> None:
-        """Remove what killed programs left aside, once no live one can still be using it."""
-        for path in [*self.incoming.iterdir(), *(self.root / "runs").glob(".*")]:
+        """Remove deleted runs, and what killed programs left aside, once nobody can still want them."""
+        for path in [*self.incoming.glob("*"), *(self.root / "runs").glob(".*")]:
             with suppress(OSError):
-                if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
+                if time.time() - path.stat().st_mtime > KEPT_SECONDS:
                     shutil.rmtree(path) if path.is_dir() else path.unlink()
 
-    def store(self, run_id: str, run: Run, labels: Labels, paths: Sequence[Path], stamp: str | None) -> bool:
+    def store(self, run_id: str, run: Run, labels: Labels, log: Log, stamp: str) -> bool:
         """Whether the run is new. Without a `stamp` the files will not last, so a copy of them is kept.
 
-        A run that is already here keeps its labels, and is mended if it was damaged.
+        A run that is already here keeps its labels. Its data are replaced if they were damaged, or if `log` brings
+        other options.
         """
-        if self.is_whole(run_id):
+        old = self.record(run_id) if self.is_whole(run_id) else None
+        if old and listing.options_text(log.options) in ("", listing.options_text(old.origin.options)):
             return False
-        origin = {"paths": [str(path.absolute()) for path in paths], "stamp": stamp} if stamp else {}
+        self._claim_format()
+        paths = tuple(str(path.absolute()) for path in log.paths) if stamp else ()
         with self.aside() as folder:
-            run_files.write(folder, run, origin)
+            run_files.write(folder, run, Origin(log.names, log.options, paths, stamp))
             if not stamp:
-                run_files.keep_originals(folder, paths)
-            with files.create(folder / run_files.LABELS) as file:
-                file.write(_labels_json(labels))
+                run_files.keep_originals(folder, log.paths)
+            label_files.write_first(folder, labels)
             try:
                 folder.rename(self.root / "runs" / run_id)
             except OSError:
                 if not self.has(run_id):
                     raise
-                if not self.is_whole(run_id):
-                    self._mend(run_id, folder)
+                if old or not self.is_whole(run_id):
+                    self._take_data(run_id, folder)
                 return False
         return True
 
-    def _mend(self, run_id: str, fresh: Path) -> None:
+    def rewrite(self, run_id: str, run: Run, origin: Origin) -> None:
+        self._claim_format()
+        with self.aside() as folder:
+            run_files.write(folder, run, origin)
+            self._take_data(run_id, folder)
+
+    def _take_data(self, run_id: str, fresh: Path) -> None:
         """Move the data of `fresh` over the run's. The record goes last, since its checksums vouch for the rest."""
         folder = self.folder(run_id)
-        shutil.rmtree(folder / "derived", ignore_errors=True)
+        shutil.rmtree(folder / DERIVED, ignore_errors=True)
         if (fresh / run_files.ORIGINALS).exists():
             shutil.rmtree(folder / run_files.ORIGINALS, ignore_errors=True)
         for path in fresh.iterdir():
-            if path.name not in (run_files.RECORD, run_files.LABELS):
+            if path.name not in (run_files.RECORD, label_files.FIRST):
                 path.replace(folder / path.name)
         files.replace(folder / run_files.RECORD, (fresh / run_files.RECORD).read_bytes(), folder.parent)
 
+    def record(self, run_id: str) -> Record | None:
+        """None if it is damaged."""
+        try:
+            return run_files.read_record(self.folder(run_id))
+        except DamagedError:
+            return None
+
     def load(self, run_id: str) -> Run:
-        """A damaged run, or one that an older reader read, is read again from its log if that is still there."""
-        folder, record, run = self.folder(run_id), {}, None
+        """A damaged run, or one that another reader read, is read again from its log if that is still there."""
+        folder, record, run = self.folder(run_id), self.record(run_id), None
         with suppress(DamagedError):
-            record = run_files.read_record(folder)
-            run = run_files.read(folder)
-        if run is not None and record["reader"] >= formats.READER_VERSION:
+            run = run_files.read(folder, record) if record else None
+        if run and record and record.is_current:
             return run
-        paths = sorted((folder / run_files.ORIGINALS).glob("*")) or [Path(path) for path in record.get("paths", [])]
+        origin = record.origin if record else Origin()
         with suppress(InputError, OSError):
-            if paths and (fresh := formats.read_with_id(paths))[1] == run_id:
+            if (log := origin.log(folder)) and (fresh := formats.read_with_id(log))[1] == run_id:
                 run = fresh[0]
-                with self.aside() as aside:
-                    run_files.write(
-                        aside, run, {key: record[key] for key in ("added", "paths", "stamp") if key in record}
-                    )
-                    self._mend(run_id, aside)
+                self.rewrite(run_id, run, origin)
         if run is None:
             raise InputError(f"The stored run {self.labels(run_id).name} is damaged; add its log again, or delete it.")
         return run
 
-    def derived(self, run_id: str, name: str, compute: Callable[[], Result]) -> Result:
-        """Something small that is worked out from the run and kept beside it. `name` includes its version."""
-        path = self.folder(run_id) / "derived" / f"{name}-{formats.READER_VERSION}"
-        with suppress(OSError, DamagedError):
-            stored: Result = codec.loads(path.read_bytes())
-            return stored
-        value = compute()
-        with suppress(OSError):
-            path.parent.mkdir(mode=0o700, exist_ok=True)
-            files.replace(path, codec.dumps(value), self.incoming, durable=False)
-        return value
+    def stored_labels(self, run_id: str) -> StoredLabels:
+        return label_files.read(self.folder(run_id))
 
     def labels(self, run_id: str) -> Labels:
-        return _read_labels(self.folder(run_id))
+        return self.stored_labels(run_id).labels
 
-    def relabel(self, run_id: str, changes: Mapping[str, str]) -> None:
-        before = self.labels(run_id)
-        if (after := before.changed(changes)) != before:
-            # Written aside in runs/ itself, so that the one rename also changes `revision`.
-            files.replace(self.folder(run_id) / run_files.LABELS, _labels_json(after), self.root / "runs")
+    def relabel(self, run_id: str, changes: Mapping[str, str], *, by_person: bool = True) -> dict[str, str]:
+        """Only the fields that differ are written. Returns what those were before."""
+        stored = self.stored_labels(run_id)
+        before, after = vars(stored.labels), vars(stored.labels.changed(changes))
+        written = {name: after[name] for name in changes if stored.damaged or after[name] != before[name]}
+        if written:
+            self._claim_format()
+            label_files.write_edit(self.folder(run_id), stored, written, by_person)
+        return {name: before[name] for name in written}
 
     def delete(self, run_id: str) -> None:
-        with self.aside() as folder:
-            self.folder(run_id).rename(folder / run_id)
+        """`restore` brings the run back, until it is swept away."""
+        folder, deleted = self.folder(run_id), self._deleted(run_id)
+        shutil.rmtree(deleted, ignore_errors=True)
+        folder.touch()
+        folder.rename(deleted)
 
-    def revision(self) -> tuple[str, int, int] | None:
+    def restore(self, run_id: str) -> None:
+        if not self.has(run_id):
+            if not ID.fullmatch(run_id) or not self._deleted(run_id).is_dir():
+                raise InputError("The deleted run is no longer kept; add its log again.")
+            self._deleted(run_id).rename(self.root / "runs" / run_id)
+
+    def _deleted(self, run_id: str) -> Path:
+        return self.incoming / f"deleted-{run_id}"
+
+    def revision(self) -> tuple[int, int] | None:
         """Changes with every add, relabel and deletion. None while a further change could get the same time."""
         stat = (self.root / "runs").stat()
         tick = 0.05 if stat.st_ctime_ns % 10**9 else 2
-        return (str(self.root), stat.st_ino, stat.st_ctime_ns) if time.time() - stat.st_ctime > tick else None
+        return (stat.st_ino, stat.st_ctime_ns) if time.time() - stat.st_ctime > tick else None
+
+    def last_change(self) -> str:
+        """Of the runs, the labels or the settings."""
+        folders = [self.root, self.root / "runs", self.root / "authorised"]
+        return "-".join(str(folder.stat().st_ctime_ns) for folder in folders if folder.exists())
 
     def listing(self) -> pd.DataFrame:
-        """A row a run, with the columns of LISTING. `warnings` has the kinds and `advice` their messages."""
-        folders = [path for path in (self.root / "runs").iterdir() if ID.fullmatch(path.name)]
-        rows = [row for row in map(_row, folders) if row]
-        table = pd.DataFrame(rows, columns=list(LISTING)).astype(LISTING)
-        return table.sort_values(["code", "input", "ranks", "name", "id"], ignore_index=True)
+        return listing.table(path for path in (self.root / "runs").iterdir() if ID.fullmatch(path.name))
 
     def setting(self, name: str) -> bool:
         return (self.root / name).exists()
@@ -196,43 +218,21 @@ class Library:
         """A setting is on while a file of its name exists."""
         (self.root / name).touch(0o600) if on else (self.root / name).unlink(missing_ok=True)
 
+    def authorised(self) -> tuple[str, ...]:
+        """Each code is a file, so that two people's changes to the list both survive."""
+        codes = [files.read_json(path).get("code") for path in (self.root / "authorised").glob("*.json")]
+        if not all(isinstance(code, str) for code in codes):
+            raise InputError(
+                f"A file in {self.root / 'authorised'} is damaged; delete it, and authorise its code again."
+            )
+        return tuple(sorted(map(str, codes)))
 
-def _row(folder: Path) -> tuple | None:
-    start = folder.name, *vars(_read_labels(folder)).values()
-    try:
-        record = run_files.read_record(folder)
-    except DamagedError:
-        advice = "The stored run is damaged; add its log again, or delete it."
-        return (*start, 0, 0, "", "", DAMAGED, advice, 0, "", "") if folder.exists() else None
-    facts, warnings = record["facts"], record["warnings"]
-    return (
-        *start,
-        facts.ranks,
-        record["entries"],
-        facts.format,
-        facts.command[:300],
-        " ".join(warning.kind for warning in warnings),
-        "\n".join(warning.message for warning in warnings),
-        record["added"],
-        os.fsencode(record.get("paths", [""])[0]).decode(errors="replace"),
-        record.get("stamp", ""),
-    )
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    """Empty if the file is missing or damaged."""
-    try:
-        value = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
-def _read_labels(folder: Path) -> Labels:
-    stored = _read_json(folder / run_files.LABELS)
-    known = {name: value for name, value in stored.items() if name in Labels.__annotations__ and isinstance(value, str)}
-    return Labels(**{"name": folder.name} | known)
-
-
-def _labels_json(labels: Labels) -> bytes:
-    return json.dumps(dataclasses.asdict(labels), indent=1).encode()
+    def authorise(self, codes: Iterable[str], allowed: bool) -> None:
+        self._claim_format()
+        folder = files.private_folder(self.root / "authorised")
+        for code in codes:
+            path = folder / f"{hashlib.sha256(code.casefold().encode()).hexdigest()[:20]}.json"
+            if allowed:
+                files.replace(path, json.dumps({"code": code}).encode(), self.incoming)
+            else:
+                path.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""One run's folder in the library: format 1, as docs/architecture.md describes it."""
+"""One run's data in the library, as docs/architecture.md describes them."""
 
 import dataclasses
 import json
@@ -6,20 +6,55 @@ import shutil
 import time
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from ipmviz.classify.codec import DamagedError
 from ipmviz.logs.content import unpacked
-from ipmviz.logs.formats import READER_VERSION
-from ipmviz.logs.run import COLUMNS, Facts, LogWarning, Run, table
-from ipmviz.storage.codec import DamagedError
+from ipmviz.logs.formats import reader_version
+from ipmviz.logs.reader import Log, Options
+from ipmviz.logs.run import COLUMNS, Capability, Facts, LogWarning, Run, WarningKind, table
+from ipmviz.storage import format_1
 from ipmviz.storage.files import create, private_folder
 
-RECORD, LABELS, ORIGINALS = "run.json", "labels.json", "originals"
+RECORD, ORIGINALS = "run.json", "originals"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a run came from. Only local files have `paths` and a `stamp`; the library keeps a copy of the others."""
+
+    names: tuple[str, ...] = ()
+    options: Options = field(default_factory=Options)
+    paths: tuple[str, ...] = ()
+    stamp: str = ""
+    added: float = field(default_factory=time.time)
+
+    def log(self, folder: Path) -> Log | None:
+        """The log of the run in `folder`, to be read again."""
+        copies = sorted((folder / ORIGINALS).glob("[0-9]*"), key=lambda path: (len(path.name), path.name))
+        paths = tuple(copies or map(Path, self.paths))
+        return Log(paths, self.names or tuple(path.name for path in paths), self.options) if paths else None
+
+
+@dataclass(frozen=True)
+class Record:
+    facts: Facts
+    warnings: tuple[LogWarning, ...]
+    entries: int
+    origin: Origin
+    reader_version: str
+    checksums: dict[str, int]
+    of_format_1: bool
+
+    @property
+    def is_current(self) -> bool:
+        """Whether today's reader would give the same run."""
+        return self.reader_version == reader_version(self.facts.reader)
 
 
 def stamp(paths: Sequence[Path]) -> str:
@@ -30,8 +65,7 @@ def stamp(paths: Sequence[Path]) -> str:
     return f"{zlib.crc32(ascii(states).encode()):08x}-{states[0][1]}-{states[0][2]}"
 
 
-def write(folder: Path, run: Run, origin: dict[str, Any]) -> None:
-    """`origin` says where the run came from: `paths` and `stamp` for local files, and when it was `added`."""
+def write(folder: Path, run: Run, origin: Origin) -> None:
     checksums = {}
     for name in COLUMNS:
         if len(rows := getattr(run, name)):
@@ -42,10 +76,9 @@ def write(folder: Path, run: Run, origin: dict[str, Any]) -> None:
                 file.write(data)
             checksums[name] = zlib.crc32(data)
     record = {
-        "added": time.time(),
-        **origin,
-        "reader": READER_VERSION,
-        "facts": dataclasses.asdict(run.facts),
+        **dataclasses.asdict(origin),
+        "reader": reader_version(run.facts.reader),
+        "facts": dataclasses.asdict(run.facts) | {"records": sorted(run.facts.records)},
         "warnings": [dataclasses.asdict(warning) for warning in run.warnings],
         "entries": len(run.entries),
         "checksums": checksums,
@@ -65,29 +98,44 @@ def keep_originals(folder: Path, paths: Sequence[Path]) -> None:
                     shutil.copyfileobj(packed, target)
 
 
-def read_record(folder: Path) -> dict[str, Any]:
+def read_record(folder: Path) -> Record:
     try:
-        record: dict[str, Any] = json.loads((folder / RECORD).read_bytes())
-        record["facts"] = Facts(**record["facts"] | {"lacks": tuple(record["facts"]["lacks"])})
-        record["warnings"] = tuple(LogWarning(**warning) for warning in record["warnings"])
-        if not record.keys() >= {"added", "reader", "entries", "checksums"}:
-            raise DamagedError
-    except (OSError, ValueError, LookupError, TypeError) as error:
+        stored = json.loads((folder / RECORD).read_bytes())
+        old = format_1.wrote(stored["facts"])
+        facts = format_1.facts_today(stored["facts"]) if old else stored["facts"]
+        options = stored.get("options", {})
+        origin = Origin(
+            tuple(stored.get("names", ())),
+            Options(options.get("unit", ""), tuple(map(tuple, options.get("columns", ())))),
+            tuple(stored.get("paths", ())),
+            stored.get("stamp", ""),
+            stored["added"],
+        )
+        return Record(
+            Facts(**facts | {"records": frozenset(map(Capability, facts["records"]))}),
+            tuple(LogWarning(WarningKind(warning["kind"]), warning["message"]) for warning in stored["warnings"]),
+            stored["entries"],
+            origin,
+            str(stored["reader"]),
+            dict(stored["checksums"]),
+            old,
+        )
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise DamagedError from error
-    return record
 
 
-def read(folder: Path) -> Run:
-    record = read_record(folder)
-    tables = {name: table(name) for name in COLUMNS}
-    for name, checksum in record["checksums"].items():
-        tables[name] = _frame(_checked(folder, name, checksum))
-    return Run(record["facts"], warnings=record["warnings"], **tables)
+def read(folder: Path, record: Record) -> Run:
+    tables = {name: table(name) for name in COLUMNS if name not in record.checksums}
+    for name, checksum in record.checksums.items():
+        rows = _frame(_checked(folder, name, checksum))
+        tables[name] = rows if list(rows) == list(COLUMNS[name]) else table(name, dict(rows))
+    run = Run(record.facts, warnings=record.warnings, **tables)
+    return format_1.run_today(run) if record.of_format_1 else run
 
 
 def is_whole(folder: Path) -> bool:
     try:
-        return all(_checked(folder, *item) for item in read_record(folder)["checksums"].items())
+        return all(_checked(folder, *item) for item in read_record(folder).checksums.items())
     except DamagedError:
         return False
 

@@ -6,15 +6,23 @@ from typing import Any
 import pandas as pd
 
 from ipmviz import units
-from ipmviz.analysis import comparison, distributions
-from ipmviz.analysis.matrix import EVERYTHING, MEASURES, Filter
-from ipmviz.figures.graphs import motif_profiles_figure
-from ipmviz.figures.heatmap import comparison_figure
+from ipmviz.analysis import comparison, differences
+from ipmviz.analysis.comparison import HEAVIEST_PAIR, Basis
+from ipmviz.analysis.distributions import ALPHA, THRESHOLD, CallMix, RankTests
+from ipmviz.analysis.filters import EVERYTHING, Filter
+from ipmviz.analysis.matrix import MEAN_SIZE, MEASURES, Matrix
+from ipmviz.analysis.reasons import Reason, terse, unrecorded
+from ipmviz.analysis.resources import rank_times
+from ipmviz.figures.comparison import comparison_figure
 from ipmviz.figures.profile import mix_figure, rank_tests_figure, sizes_figure
-from ipmviz.views.panels import BY_ROW, Panel, Table
-from ipmviz.views.profile import motifs_panel
-from ipmviz.views.traffic import MEANINGS, MatrixView, why_empty, why_lacking
-from ipmviz.workspace.opened import OpenRun
+from ipmviz.logs.run import Capability, WarningKind
+from ipmviz.views import wording
+from ipmviz.views.calls import sizes_of
+from ipmviz.views.panels import BY_ROW, PLAIN, Panel, Table, about, empty
+from ipmviz.views.released import Key, for_programs
+from ipmviz.views.traffic import MEANINGS, MatrixView, matrix_of
+from ipmviz.workspace.naming import told_apart
+from ipmviz.workspace.open_run import OpenRun
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,11 @@ class Pair:
         return {"A": self.a, "B": self.b}
 
     @property
+    def titles(self) -> list[str]:
+        names = told_apart([self.a.name, self.b.name], [self.a.id, self.b.id])
+        return [f"{side}: {name}" for side, name in zip(self.runs, names, strict=True)]
+
+    @property
     def relative(self) -> bool:
         return self.a.facts.ranks != self.b.facts.ranks
 
@@ -34,131 +47,192 @@ class Pair:
         """Those that both runs can show."""
         return [one for one in self.a.overview().measures if one in self.b.overview().measures] or ["bytes"]
 
-    def changes(self, only: Filter = EVERYTHING) -> pd.DataFrame:
-        return comparison.changes((self.a.run, self.b.run), (self.a.matrix(only), self.b.matrix(only)))
+    def lacking(self, *needs: Capability) -> Reason | None:
+        return unrecorded(self.a.facts, *needs) or unrecorded(self.b.facts, *needs)
 
-    def call_changes(self, only: Filter = EVERYTHING) -> pd.DataFrame | str:
-        return self._why_unnamed() or comparison.call_changes(
-            self.a.rank_calls(only), self.b.rank_calls(only), self.relative
+    def coverage(self, covered: list[int]) -> str:
+        """Names the runs whose figures lack some ranks."""
+        return "; ".join(
+            f"{side} has {wording.ranks_of(count, run.facts.ranks)}" if count else f"{side} has totals only"
+            for (side, run), count in zip(self.runs.items(), covered, strict=True)
+            if count < run.facts.ranks
         )
 
-    def rank_tests(self) -> distributions.RankTests | str:
-        if reason := self._why_unnamed() or self.a.why_no_matrix() or self.b.why_no_matrix():
+    def changes(self, filter: Filter = EVERYTHING) -> pd.DataFrame:
+        """Columns: quantity, unit, A, B, B/A, note."""
+        matrices = self.a.matrix(filter), self.b.matrix(filter)
+        times = rank_times(self.a.run, filter), rank_times(self.b.run, filter)
+        table = comparison.changes(matrices, times)
+        senders = self.coverage([matrix.known.sum() for matrix in matrices])
+        notes = {
+            Basis.JOB: [],
+            Basis.MATRIX: [senders],
+            Basis.SHARED_SENDERS: ["among the senders that both logs have" if senders else ""],
+            Basis.TIMES: [self.coverage([len(own) for own in times]), "of all calls" if filter.needs else ""],
+        }
+        extra = {HEAVIEST_PAIR: _heaviest_pairs(matrices)}
+        table["note"] = [
+            "; ".join(note for note in (extra.get(row.quantity, ""), *notes[row.basis]) if note)
+            for row in table.itertuples()
+        ]
+        return table.drop(columns="basis")
+
+    def call_changes(self, filter: Filter = EVERYTHING) -> pd.DataFrame | Reason:
+        if reason := self.lacking(Capability.CALLS, *filter.needs):
             return reason
-        tests = self.a.remember(
-            ("ks", self.b.id or id(self.b)),
-            lambda: distributions.compare_ranks(self.a.run, self.b.run),
-            on_disk=bool(self.b.id),
-        )
-        return tests if len(tests.table) else "No corresponding ranks have MPI entries in both runs."
+        return comparison.call_changes(self.a.rank_calls(filter), self.b.rank_calls(filter), self.relative)
 
-    def _why_unnamed(self) -> str:
-        unnamed = [run for run in self.runs.values() if "calls" in run.facts.lacks]
-        return f"{unnamed[0].name} ({unnamed[0].facts.format}) does not name calls." if unnamed else ""
+    def rank_tests(self) -> RankTests | Reason:
+        reason = self.lacking(Capability.CALLS) or terse([*self.a.warnings, *self.b.warnings])
+        return reason or self.a.rank_tests(self.b)
 
     def as_json(self) -> dict[str, Any]:
         calls, tests = self.call_changes(), self.rank_tests()
-        alpha, threshold = distributions.ALPHA, distributions.THRESHOLD
         return {
             **{
                 side.lower(): {"name": run.name, "ranks": run.facts.ranks, "warnings": [vars(w) for w in run.warnings]}
                 for side, run in self.runs.items()
             },
-            "changes": self.changes().to_dict("records"),
+            "changes": for_programs(self.changes()).to_dict("records"),
             "calls_per_rank": self.relative,
-            "calls": None if isinstance(calls, str) else calls.to_dict("records"),
+            "calls": None if isinstance(calls, Reason) else calls.to_dict("records"),
             "ks": None
-            if isinstance(tests, str)
-            else {"matching": tests.matching(alpha), "verdict": tests.verdict(alpha, threshold)},
+            if isinstance(tests, Reason)
+            else {"matching": tests.matching(ALPHA), "verdict": tests.verdict(ALPHA, THRESHOLD)},
         }
+
+
+def _heaviest_pairs(matrices: tuple[Matrix, Matrix]) -> str:
+    tops = {
+        side: m.pairs.iloc[m.pairs["bytes"].argmax()]
+        for side, m in zip("AB", matrices, strict=True)
+        if m.pairs["bytes"].any()
+    }
+    return "; ".join(f"{side}: {top['sender']:.0f} → {top['receiver']:.0f}" for side, top in tops.items())
+
+
+def _caveats(pair: Pair) -> str:
+    """Where the two logs count differently."""
+    exact = [Capability.EXACT_SIZES in run.facts.records for run in pair.runs.values()]
+    lost = [side for side, run in pair.runs.items() if any(w.kind is WarningKind.PERSISTENT for w in run.warnings)]
+    return units.sentences(
+        f"Only {'B' if exact[0] else 'A'} rounds its sizes down, by up to 20%." if exact[0] != exact[1] else "",
+        f"The volume of persistent requests is missing from {units.listing(lost)}." if lost else "",
+    )
 
 
 def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
     measure = view.measure or pair.measures()[0]
-    if lacking := why_lacking(pair.a, measure, view.only) or why_lacking(pair.b, measure, view.only):
-        return Panel("Matrices", lacking, wide=True)
-    empty = {side: why for side, run in pair.runs.items() if (why := why_empty(run, measure, view.only))}
-    reasons = " ".join(f"{side}: {why}" for side, why in empty.items())
-    if len(empty) == 2:
-        return Panel("Matrices", reasons, wide=True)
-    first, second = (run.matrix(view.only, measure) for run in pair.runs.values())
-    titles = [f"{side}: {run.name[:36]}" for side, run in pair.runs.items()]
-    titles.append("B / A" if ratio else "B − A")
-    grids, change = comparison.side_by_side(first, second, measure, view.window)
-    binned = any(grid.rows[1] - grid.rows[0] > 1 for grid in grids)
-    per_sender = pair.relative and measure != "mean size"
-    picture = comparison_figure(
-        grids,
-        titles,
-        change,
-        ratio,
-        MEASURES[measure][0],
-        view.window,
-        view.look,
+    outcomes = {side: matrix_of(run, measure, view.filter) for side, run in pair.runs.items()}
+    reasons = {side: outcome for side, outcome in outcomes.items() if isinstance(outcome, Reason)}
+    explained = units.sentences(*(f"{side}: {wording.sentence(reason)}" for side, reason in reasons.items()))
+    unanswerable = pair.lacking(*MEASURES[measure].needs, *view.filter.needs) or terse(
+        [*pair.a.warnings, *pair.b.warnings]
     )
+    if unanswerable or len(reasons) == 2:
+        return Panel("Matrices", explained, wide=True, key=Key.MATRICES)
+    first, second = (run.matrix(view.filter, measure) for run in pair.runs.values())
+    grids, change = differences.side_by_side(first, second, measure, view.window)
+    titles = [*pair.titles, "B / A" if ratio else "B − A"]
+    picture = comparison_figure(grids, titles, change, ratio, MEASURES[measure].unit, view.window, view.look)
     caption = [
-        f"{MEANINGS[measure]}, on one scale. In the third panel green pairs are in A only and purple ones in B only.",
-        "The rank counts differ, so ranks are placed in proportion and compared on the smaller run's." * pair.relative,
-        "Where a cell holds several senders, it shows their mean." * per_sender
-        or "A cell holds several ranks; zoom in for single pairs." * binned,
-        "Only one of the logs rounds its sizes, by up to 20%."
-        * (("IPM 2" in pair.a.facts.format) != ("IPM 2" in pair.b.facts.format)),
-        reasons,
+        f"{MEANINGS[measure]}, on one scale. In the third panel, green pairs are in A only and purple in B only."
     ]
-    return Panel("Matrices", picture, " ".join(filter(None, caption)), wide=True)
+    if pair.relative:
+        caption.append("The rank counts differ, so ranks are placed in proportion, and compared on the smaller run's.")
+    if pair.relative and measure != MEAN_SIZE:
+        caption.append("A cell with several senders shows their mean.")
+    elif any(grid.rows[1] - grid.rows[0] > 1 for grid in grids):
+        caption.append("A cell holds several ranks; zoom in for single pairs.")
+    if senders := pair.coverage([first.known.sum(), second.known.sum()]):
+        caption.append(f"{senders}; grey is not in the log.")
+    text = units.sentences(*caption, _caveats(pair), explained)
+    panel = Panel("Matrices", picture, text, wide=True, key=Key.MATRICES, settings=(MEANINGS[measure].lower(),))
+    return about([panel], *pair.titles, filter=view.filter)[0]
 
 
-def changes_panels(pair: Pair, only: Filter = EVERYTHING) -> list[Panel]:
-    changes = Table(pair.changes(only), {"A": BY_ROW, "B": BY_ROW})
-    panels = [Panel("What changed", changes, "Point-to-point traffic; partners are the ranks that a rank sends to.")]
-    calls = pair.call_changes(only)
-    if isinstance(calls, str) or calls.empty:
-        return [*panels, Panel("Call mix", calls if isinstance(calls, str) else "No call passes these filters.")]
+def changes_panels(pair: Pair, filter: Filter = EVERYTHING) -> list[Panel]:
+    if reason := pair.lacking(*filter.needs):
+        return [empty(Key.CHANGES, "What changed", reason)]
+    caption = units.sentences(
+        "Point-to-point traffic, and mean times. A rank's partners are the ranks that it sends to.",
+        "The times are those of the chosen regions." if filter.regions else "",
+        _caveats(pair),
+    )
+    changes = Panel("What changed", Table(pair.changes(filter), {"A": BY_ROW, "B": BY_ROW}), caption, key=Key.CHANGES)
+    return about([changes, *_calls_panels(pair, filter)], *pair.titles, filter=filter)
+
+
+def _calls_panels(pair: Pair, filter: Filter) -> list[Panel]:
+    calls = pair.call_changes(filter)
+    if isinstance(calls, Reason):
+        return [empty(Key.CALL_MIX, "Call mix", calls, wide=False)]
+    partial = pair.coverage([run.rank_calls(filter).covered.sum() for run in pair.runs.values()])
+    if calls.empty:
+        text = units.sentences("No call in the logs passes the filters.", partial and f"{partial}.")
+        return [Panel("Call mix", text, key=Key.CALL_MIX)]
     counts = calls.set_index("call")
-    panels.append(
+    mix = mix_figure({side: counts[f"calls {side}"] for side in "AB"})
+    whose = "a run's calls" if filter == EVERYTHING else "the calls that pass the filters"
+    formats = {f"{name} {side}": name for name in ("bytes", "seconds") for side in "AB"}
+    caption = "Means per rank, since the rank counts differ." if pair.relative else "Totals over all ranks."
+    if partial:
+        caption = f"{'Means per rank' if pair.relative else 'Totals'}. There are no ratios, because {partial}."
+    return [
         Panel(
             "Call mix",
-            mix_figure({side: counts[f"calls {side}"] for side in "AB"}),
-            "Each call's share of a run's calls.",
-        )
-    )
-    formats = {f"{name} {side}": name for name in ("bytes", "seconds") for side in "AB"}
-    caption = "Means a rank, since the rank counts differ." if pair.relative else "Totals over all ranks."
-    panels.append(Panel("Calls", Table(calls, formats), caption, wide=True))
-    sizes = pd.DataFrame({side: run.sizes(only).groupby("size")["calls"].sum() for side, run in pair.runs.items()})
-    body = sizes_figure(sizes / sizes.sum(), "share", stacked=False) if len(sizes) else "Neither log has message sizes."
-    return [*panels, Panel("Message sizes", body, "Each size's share of a run's sends and collectives.", wide=True)]
-
-
-def rank_tests_panels(
-    pair: Pair, alpha: float = distributions.ALPHA, threshold: float = distributions.THRESHOLD
-) -> list[Panel]:
-    tests = pair.rank_tests()
-    if isinstance(tests, str):
-        return [Panel("KS test", tests, wide=True)]
-    caption = (
-        f"Verdict: {tests.verdict(alpha, threshold)}, since {units.percent(tests.matching(alpha))} of "
-        f"{units.plural(len(tests.table), 'pair')} of corresponding ranks match at alpha {alpha:g}, and "
-        f"{units.percent(threshold)} must. D is the largest gap between two ranks' cumulative shares of calls; "
-        "with many calls even a small D is significant, and with few even a large one is not."
-    )
-    table = Table(tests.table, {"rank A": "plain", "rank B": "plain", "D": "score"})
-    return [
-        Panel("KS test", rank_tests_figure(tests.table, alpha), caption),
-        Panel("KS test by rank", table, "A pair matches if its p-value reaches alpha."),
-    ]
-
-
-def motif_panels(pair: Pair) -> list[Panel]:
-    profiles = {side: run.motifs() for side, run in pair.runs.items()}
-    deviating = any(profile["z"].any() for profile in profiles.values())
-    body = motif_profiles_figure(profiles) if deviating else "No subgraph of either run deviates from chance."
-    return [
-        Panel(
-            "Motif profiles",
-            body,
-            "The subgraphs that deviate most from chance in either run; hover for their edges.",
-            wide=True,
+            mix,
+            units.sentences(f"Each call's share of {whose}.", partial and f"{partial}."),
+            key=Key.CALL_MIX,
         ),
-        *(motifs_panel(run, f"Motifs of {side}", each=1, columns=3) for side, run in pair.runs.items()),
+        Panel("Calls", Table(calls, formats), caption, wide=True, key=Key.CALLS),
+        _sizes_panel(pair, filter),
     ]
+
+
+def _sizes_panel(pair: Pair, filter: Filter) -> Panel:
+    counts, notes = {}, []
+    for side, run in pair.runs.items():
+        if isinstance(sizes := sizes_of(run, filter), Reason):
+            notes.append(f"{side}: {wording.sentence(sizes)}")
+            continue
+        counts[side] = sizes.groupby("size")["calls"].sum()
+        if shortfall := wording.shortfall(run.overview().ranks_with_entries, run.facts.ranks):
+            notes.append(f"{side}: {shortfall}")
+    if not counts:
+        return Panel("Message sizes", units.sentences(*notes), wide=True, key=Key.SIZES)
+    table = pd.DataFrame(counts)
+    whose = (
+        "a run's sends and collectives" if filter == EVERYTHING else "the sends and collectives that pass the filters"
+    )
+    caption = units.sentences(f"Each size's share of {whose}.", *notes)
+    return Panel("Message sizes", sizes_figure(table / table.sum(), "share", stacked=False), caption, True, Key.SIZES)
+
+
+def mix_sentence(tests: RankTests, alpha: float, threshold: float) -> str:
+    same = tests.verdict(alpha, threshold) is CallMix.SAME
+    return "The mix of calls is the same" if same else "The mix of calls is different"
+
+
+def rank_tests_panels(pair: Pair, alpha: float = ALPHA, threshold: float = THRESHOLD) -> list[Panel]:
+    tests, title = pair.rank_tests(), "Kolmogorov-Smirnov test"
+    if isinstance(tests, Reason):
+        return [empty(Key.KS, title, tests)]
+    partial = pair.coverage([run.overview().ranks_with_entries for run in pair.runs.values()])
+    caption = units.sentences(
+        f"{mix_sentence(tests, alpha, threshold)}: "
+        f"{units.percent(tests.matching(alpha))} of {units.plural(len(tests.table), 'pair')} of corresponding ranks "
+        f"match at a significance level of {alpha:g}, and {units.percent(threshold)} must. D is the largest gap "
+        "between two ranks' cumulative shares of calls. With many calls even a small D is significant, and with few "
+        "even a large one is not. The test says nothing about sizes, partners or times.",
+        partial and f"{partial}.",
+    )
+    table = Table(tests.table, {"rank A": PLAIN, "rank B": PLAIN, "D": "score"})
+    below = units.sentences(
+        "Two ranks match if their p-value reaches the significance level.", partial and f"{partial}."
+    )
+    panels = [
+        Panel(title, rank_tests_figure(tests.table, alpha), caption, key=Key.KS),
+        Panel("The test by rank", table, below, key=Key.KS_BY_RANK),
+    ]
+    return about(panels, *pair.titles)

@@ -1,5 +1,7 @@
 """The results of a cross-validation."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from ipmviz import units
@@ -7,6 +9,7 @@ from ipmviz.classify.results import Evaluation
 from ipmviz.figures import evaluation as figures
 from ipmviz.figures.graphs import tan_figure
 from ipmviz.views.panels import Panel, Table
+from ipmviz.views.released import Key
 
 
 def methods_table(evaluation: Evaluation) -> Table:
@@ -27,34 +30,56 @@ def methods_table(evaluation: Evaluation) -> Table:
     if (table["tested"] == "runs").all():
         table = table.drop(columns="tested")
     formats = dict.fromkeys(["F1", "bias²", "variance"], "score") | {"errors in dwarf": "share", "time": "seconds"}
-    return Table(table, formats)
+    return Table(table, formats, {"tested": "tested on", "errors in dwarf": "errors within the dwarf"})
+
+
+def _about(evaluation: Evaluation, panel: Panel) -> Panel:
+    settings, runs = evaluation.settings, evaluation.runs
+    subject = f"{units.plural(len(runs), 'run')} of {units.plural(runs['code'].nunique(), 'code')}"
+    how = f"{settings.protocol} protocol", f"by {settings.target}", f"{settings.folds} folds", f"seed {settings.seed}"
+    return replace(panel, subject=(subject,), settings=how)
 
 
 def methods_panel(evaluation: Evaluation) -> Panel:
-    table = methods_table(evaluation)
-    average = "Weighted" if evaluation.settings.protocol == "paper" else "Macro"
-    caption = f"{average} F1 over {evaluation.settings.folds} folds. Time is for fitting and scoring all folds."
+    table, settings = methods_table(evaluation), evaluation.settings
+    mean = "weighted by their sizes" if settings.protocol == "paper" else "each counting the same"
+    caption = [
+        f"F1 runs from 0 to 1, which is perfect. It is the mean over the {settings.target}s, {mean}.",
+        f"Time is for fitting and scoring all {settings.folds} folds.",
+    ]
     if "errors in dwarf" in table.rows:
-        caption += " Errors in dwarf is the share that name another code of the same dwarf."
+        caption.append("An error is within the dwarf if it names another code of the same class of algorithm.")
     if "variance" in table.rows:
-        caption += " Bias and variance are Kohavi and Wolpert's, over entries."
-    return Panel("Methods", table, caption)
+        caption.append("Bias and variance are Kohavi and Wolpert's, over entries.")
+    return _about(evaluation, Panel("Methods", table, units.sentences(*caption), key=Key.METHODS))
 
 
 def confusion_panel(evaluation: Evaluation, method: str, shares: bool = False) -> Panel:
-    what = f"Each row's {'shares' if shares else 'counts'} of {evaluation.results[method].unit}; the diagonal is right."
-    caption = what + " Boxes enclose the codes of one dwarf." * (evaluation.settings.target == "code")
-    return Panel(f"Confusion matrix of {method}", figures.confusion_figure(evaluation, method, shares), caption)
+    target, unit = evaluation.settings.target, evaluation.results[method].unit
+    caption = units.sentences(
+        f"A row shows which names the {unit} of one {target} were given, as {'shares' if shares else 'counts'}. The "
+        "diagonal holds the correct ones.",
+        "A box encloses the codes of one dwarf, which is a class of algorithm." if target == "code" else "",
+    )
+    counts = evaluation.confusion(method)
+    values = counts.div(counts.sum(axis=1), axis=0) if shares else counts
+    corner = f"true {target} \\ predicted {target} ({f'fraction of the row’s {unit}' if shares else unit})"
+    panel = Panel(
+        f"Confusion matrix of {method}",
+        figures.confusion_figure(evaluation, method, shares),
+        caption,
+        key=Key.CONFUSION_OF.format(method),
+        data=values.rename_axis(corner).reset_index(),
+    )
+    return _about(evaluation, panel)
 
 
 def cell_panel(evaluation: Evaluation, method: str, truth: int, predicted: int) -> Panel:
     names, unit = evaluation.classes["name"], evaluation.results[method].unit
     runs = evaluation.cell(method, truth, predicted)
-    title = f"{names[truth]} named correctly" if truth == predicted else f"{names[truth]} taken for {names[predicted]}"
     columns = ["id", "name", "input", *(["count"] if unit == "entries" else [])]
-    return Panel(
-        title, Table(runs[columns].rename(columns={"count": unit})) if len(runs) else "No run is in this cell."
-    )
+    body = Table(runs[columns], headings={"count": unit}) if len(runs) else "No run is in this cell."
+    return _about(evaluation, Panel(figures.cell_name(names[truth], names[predicted]), body))
 
 
 def per_class_panel(evaluation: Evaluation) -> Panel:
@@ -64,12 +89,17 @@ def per_class_panel(evaluation: Evaluation) -> Panel:
         for method in evaluation.results:
             table[f"{method} {title}"] = evaluation.per_class(method)[score]
     table = table.rename_axis(target).reset_index()
-    caption = "Precision is how often a name given is right; recall, how often a class gets its own name."
-    return Panel(f"Scores by {target}", Table(table, dict.fromkeys(table, "score")), caption, wide=True)
+    caption = (
+        f"Precision is how often a name is right when it is given. Recall is how often a {target} gets its own name."
+    )
+    return Panel(
+        f"Scores by {target}", Table(table, dict.fromkeys(table, "score")), caption, True, Key.SCORES_BY.format(target)
+    )
 
 
 def mistakes_panel(evaluation: Evaluation, method: str) -> Panel:
     scores, title = evaluation.per_class(method), f"Mistakes of {method}"
+    key = Key.MISTAKES_OF.format(method)
     rows = [
         (
             name,
@@ -82,39 +112,41 @@ def mistakes_panel(evaluation: Evaluation, method: str) -> Panel:
         for name, recall in scores["recall"][scores["recall"] < 1].sort_values(kind="stable").items()
     ]
     if not rows:
-        return Panel(title, "There are none: every tested run got its own name.")
+        return Panel(title, "There are none: every tested run got its own name.", key=key)
     table = pd.DataFrame(rows, columns=[evaluation.settings.target, "recall", "mistaken for"])
-    return Panel(title, Table(table, {"recall": "score"}), "The hardest first.")
+    return Panel(title, Table(table, {"recall": "score"}), "The hardest to name come first.", key=key)
 
 
 def detail_panels(evaluation: Evaluation, method: str) -> list[Panel]:
     target = evaluation.settings.target
-    caption = (
-        f"A curve a {target} against all others; its point is where the classifier stands, and the top left is ideal."
-    )
+    caption = f"One curve per {target}, against all the others. A point marks the classifier; the top left is ideal."
     panels = [
         Panel(
             f"F1 by {target}",
             figures.f1_figure(evaluation),
             "The methods side by side, in the order of the confusion matrix.",
             wide=True,
+            key=Key.F1_BY.format(target),
         ),
         per_class_panel(evaluation),
         mistakes_panel(evaluation, method),
-        Panel(f"ROC of {method}", figures.roc_figure(evaluation, method), caption),
+        Panel(
+            f"ROC curves of {method}", figures.roc_figure(evaluation, method), caption, key=Key.ROC_OF.format(method)
+        ),
     ]
     if result := evaluation.results.get("tan"):
         caption = (
             "The class is a parent of every feature; blue edges are the learned tree, with their "
             "conditional mutual information."
         )
-        panels.append(Panel("TAN graph", tan_figure(result.learned), caption))
+        panels.append(Panel("The tree that tan learned", tan_figure(result.learned), caption, key=Key.TAN))
     if result := evaluation.results.get("forest"):
         panels.append(
             Panel(
                 "Feature importances",
                 figures.importance_figure(result.learned),
-                "Of the forest, averaged over the folds.",
+                "How much the forest relies on each feature, averaged over the folds.",
+                key=Key.IMPORTANCES,
             )
         )
-    return panels
+    return [_about(evaluation, panel) for panel in panels]

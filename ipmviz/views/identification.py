@@ -1,81 +1,166 @@
-"""Verdicts on runs, and the measured worth of the threshold behind them."""
+"""Verdicts on runs, their evidence, and the measured worth of the threshold behind them."""
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from ipmviz import units
+from ipmviz.analysis.reasons import Reason
 from ipmviz.classify.calibration import RATES
+from ipmviz.classify.reference import Judgement, Verdict
+from ipmviz.classify.traits import Trait
 from ipmviz.figures.evaluation import trade_off_figure
+from ipmviz.views import wording
 from ipmviz.views.panels import Panel, Table
-from ipmviz.workspace.identifying import Identification
+from ipmviz.workspace.identifying import Answer, Identification
+
+COLUMNS = ["file", "code", "unknown", "verdict", "dwarf", "confidence", "runners_up", "warnings", "reason"]
 
 
-def verdict_rows(found: Identification) -> pd.DataFrame:
-    """Columns: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason."""
-    rows = [
-        (
-            one.file,
-            one.code,
-            one.unknown,
-            one.verdict,
-            one.dwarf,
-            one.confidence,
-            " ".join(other["code"] for other in one.runners_up),
-            " ".join(warning.kind for warning in one.warnings),
-            one.reason,
+def notes(identification: Identification) -> list[str]:
+    doubts, sentences = identification.doubts, list(identification.notes)
+    if runs := doubts.too_few_runs:
+        sentences.append(
+            f"The threshold rests on only {units.plural(runs, 'run')}, so expect {units.percent(1 / (runs + 1))} false "
+            "alarms or more; label more runs."
         )
-        for one in found.verdicts
+    if codes := doubts.single_input_codes:
+        sentences.append(
+            f"The reference has only one input of {units.listing(codes)}, so other inputs may be flagged or misnamed; "
+            "label runs of a second input."
+        )
+    return sentences
+
+
+def verdict_word(identification: Identification, answer: Answer) -> str:
+    """Without a list of authorised codes, nobody has authorised anything."""
+    return "known" if answer.verdict is Verdict.AUTHORISED and not identification.policy.authorised else answer.verdict
+
+
+def evidence_lines(identification: Identification, judgement: Judgement) -> tuple[list[str], list[str]]:
+    """What agrees with the nearest code, and what differs from it."""
+    evidence, code = judgement.evidence, judgement.code
+    agrees, differs = [], []
+    for noun, overlap in (("Calls", evidence.calls), ("Small collectives", evidence.small_collectives)):
+        if overlap.shared:
+            agrees.append(f"{noun} as in {code}: {_named(overlap.shared)}.")
+        if overlap.extra:
+            differs.append(f"{noun} that no run of {code} has: {_named(overlap.extra)}.")
+        if overlap.missing:
+            differs.append(f"{noun} that are usual in {code} but absent here: {_named(overlap.missing)}.")
+    if evidence.shape:
+        changes = (f"{trait.detail} ({'more' if above else 'less'})" for trait, above in evidence.shape)
+        differs.append(f"The shape of the traffic differs in: {units.listing(changes)}.")
+    elif evidence.shape is not None:
+        agrees.append(f"Partners per rank, symmetry and the spread of sizes are within the range of {code}.")
+    here, there = judgement.pattern, judgement.twin_pattern
+    in_twin = "the same" if there.text == here.text else there.text
+    line = f"Pattern: {here.text}. In {identification.names[judgement.twin]}: {in_twin}."
+    (agrees if (here.kind, len(here.shape)) == (there.kind, len(there.shape)) else differs).append(line)
+    return agrees, differs
+
+
+def _named(traits: list[Trait]) -> str:
+    return units.listing((t.call.removeprefix("MPI_") + (f" of {t.detail} B" if t.detail else "") for t in traits), 8)
+
+
+def as_json(identification: Identification) -> list[dict[str, Any]]:
+    return [_record(identification, answer) for answer in identification.answers]
+
+
+def _record(identification: Identification, answer: Answer) -> dict[str, Any]:
+    record = {
+        "file": answer.file,
+        "verdict": str(answer.verdict),
+        "id": answer.id or None,
+        **dict.fromkeys(["code", "dwarf", "confidence", "score"]),
+        "reason": "",
+        **{name: [] for name in ("runners_up", "similar", "agrees", "differs")},
+        "warnings": [vars(warning) for warning in answer.warnings],
+        "unknown": None,
+        "threshold": identification.threshold,
+    }
+    if isinstance(judgement := answer.outcome, Reason):
+        return record | {"reason": wording.sentence(judgement)}
+    agrees, differs = evidence_lines(identification, judgement)
+    return record | {
+        "code": judgement.code,
+        "dwarf": judgement.dwarf or None,
+        "confidence": judgement.confidence,
+        "score": judgement.score,
+        "runners_up": [{"code": code, "score": score} for code, score in judgement.runners_up],
+        "similar": [{"id": one.id, "name": identification.names[one.id]} | vars(one) for one in judgement.similar],
+        "agrees": agrees,
+        "differs": differs,
+        "unknown": judgement.verdict is Verdict.UNKNOWN,
+    }
+
+
+def verdict_rows(identification: Identification) -> pd.DataFrame:
+    rows = [
+        record
+        | {
+            "dwarf": record["dwarf"] or (record["code"] and ""),
+            "runners_up": " ".join(other["code"] for other in record["runners_up"]),
+            "warnings": " ".join(warning["kind"] for warning in record["warnings"]),
+        }
+        for record in as_json(identification)
     ]
-    columns = ["file", "code", "unknown", "verdict", "dwarf", "confidence", "runners_up", "warnings", "reason"]
-    return pd.DataFrame(rows, columns=columns).astype({"confidence": float})
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"confidence": float})
 
 
-def as_json(found: Identification) -> list[dict[str, Any]]:
-    return [
-        vars(one)
-        | {"id": one.id or None, "dwarf": one.dwarf or None, "warnings": [vars(w) for w in one.warnings]}
-        | {"unknown": one.unknown, "threshold": found.threshold}
-        for one in found.verdicts
-    ]
+def verdicts_table(identification: Identification) -> Table:
+    rows = verdict_rows(identification).assign(id=[answer.id for answer in identification.answers])
+    headings = {"file": "run", "code": "nearest code", "confidence": "confidence in it", "dwarf": "its dwarf"}
+    return Table(
+        rows[["id", "file", "verdict", "code", "confidence", "dwarf", "warnings"]], {"confidence": "share"}, headings
+    )
 
 
-def verdicts_table(found: Identification) -> Table:
-    rows = verdict_rows(found).assign(id=[one.id for one in found.verdicts])
-    rows = rows[["id", "file", "verdict", "code", "confidence", "dwarf", "warnings"]]
-    titles = {"file": "run", "code": "nearest code", "confidence": "confidence in it"}
-    return Table(rows.rename(columns=titles), {"confidence in it": "share"})
+def verdicts_panel(identification: Identification, labels: Mapping[str, str]) -> Panel:
+    """`labels` are the codes that the runs are labelled with, by id."""
+    table = verdicts_table(identification)
+    words = [str(verdict_word(identification, answer)) for answer in identification.answers]
+    rows = table.rows.assign(verdict=words)
+    rows.insert(2, "label", [labels.get(run_id, "") for run_id in rows["id"]])
+    counts = ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
+    caption = f"{counts}. Click a row, or press Enter on it, for its evidence."
+    return Panel("Verdicts", Table(rows, table.units, table.headings), caption, wide=True)
 
 
-def verdicts_panel(found: Identification) -> Panel:
-    table = verdicts_table(found)
-    counts = ", ".join(f"{count} {verdict}" for verdict, count in table.rows["verdict"].value_counts().items())
-    return Panel("Verdicts", table, f"{counts}. Click a row for its evidence.", wide=True)
-
-
-def threshold_panels(found: Identification) -> list[Panel]:
-    calibration, rate = found.calibration, found.settings.false_alarms
+def threshold_panels(identification: Identification) -> list[Panel]:
+    calibration, rate, codes = identification.calibration, identification.policy.false_alarms, identification.codes
     curve = pd.DataFrame([calibration.measured(one) for one in RATES], columns=["false alarms", "caught"])
     alarms, caught = calibration.measured(rate)
     caption = (
-        f"At this setting {units.percent(caught)} of the runs of a left-out code were flagged as unknown, and "
-        f"{units.percent(alarms)} of held-out runs of known codes, each against a threshold fixed without its code."
+        f"Each code of the reference was left out in turn. At this setting, which is the red point, "
+        f"{units.percent(caught)} of its runs were then flagged as unknown. So were {units.percent(alarms)} of the "
+        "runs of known codes on inputs that the reference had not seen."
     )
     slipped = calibration.by_code(rate).query("caught < runs")
     table = pd.DataFrame(
         {
-            "code": [found.codes[code] for code in slipped["code"]],
+            "code": [codes[code] for code in slipped["code"]],
             "runs": slipped["runs"],
             "not flagged": slipped["runs"] - slipped["caught"],
-            "taken for": [found.codes[code] for code in slipped["taken for"]],
+            "mistaken for": [codes[code] for code in slipped["taken for"]],
         }
     )
     body = (
         Table(table.sort_values("not flagged", ascending=False))
         if len(table)
-        else "None: every left-out code was flagged."
+        else "None: every code was flagged when it was left out."
     )
+    subject = (f"a reference of {units.plural(len(calibration.labels), 'run')} of {units.plural(len(codes), 'code')}",)
+    below = "With their code left out of the reference, these runs passed for another code."
     return [
-        Panel("Trade-off", trade_off_figure(curve, (alarms, caught)), caption),
-        Panel("Codes that slip through", body, "Left out of the reference, these runs passed for a known code."),
+        Panel(
+            "False alarms against unknown runs caught",
+            trade_off_figure(curve, (alarms, caught)),
+            caption,
+            subject=subject,
+        ),
+        Panel("Codes that slip through", body, below, subject=subject),
     ]

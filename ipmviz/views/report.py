@@ -6,10 +6,12 @@ from plotly.offline import get_plotlyjs
 
 from ipmviz import bundled
 from ipmviz.figures.theme import CONFIG
-from ipmviz.views import compare, profile, traffic
+from ipmviz.views import balance, calls, collectives, compare, hosts, job, motifs, traffic
 from ipmviz.views.panels import Panel, Table
-from ipmviz.workspace.opened import OpenRun
+from ipmviz.views.released import Key
+from ipmviz.workspace.open_run import OpenRun
 
+_HEIGHTS: dict[str, int] = {Key.MATRIX: 520, Key.MATRICES: 500}
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'unsafe-inline' 'unsafe-eval' data: blob:">
@@ -22,22 +24,22 @@ def run_panels(run: OpenRun, view: traffic.MatrixView) -> list[Panel]:
     return [
         traffic.matrix_panel(run, view),
         traffic.pairs_panel(run, view),
-        *traffic.collectives_panels(run, view),
-        *profile.calls_panels(run, view.only),
-        *profile.balance_panels(run, view.only),
-        profile.groups_panel(run),
-        *traffic.hosts_panels(run, view),
-        profile.motifs_panel(run),
-        *profile.job_panels(run),
+        *collectives.collectives_panels(run, view),
+        *calls.calls_panels(run, view.filter),
+        *balance.balance_panels(run, view.filter),
+        *hosts.hosts_panels(run, view),
+        motifs.motifs_panel(run),
+        *job.job_panels(run),
     ]
 
 
 def pair_panels(pair: compare.Pair, view: traffic.MatrixView) -> list[Panel]:
     return [
         compare.matrices_panel(pair, view),
-        *compare.changes_panels(pair, view.only),
+        *compare.changes_panels(pair, view.filter),
+        collectives.compared_panel(pair.runs, view),
         *compare.rank_tests_panels(pair),
-        *compare.motif_panels(pair),
+        *motifs.compared_panels(pair.runs),
     ]
 
 
@@ -46,9 +48,7 @@ def report_html(runs: list[OpenRun]) -> str:
     panels = run_panels(runs[0], view) if len(runs) == 1 else pair_panels(compare.Pair(*runs), view)
     header = []
     for side, run in zip(["A: ", "B: "] if len(runs) > 1 else [""], runs, strict=True):
-        header.append(
-            f'<p class="facts">{side}{escape(profile.headline(run))}. {escape(profile.pattern_sentence(run))}</p>'
-        )
+        header.append(f'<p class="facts">{side}{escape(job.headline(run))}. {escape(job.pattern_sentence(run))}</p>')
         header += [f'<p class="notice warning"><b>{side}{w.kind}</b> {escape(w.message)}</p>' for w in run.warnings]
     return _PAGE.format(
         title=escape(" and ".join(run.name for run in runs)),
@@ -65,7 +65,7 @@ def _panel_html(panel: Panel) -> str:
     elif isinstance(panel.body, Table):
         body = f'<div class="scrolling">{panel.body.as_text().to_html(index=False, border=0, escape=True)}</div>'
     else:
-        height = {"Matrix": 520, "Matrices": 480}.get(panel.title, 340)
+        height = _HEIGHTS.get(panel.key, 340)
         body = panel.body.to_html(
             config=CONFIG,
             include_plotlyjs=False,
@@ -74,4 +74,4 @@ def _panel_html(panel: Panel) -> str:
         )
     caption = "" if isinstance(panel.body, str) else f'<p class="caption">{escape(panel.caption)}</p>'
     header = f"<header><h2>{escape(panel.title)}</h2></header>"
-    return f'<section class="panel{" wide" * panel.wide}">{header}{body}{caption}</section>'
+    return f'<section class="{"panel wide" if panel.wide else "panel"}">{header}{body}{caption}</section>'

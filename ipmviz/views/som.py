@@ -3,26 +3,50 @@
 from collections.abc import Sequence
 
 from ipmviz import units
-from ipmviz.analysis.som import Som
+from ipmviz.analysis.reasons import terse, unrecorded
+from ipmviz.analysis.som import MOST_RUNS, Som
+from ipmviz.errors import InputError
 from ipmviz.figures.som import hits_figure, som_figure
+from ipmviz.logs.run import Capability
+from ipmviz.views import wording
 from ipmviz.views.panels import PLAIN, Panel, Table
+from ipmviz.views.released import Key
+from ipmviz.workspace.naming import told_apart
+from ipmviz.workspace.open_run import OpenRun
 
 MOST_ENTRIES = 2000
+QUESTION = (
+    "What kinds of message does a run consist of? A self-organizing map (SOM) sorts its entries onto a grid of units, "
+    "so that similar ones lie close. An entry counts a rank's calls with one name, size and peer."
+)
 
 
-def map_panel(som: Som, colours: str = "paper") -> Panel:
+def checked_names(runs: Sequence[OpenRun]) -> list[str]:
+    """The runs' names, told apart. Raises if the runs cannot be mapped."""
+    if not 1 <= len(runs) <= MOST_RUNS:
+        raise InputError(f"A map takes from 1 to {MOST_RUNS} runs; choose that many.")
+    names = told_apart([run.name for run in runs], [run.id for run in runs])
+    for name, run in zip(names, runs, strict=True):
+        if reason := terse(run.warnings) or unrecorded(run.facts, Capability.CALLS, Capability.BYTES):
+            raise InputError(f"{name} cannot be mapped. {wording.sentence(reason)}")
+        if len(run.sample()) == 0:
+            raise InputError(f"{name} has no MPI entries to map; choose another run.")
+    return names
+
+
+def map_panel(som: Som, names: Sequence[str], colours: str = "paper") -> Panel:
     caption = (
-        "Ridges in the U-matrix part clusters of entries; the same place in each layer is the same unit. "
-        f"{units.plural(len(som.entries), 'entry', 'entries')} mapped; quantisation error {som.quantisation_error:.2f} "
-        f"standard deviations, topographic error {units.percent(som.topographic_error)}."
+        "The U-matrix shows how much each unit differs from its neighbours: a low basin is a cluster of similar "
+        "entries, and a high ridge is a border between clusters. The same place in the other panels says what a "
+        f"cluster is made of. {units.plural(len(som.entries), 'entry', 'entries')} mapped; quantisation error "
+        f"{som.quantisation_error:.2f} standard deviations, topographic error {units.percent(som.topographic_error)}."
     )
-    return Panel("Map", som_figure(som, colours), caption, wide=True)
+    return Panel("Map", som_figure(som, colours), caption, True, Key.MAP, tuple(names))
 
 
 def hits_panel(som: Som, names: Sequence[str]) -> Panel:
-    return Panel(
-        "Hits", hits_figure(som, names), "Each unit's share of a run's entries; white units have none.", wide=True
-    )
+    caption = "Each unit's share of a run's entries; white units have none."
+    return Panel("Where each run's entries lie", hits_figure(som, names), caption, True, Key.HITS, tuple(names))
 
 
 def unit_panel(som: Som, names: Sequence[str], x: int, y: int) -> Panel:
@@ -38,4 +62,5 @@ def unit_panel(som: Som, names: Sequence[str], x: int, y: int) -> Panel:
         shown[["run", "source", "destination", "call", "bytes", "count"]],
         {"bytes": "bytes", "source": PLAIN, "destination": PLAIN},
     )
-    return Panel(title, table, f"{len(shown):,} of the mapped entries; a large run is mapped from a sample.", wide=True)
+    caption = f"{len(shown):,} of the {len(rows):,} entries here. A large run is mapped from a sample."
+    return Panel(title, table, caption, wide=True, subject=tuple(names))

@@ -2,66 +2,84 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
+
+import pandas as pd
 
 from ipmviz import bundled
 from ipmviz.errors import MENDABLE, InputError, explain
 from ipmviz.logs import formats
+from ipmviz.logs.reader import Options
 from ipmviz.logs.run import LogWarning
 from ipmviz.logs.sources import Finder, Source
-from ipmviz.parallel import Pool
-from ipmviz.storage.labels import MINE, SAMPLES, Labels
+from ipmviz.parallel import Pool, Progress, silent
+from ipmviz.storage.labels import MINE, SAMPLES, Labels, Spellings
 from ipmviz.storage.library import Library
 from ipmviz.storage.run_files import stamp
-from ipmviz.workspace import derived
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace.naming import names_for
+from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
+from ipmviz.workspace.workspace import Workspace
 
-ADDED, KNOWN, FAILED = "added", "already in the library", "failed"
 SAMPLES_LOADED = "samples-loaded"
 # Starting worker processes takes about as long as reading this much.
 LIGHT_FILES, LIGHT_BYTES = 24, 8 * 2**20
 
 
+class Status(Enum):
+    WAITING = auto()
+    ADDED = auto()
+    KNOWN = auto()
+    FAILED = auto()
+
+
 @dataclass(frozen=True)
 class Outcome:
-    """What became of one log. `labels` are those that came with it."""
+    """What became of one log.
+
+    Once it is added, `labels` are those that the library has. `replaced` has the old values of the fields that it
+    changed, and `ignored` the values of its sheet that gave way to a person's corrections.
+    """
 
     title: str
-    status: str
+    status: Status
     id: str = ""
     labels: Labels | None = None
     problem: str = ""
     warnings: tuple[LogWarning, ...] = ()
+    replaced: dict[str, str] = field(default_factory=dict)
+    ignored: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Report:
     outcomes: list[Outcome]
     skipped: int
+    new_codes: tuple[str, ...] = ()
 
-    def count(self, status: str) -> int:
-        return sum(outcome.status == status for outcome in self.outcomes)
-
-    def sentence(self) -> str:
-        parts = [
-            f"{self.count(status)} {status}"
-            for status in (ADDED, KNOWN, FAILED)
-            if self.count(status) or status == ADDED
-        ]
-        return ", ".join(parts + [f"{self.skipped} skipped as no logs"] * bool(self.skipped)) + "."
+    def count(self, status: Status) -> int:
+        return sum(outcome.status is status for outcome in self.outcomes)
 
 
 def is_light(sources: list[Source]) -> bool:
-    return len(sources) <= LIGHT_FILES and sum(path.stat().st_size for s in sources for path in s.paths) <= LIGHT_BYTES
+    paths = [path for source in sources for path in source.log.paths]
+    return len(sources) <= LIGHT_FILES and sum(path.stat().st_size for path in paths) <= LIGHT_BYTES
 
 
 @contextmanager
-def finding(library: Library, stamps: Mapping[str, str], labelled: bool = True) -> Iterator[Finder]:
+def finding(
+    library: Library, stamps: Mapping[str, str], labelled: bool = True, options: Options = AS_IT_SAYS
+) -> Iterator[Finder]:
     """A finder that unpacks archives beside the library, where a cluster's workers can read them."""
     with ExitStack() as stack:
-        yield Finder(lambda: stack.enter_context(library.aside()), lambda path: stamp([path]) in stamps, labelled)
+        yield Finder(
+            lambda: stack.enter_context(library.aside()),
+            known=lambda path: stamp([path]) in stamps,
+            labelled=labelled,
+            options=options,
+        )
 
 
 def known_stamps(workspace: Workspace, library: Library) -> dict[str, str]:
@@ -70,44 +88,76 @@ def known_stamps(workspace: Workspace, library: Library) -> dict[str, str]:
 
 
 def add_paths(
-    workspace: Workspace, paths: Iterable[Path], pool: Pool, changes: Mapping[str, str] | None = None
+    workspace: Workspace,
+    paths: Iterable[Path],
+    pool: Pool,
+    changes: Mapping[str, str] | None = None,
+    options: Options = AS_IT_SAYS,
 ) -> Report:
     library = workspace.library
-    stamps = known_stamps(workspace, library)
-    with finding(library, stamps) as finder:
+    stamps = known_stamps(workspace, library) if options == AS_IT_SAYS else {}
+    with finding(library, stamps, options=options) as finder:
         finder.add_paths(paths)
-        return add_found(library, finder, stamps, pool, changes or {})
+        return add_sources(workspace, finder, stamps, pool, changes or {})
 
 
-def add_found(
-    library: Library, finder: Finder, stamps: Mapping[str, str], pool: Pool, changes: Mapping[str, str]
+def add_sources(
+    workspace: Workspace, finder: Finder, stamps: Mapping[str, str], pool: Pool, changes: Mapping[str, str]
 ) -> Report:
     """`changes` are labels for every run."""
-    Labels("any").changed(changes)  # refused now, not once a file
+    library = workspace.library
+    Labels("any").changed(changes)  # refused now, not once per file
     library.sweep()
-    outcomes = store_all(library, finder.sources, stamps, pool, changes, verify=True)
-    for index, (source, outcome) in enumerate(zip(finder.sources, outcomes, strict=True)):
-        if outcome.status == KNOWN:
+    before = workspace.listing(library)
+    spellings = Spellings(before)
+    changes = spellings.respelt(changes)
+    names = names_for(finder.sources, set() if changes.get("collection") == SAMPLES else set(before["name"]))
+    sources = [
+        replace(source, name=name, labels=spellings.respelt(source.labels))
+        for source, name in zip(finder.sources, names, strict=True)
+    ]
+    outcomes = store_all(workspace, library, sources, stamps, pool, changes, verify=True)
+    for index, (source, outcome) in enumerate(zip(sources, outcomes, strict=True)):
+        if outcome.status is Status.KNOWN:
             try:
-                library.relabel(outcome.id, _relabelling(library.labels(outcome.id), source, changes))
+                outcomes[index] = _relabelled(library, outcome, source, changes)
             except MENDABLE as error:
-                outcomes[index] = Outcome(source.title, FAILED, problem=explain(error))
-    return Report([*outcomes, *failures(finder)], finder.skipped)
+                outcomes[index] = Outcome(source.title, Status.FAILED, problem=explain(error))
+    codes = {outcome.labels.code for outcome in outcomes if outcome.labels}
+    new_codes = tuple(sorted(code for code in codes if spellings.is_new("code", code)))
+    return Report([*outcomes, *failures(finder)], finder.skipped, new_codes)
 
 
-def _relabelling(before: Labels, source: Source, changes: Mapping[str, str]) -> dict[str, str]:
-    """Stated labels replace a known run's; those of folders and of the samples only fill blanks."""
-    blanks = {name: value for name, value in source.labels.items() if not getattr(before, name)}
-    if changes.get("collection") == SAMPLES:
-        return blanks if before.code in ("", source.labels.get("code")) else {}
-    return {"collection": MINE, **(source.labels if source.stated else blanks), **changes}
+def _relabelled(library: Library, outcome: Outcome, source: Source, changes: Mapping[str, str]) -> Outcome:
+    """A sheet replaces a known run's labels, and a folder's name or a sample only fills blanks.
+
+    Neither undoes what a person has set since.
+    """
+    stored = library.stored_labels(outcome.id)
+    before, of_samples = vars(stored.labels), changes.get("collection") == SAMPLES
+    offered = {
+        name: value
+        for name, value in source.labels.items()
+        if name not in changes and value != before[name] and (not before[name] or (source.stated and not of_samples))
+    }
+    ignored = {name: offered.pop(name) for name in stored.corrected if name in offered}
+    if of_samples:
+        if before["code"] in ("", source.labels.get("code")):
+            library.relabel(outcome.id, offered, by_person=False)
+        return replace(outcome, labels=library.labels(outcome.id))
+    replaced = library.relabel(outcome.id, offered, by_person=False) | library.relabel(
+        outcome.id, {"collection": MINE, **changes}
+    )
+    replaced = {name: value for name, value in replaced.items() if value and name != "collection"}
+    return replace(outcome, labels=library.labels(outcome.id), replaced=replaced, ignored=ignored)
 
 
 def failures(finder: Finder) -> list[Outcome]:
-    return [Outcome(title, FAILED, problem=problem) for title, problem in finder.failures]
+    return [Outcome(title, Status.FAILED, problem=problem) for title, problem in finder.failures]
 
 
 def store_all(
+    workspace: Workspace,
     library: Library,
     sources: list[Source],
     stamps: Mapping[str, str],
@@ -120,38 +170,61 @@ def store_all(
     for index, source in enumerate(sources):
         try:
             labels = Labels("log").changed({"name": source.name.strip() or "log", **source.labels, **changes})
-            run_id = stamps.get(stamp(source.paths), "")
+            run_id = stamps.get(stamp(source.log.paths), "")
             known = bool(run_id) and (not verify or library.is_whole(run_id))
-            outcomes[index] = Outcome(source.title, KNOWN if known else "", run_id, labels)
+            outcomes[index] = Outcome(source.title, Status.KNOWN if known else Status.WAITING, run_id, labels)
         except MENDABLE as error:
-            outcomes[index] = Outcome(source.title, FAILED, problem=explain(error))
-    waiting = [index for index, outcome in outcomes.items() if not outcome.status]
-    # Workers elsewhere do not share this process's working folder.
-    work = [(replace(sources[i], paths=tuple(p.absolute() for p in sources[i].paths)), outcomes[i]) for i in waiting]
-    stored = pool.map("Reading logs", partial(_store, library), work, light=is_light([source for source, _ in work]))
+            outcomes[index] = Outcome(source.title, Status.FAILED, problem=explain(error))
+    waiting = [index for index, outcome in outcomes.items() if outcome.status is Status.WAITING]
+    work = [(with_absolute_paths(sources[index]), outcomes[index]) for index in waiting]
+    # One log is read in this process, and can tell how far it is.
+    store = partial(_store, workspace, library, pool.progress if len(work) == 1 and not pool.scheduler else silent)
+    stored = pool.map("Reading logs", store, work, light=is_light([source for source, _ in work]))
     return list((outcomes | dict(zip(waiting, stored, strict=True))).values())
 
 
-def _store(library: Library, work: tuple[Source, Outcome]) -> Outcome:
+def with_absolute_paths(source: Source) -> Source:
+    """Workers elsewhere do not share this process's working folder."""
+    return replace(source, log=replace(source.log, paths=tuple(path.absolute() for path in source.log.paths)))
+
+
+def _store(workspace: Workspace, library: Library, progress: Progress, work: tuple[Source, Outcome]) -> Outcome:
     source, outcome = work
     assert outcome.labels is not None
     try:
-        before = None if source.temporary else stamp(source.paths)
-        run, run_id = formats.read_with_id(source.paths)
-        new = library.store(run_id, run, outcome.labels, source.paths, before)
-        derived.prepare(library, run_id, run)
+        before = "" if source.temporary else stamp(source.log.paths)
+        run, run_id = formats.read_with_id(source.log, progress)
+        if not library.store(run_id, run, outcome.labels, source.log, before):
+            warnings = OpenRun.from_library(workspace, run_id, library).warnings
+            return replace(outcome, status=Status.KNOWN, id=run_id, warnings=warnings)
+        OpenRun.from_library(workspace, run_id, library).prepare(run)
     except MENDABLE as error:
-        return Outcome(source.title, FAILED, problem=explain(error))
-    return replace(outcome, status=ADDED if new else KNOWN, id=run_id, warnings=run.warnings)
+        return Outcome(source.title, Status.FAILED, problem=explain(error))
+    return replace(outcome, status=Status.ADDED, id=run_id, warnings=run.warnings)
 
 
 def load_samples(workspace: Workspace, pool: Pool) -> None:
     """Once: samples that the user deletes stay deleted. An interrupted load goes on where it stopped."""
-    if workspace.library.setting(SAMPLES_LOADED):
-        return
+    if not workspace.library.setting(SAMPLES_LOADED):
+        restore_samples(workspace, pool)
+
+
+def missing_samples(workspace: Workspace) -> int:
+    """How many were deleted. A sample that the user has added again counts by its name."""
+    logs = pd.read_csv(bundled.folder("sample_logs") / "labels.csv")["file"]
+    names = logs.str.extract(r"([^/.]+)[^/]*$")[0]
+    runs = workspace.listing(workspace.library)
+    samples = runs["collection"] == SAMPLES
+    return max(0, len(names) - int(samples.sum()) - int(runs["name"][~samples].isin(names).sum()))
+
+
+def restore_samples(workspace: Workspace, pool: Pool) -> Report:
+    """Add the samples that the library lacks. The report is of those alone."""
     named = replace(pool, progress=lambda _, done, total: pool.progress("Loading the sample logs", done, total))
     report = add_paths(workspace, [bundled.folder("sample_logs")], named, {"collection": SAMPLES})
     for outcome in report.outcomes:
-        if outcome.status == FAILED:
+        if outcome.status is Status.FAILED:
             raise InputError(f"The sample {outcome.title} could not be loaded: {outcome.problem}")
     workspace.library.set(SAMPLES_LOADED, True)
+    added = [outcome for outcome in report.outcomes if outcome.status is Status.ADDED]
+    return Report([replace(outcome, title=outcome.labels.name) for outcome in added if outcome.labels], 0)

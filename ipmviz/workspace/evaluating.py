@@ -1,4 +1,4 @@
-"""Evaluations: computed once a method, and kept for reopening."""
+"""Evaluations: computed once per method, and kept for reopening."""
 
 import time
 from dataclasses import dataclass, replace
@@ -6,75 +6,76 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ipmviz.classify.results import Evaluation, EvaluationSettings
+from ipmviz.classify.methods import METHODS
+from ipmviz.classify.reference import dwarfs_by_code
+from ipmviz.classify.results import Evaluation, EvaluationSettings, MethodResult
 from ipmviz.parallel import Pool
-from ipmviz.storage.cache import key_of
 from ipmviz.units import plural
-from ipmviz.workspace.home import Workspace
-from ipmviz.workspace.selection import Selection, dwarfs_by_code
+from ipmviz.versions import code_version
+from ipmviz.workspace.results import Keep, Request, recall, stored, stored_each
+from ipmviz.workspace.selection import Selection
+from ipmviz.workspace.workspace import Workspace
 
 MOST_REMEMBERED = 40
 
 
 @dataclass(frozen=True)
 class Earlier:
-    key: str
+    """`collection` and `codes` are how its runs were chosen."""
+
+    token: str
     made: float
-    title: str
+    runs: int
     settings: EvaluationSettings
-
-
-def evaluation_key(selection: Selection, settings: EvaluationSettings) -> str:
-    return key_of("evaluation", selection.key("name"), selection.notes, settings)
-
-
-def stored_evaluation(workspace: Workspace, key: str) -> Evaluation | None:
-    found = workspace.cache.get(key)
-    return found if isinstance(found, Evaluation) else None
+    collection: str
+    codes: tuple[str, ...]
 
 
 def history(workspace: Workspace) -> list[Earlier]:
     """Newest first."""
-    return list(workspace.cache.get(key_of("history")) or [])
+    return list(workspace.store.read(_history_name()) or [])
 
 
-def evaluate(workspace: Workspace, selection: Selection, settings: EvaluationSettings, pool: Pool) -> Evaluation:
-    key = evaluation_key(selection, settings)
-    if found := stored_evaluation(workspace, key):
-        return found
-    evaluation = _evaluate(workspace, selection, settings, pool)
-    workspace.cache.set(key, evaluation)
-    runs = plural(len(evaluation.runs), "run")
-    title = f"{', '.join(settings.methods)}; {settings.protocol}, by {settings.target}, {runs}"
-    others = [earlier for earlier in history(workspace) if earlier.key != key]
-    workspace.cache.set(key_of("history"), [Earlier(key, time.time(), title, settings), *others][:MOST_REMEMBERED])
+def reopen(workspace: Workspace, token: str) -> Evaluation | None:
+    return recall(workspace.store, token, Evaluation)
+
+
+@stored(Keep.CACHE)
+def evaluate(selection: Selection, settings: EvaluationSettings, pool: Pool) -> Evaluation:
+    evaluation = _evaluate(selection, settings, pool)
+    token = Request(evaluate, (selection, settings)).token
+    this = Earlier(token, time.time(), len(evaluation.runs), settings, selection.collection, selection.codes)
+    others = [earlier for earlier in history(selection.workspace) if earlier.token != token]
+    selection.store.write(_history_name(), [this, *others][:MOST_REMEMBERED])
     return evaluation
 
 
-def _evaluate(workspace: Workspace, selection: Selection, settings: EvaluationSettings, pool: Pool) -> Evaluation:
-    from ipmviz.classify.evaluation import cross_validate, run_folds  # scikit-learn is slow to import
+def _history_name() -> str:
+    return f"evaluations-{code_version(__name__)}"
 
-    with_motifs = "motifs" in settings.methods
+
+def _evaluate(selection: Selection, settings: EvaluationSettings, pool: Pool) -> Evaluation:
+    from ipmviz.classify.evaluation import run_folds  # scikit-learn is slow to import
+
     named = selection.runs[settings.target] != ""
-    notes = [f"Left out without a dwarf: {plural(int((~named).sum()), 'run')}."] * (not named.all())
-    selection = Selection(selection.library, selection.runs[named], (*selection.notes, *notes)).usable(
-        pool, with_motifs
-    )
-    runs = selection.runs
-    folds, fold_notes = run_folds(runs, settings)
-    names, labels = np.unique(runs[settings.target].to_numpy(), return_inverse=True)
-
-    keys = {
-        method: key_of("method", selection.key(), replace(settings, methods=(method,))) for method in settings.methods
-    }
-    results = {method: workspace.cache.get(key) for method, key in keys.items()}
-    if missing := tuple(method for method, result in results.items() if result is None):
-        codes = pd.factorize(runs["code"], sort=True)[0]
-        results |= cross_validate(
-            selection.loader(with_motifs), labels, codes, folds, replace(settings, methods=missing), pool
-        )
-        for method in missing:
-            workspace.cache.set(keys[method], results[method])
+    if not named.all():
+        note = f"Left out for lack of a dwarf: {plural(int((~named).sum()), 'run')}."
+        selection = replace(selection, runs=selection.runs[named], notes=(*selection.notes, note))
+    selection = selection.usable(pool, any(METHODS[method].needs_motifs for method in settings.methods))
+    runs = selection.runs.drop(columns="options").reset_index(drop=True)
+    _, fold_notes = run_folds(runs, settings)
+    each = [replace(settings, methods=(method,)) for method in settings.methods]
+    results = dict(zip(settings.methods, stored_each(_test, (selection.nameless(),), each, pool), strict=True))
+    names = np.unique(runs[settings.target].to_numpy())
     dwarfs = dwarfs_by_code(runs) if settings.target == "code" else dict(zip(names, names, strict=True))
     classes = pd.DataFrame({"name": names, "dwarf": [dwarfs[name] for name in names]}, dtype="str")
     return Evaluation(settings, runs, classes, results, (*selection.notes, *fold_notes))
+
+
+def _test(selection: Selection, each: list[EvaluationSettings], pool: Pool) -> list[MethodResult]:
+    from ipmviz.classify.evaluation import cross_validate, run_folds
+
+    settings, runs = replace(each[0], methods=tuple(one.methods[0] for one in each)), selection.runs
+    labels, codes = (pd.factorize(runs[column], sort=True)[0] for column in (settings.target, "code"))
+    load = selection.loader(any(METHODS[method].needs_motifs for method in settings.methods))
+    return list(cross_validate(load, labels, codes, run_folds(runs, settings)[0], settings, pool).values())

@@ -5,61 +5,72 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ipmviz.classify.summary import Summary
-from ipmviz.errors import MENDABLE, explain
+from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.classify.reference import Subject
+from ipmviz.errors import MENDABLE, InputError, explain
 from ipmviz.logs import formats
+from ipmviz.logs.reader import Log, Options
 from ipmviz.logs.run import LogWarning
-from ipmviz.logs.sources import Source
 from ipmviz.parallel import Pool
-from ipmviz.storage.cache import key_of
 from ipmviz.storage.run_files import stamp
-from ipmviz.workspace import adding, derived
-from ipmviz.workspace.home import Workspace
-from ipmviz.workspace.opened import OpenRun
-from ipmviz.workspace.selection import summary_of
+from ipmviz.workspace import adding
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.results import stored_each
+from ipmviz.workspace.selection import subject_of
+from ipmviz.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Query:
-    """`summary` is text if the run is declined, and gives the reason."""
+    """`identity` stands for the run's content and the options that it was read with."""
 
     file: str
-    summary: Summary | str
+    subject: Subject | Reason
     id: str = ""
-    pattern: str = ""
     warnings: tuple[LogWarning, ...] = ()
+    identity: str = ""
 
 
-def from_library(workspace: Workspace, run_id: str) -> Query:
+@dataclass(frozen=True)
+class _Files:
+    log: Log
+    identity: str
+    light: bool
+
+
+def _unreadable(file: str, problem: str, run_id: str = "") -> Query:
+    return Query(file, Reason(Why.UNREADABLE, problem=problem), run_id)
+
+
+def from_library(workspace: Workspace, with_motifs: bool, run_id: str) -> Query:
     try:
-        opened = OpenRun.from_library(workspace, run_id)
-        return Query(opened.name, summary_of(workspace.library, run_id), run_id, opened.pattern().text, opened.warnings)
+        run = OpenRun.from_library(workspace, run_id)
+        return Query(run.name, subject_of(run, with_motifs), run_id, run.warnings, run.identity)
     except MENDABLE as error:
-        return Query(run_id, explain(error))
+        library = workspace.library
+        return _unreadable(library.labels(run_id).name if library.has(run_id) else run_id, explain(error), run_id)
 
 
-def from_arguments(workspace: Workspace, logs: Sequence[str | os.PathLike[str]], pool: Pool) -> tuple[list[Query], int]:
-    """The runs, and how many files were skipped as no logs.
+def from_arguments(
+    workspace: Workspace, logs: Sequence[str | os.PathLike[str]], options: Options, with_motifs: bool, pool: Pool
+) -> tuple[list[Query], int]:
+    """The runs, and how many files were skipped because they are not logs.
 
     Paths are read without being added. A nightly job over a spool folder reads only the files that are new.
     """
     in_library = {str(log): run_id for log in logs if not os.path.exists(log) and (run_id := workspace.find(str(log)))}
-    with adding.finding(workspace.scratch, {}, labelled=False) as finder:
+    with adding.finding(workspace.scratch, {}, labelled=False, options=options) as finder:
         finder.add_paths(Path(log) for log in logs if str(log) not in in_library)
-        keys = {index: key_of("query", stamp(source.paths)) for index, source in enumerate(finder.sources)}
-        found = {index: workspace.cache.get(key) for index, key in keys.items()}
-        waiting = [index for index, query in found.items() if query is None]
-        sources = [finder.sources[index] for index in waiting]
-        for index, query in zip(
-            waiting, pool.map("Reading logs", _read, sources, light=adding.is_light(sources)), strict=True
-        ):
-            found[index] = query
-            if query.id:
-                workspace.cache.set(keys[index], query)
+        sources = [adding.with_absolute_paths(source) for source in finder.sources]
+        files = [_Files(one.log, f"{stamp(one.log.paths)} {options}", adding.is_light([one])) for one in sources]
+        read = stored_each(_read_all, (workspace,), files, pool)
     queries = [
-        *(replace(found[index], file=source.title) for index, source in enumerate(finder.sources)),
-        *(replace(from_library(workspace, run_id), file=name) for name, run_id in in_library.items()),
-        *(Query(title, problem) for title, problem in finder.failures),
+        *(
+            replace(query, file=source.title) if isinstance(query, Query) else _unreadable(source.title, str(query))
+            for source, query in zip(sources, read, strict=True)
+        ),
+        *(replace(from_library(workspace, with_motifs, run_id), file=name) for name, run_id in in_library.items()),
+        *(_unreadable(title, problem) for title, problem in finder.failures),
     ]
     # In the order asked, and named as typed. A folder's runs take the folder's place.
     typed = {Path(log): (place, os.fsencode(log).decode(errors="replace")) for place, log in enumerate(logs)}
@@ -73,9 +84,15 @@ def from_arguments(workspace: Workspace, logs: Sequence[str | os.PathLike[str]],
     ], finder.skipped
 
 
-def _read(source: Source) -> Query:
+def _read_all(workspace: Workspace, files: list[_Files], pool: Pool) -> list[Query | InputError]:
+    light = len(files) <= adding.LIGHT_FILES and all(one.light for one in files)
+    return pool.map("Reading logs", _read, [one.log for one in files], light=light)
+
+
+def _read(log: Log) -> Query | InputError:
     try:
-        run, run_id = formats.read_with_id(source.paths)
+        run, run_id = formats.read_with_id(log)
     except MENDABLE as error:
-        return Query(source.title, explain(error))
-    return Query(source.title, derived.summary_or_reason(run), run_id, derived.pattern_of(run).text, run.warnings)
+        return InputError(explain(error))
+    subject = subject_of(replace(OpenRun.from_run("", run), id=run_id), with_motifs=False)
+    return Query("", subject, run_id, run.warnings, f"{run_id} {log.options}")

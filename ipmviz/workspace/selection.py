@@ -4,80 +4,132 @@ import functools
 import hashlib
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
+from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.classify.reference import Subject, dwarfs_by_code
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
+from ipmviz.storage.labels import one_spelling
 from ipmviz.storage.library import Library
 from ipmviz.units import listing, plural
-from ipmviz.workspace import adding, derived
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace import adding
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.results import Keep, Request, Store, stored
+from ipmviz.workspace.workspace import Workspace
 
-COLUMNS = ["id", "name", "code", "dwarf", "input"]
+COLUMNS = ["id", "name", "code", "dwarf", "input", "options"]
 COLLECTIONS = {"all": "All labelled runs", "mine": "My runs", "samples": "The samples"}
+LIGHT_RUNS = 30
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """`runs` has COLUMNS and is sorted by id, so that results do not depend on names or on the order of adding."""
+    """`runs` has COLUMNS and is sorted by id, so that results do not depend on names or on the order of adding.
 
+    `collection` and `codes` are how the user chose them.
+    """
+
+    workspace: Workspace
     library: Library
     runs: pd.DataFrame
     notes: tuple[str, ...] = ()
+    collection: str = "all"
+    codes: tuple[str, ...] = ()
 
-    def key(self, *columns: str) -> str:
-        """Changes with any run or label, so that no changed label is answered from the cache."""
-        names = ("id", "code", "dwarf", "input", *columns)
-        return hashlib.sha256("\n".join("\t".join(self.runs[name].tolist()) for name in names).encode()).hexdigest()
+    @property
+    def store(self) -> Store:
+        return self.workspace.store
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """Changes with any run or label, so that no changed label is answered from the store."""
+        lines = ["\t".join(self.runs[name].tolist()) for name in COLUMNS]
+        return hashlib.sha256("\n".join([*lines, *self.notes]).encode(errors="replace")).hexdigest()
+
+    def nameless(self) -> "Selection":
+        """For a result that a rename or a note does not change."""
+        return replace(self, runs=self.runs.assign(name=""), notes=())
 
     def usable(self, pool: Pool, with_motifs: bool) -> "Selection":
         """Without the runs that cannot be classified, and with everything ready that the others need."""
-        work = functools.partial(_why_unusable, self.library, with_motifs)
-        ids = self.runs["id"].tolist()
-        parts = [ids[start : start + 20] for start in range(0, len(ids), 20)]
-        stage = "Counting motifs" if with_motifs else "Reading summaries"
-        fit = [
-            not reason
-            for part in pool.map(stage, work, parts, light=not with_motifs or len(ids) < 30)
-            for reason in part
-        ]
-        notes = list(self.notes)
-        if left_out := [name for name, usable in zip(self.runs["name"], fit, strict=True) if not usable]:
-            notes.append(f"Left out, as terse, damaged or without named MPI calls: {listing(left_out)}.")
-        return Selection(self.library, self.runs.loc[fit].reset_index(drop=True), tuple(notes))
+        fit = prepare(self.workspace, self.library, self.runs["id"].tolist(), with_motifs, pool)
+        return self.without([not usable for usable in fit])
+
+    def without(self, unusable: Sequence[bool]) -> "Selection":
+        left_out = self.runs["name"][list(unusable)]
+        if left_out.empty:
+            return self
+        note = f"These runs are left out, because they are terse or damaged or name no MPI calls: {listing(left_out)}."
+        return replace(self, runs=self.runs.drop(left_out.index).reset_index(drop=True), notes=(*self.notes, note))
 
     def loader(self, with_motifs: bool) -> Callable[[], Sequence[Summary]]:
-        return functools.partial(_summaries, self.library, tuple(self.runs["id"].tolist()), with_motifs)
+        return functools.partial(_summaries, self.nameless(), with_motifs)
 
 
-def summary_of(library: Library, run_id: str, with_motifs: bool = False) -> Summary | str:
-    """One damaged run does not take down the rest."""
+def subject_of(run: OpenRun, with_motifs: bool) -> Subject | Reason:
+    summary = run.summary()
+    if isinstance(summary, Reason):
+        return summary
+    return Subject(run.id, replace(summary, motifs=run.motifs()) if with_motifs else summary, run.pattern())
+
+
+def stored_subject(workspace: Workspace, library: Library, with_motifs: bool, run_id: str) -> Subject | Reason:
+    """One damaged or deleted run does not take down the rest."""
     try:
-        return derived.summary(library, run_id, with_motifs)
+        return subject_of(OpenRun.from_library(workspace, run_id, library), with_motifs)
     except InputError as error:
-        return str(error)
+        return Reason(Why.UNREADABLE, problem=str(error))
 
 
-def _why_unusable(library: Library, with_motifs: bool, ids: list[str]) -> list[str]:
-    return [found if isinstance(found := summary_of(library, run_id, with_motifs), str) else "" for run_id in ids]
+def prepare(workspace: Workspace, library: Library, ids: list[str], with_motifs: bool, pool: Pool) -> list[bool]:
+    """Whether each run can be classified. What an upgrade has outdated is made again, on all cores."""
+    slow = OpenRun.motifs if with_motifs else OpenRun.summary
+    missing = [run_id for run_id in ids if not _is_ready(workspace, library, run_id, slow)]
+    stage = "Counting motifs" if with_motifs else "Summarising runs"
+    work = functools.partial(_is_usable, workspace, library, with_motifs)
+    pool.map(stage, work, missing, light=len(missing) < LIGHT_RUNS)
+    return [_is_usable(workspace, library, False, run_id) for run_id in ids]
 
 
-@functools.lru_cache(1)
-def _summaries(library: Library, ids: tuple[str, ...], with_motifs: bool) -> list[Summary]:
-    """Read once in each worker, not once a fold."""
-    summaries = [derived.summary(library, run_id, with_motifs) for run_id in ids]
-    return [summary for summary in summaries if not isinstance(summary, str)]
+def _is_ready(workspace: Workspace, library: Library, run_id: str, result: Callable) -> bool:
+    record = library.record(run_id) if library.has(run_id) else None
+    if record is None or not record.is_current:
+        return False
+    return Request(result, (OpenRun.from_library(workspace, run_id, library),)).is_stored()
+
+
+def _is_usable(workspace: Workspace, library: Library, with_motifs: bool, run_id: str) -> bool:
+    return isinstance(stored_subject(workspace, library, with_motifs, run_id), Subject)
+
+
+def subjects(selection: Selection, with_motifs: bool) -> list[Subject]:
+    """Of a selection that is `usable`."""
+    loaded = [stored_subject(selection.workspace, selection.library, with_motifs, one) for one in selection.runs["id"]]
+    if any(isinstance(subject, Reason) for subject in loaded):
+        raise InputError("A run was deleted while the work was going on; start it again.")
+    return [subject for subject in loaded if isinstance(subject, Subject)]
+
+
+@stored(Keep.LARGE)
+def _summaries(selection: Selection, with_motifs: bool) -> list[Summary]:
+    """Read once in each worker, not once per fold."""
+    return [subject.summary for subject in subjects(selection, with_motifs)]
 
 
 def from_library(workspace: Workspace, collection: str = "all", codes: Sequence[str] = ()) -> Selection:
     runs = workspace.runs()
     runs = _with_dwarfs(runs[runs["code"] != ""])
-    chosen = ((runs["collection"] == collection) | (collection == "all")) & (runs["code"].isin(codes) | (not codes))
-    return Selection(workspace.library, runs.loc[chosen, COLUMNS].sort_values("id", ignore_index=True))
+    if collection != "all":
+        runs = runs[runs["collection"] == collection]
+    if codes:
+        runs = runs[runs["code"].str.casefold().isin([code.casefold() for code in codes])]
+    runs = runs[COLUMNS].sort_values("id", ignore_index=True)
+    return Selection(workspace, workspace.library, runs, (), collection, tuple(codes))
 
 
 def from_folder(workspace: Workspace, folder: Path, pool: Pool) -> Selection:
@@ -87,31 +139,30 @@ def from_folder(workspace: Workspace, folder: Path, pool: Pool) -> Selection:
     with adding.finding(library, stamps) as finder:
         finder.add_paths([folder])
         outcomes = [
-            *adding.store_all(library, finder.sources, stamps, pool, {}, verify=False),
+            *adding.store_all(workspace, library, finder.sources, stamps, pool, {}, verify=False),
             *adding.failures(finder),
         ]
     notes = [f"{outcome.title}: {outcome.problem}" for outcome in outcomes if outcome.problem]
     rows = [
-        (one.id, labels.name, labels.code, labels.dwarf, labels.input) for one in outcomes if (labels := one.labels)
+        (one.id, labels.name, labels.code, labels.dwarf, labels.input, "") for one in outcomes if (labels := one.labels)
     ]
-    found = pd.DataFrame(rows, columns=COLUMNS, dtype="str")
-    labelled = found[found["code"] != ""]
+    logs = one_spelling(pd.DataFrame(rows, columns=COLUMNS, dtype="str"))
+    labelled = logs[logs["code"] != ""]
     if labelled.empty:
         raise InputError(
             notes[0]
-            if notes and found.empty
-            else f"No log in {folder} has a code; add a labels.csv (file, code) or a sub-folder a code."
+            if notes and logs.empty
+            else f"No log in {folder} has a code; add a labels.csv (file, code), or one sub-folder per code."
         )
     runs = labelled.drop_duplicates("id")
     for _, copies in labelled[labelled.duplicated("id", keep=False)].groupby("id"):
         if len(codes := copies["code"].unique()) > 1:
             notes.append(f"The log {copies['name'].iloc[0]} is there as {listing(codes)}, and counts as {codes[0]}.")
-    for count, why in (
-        (len(found) - len(labelled), "without a code"),
-        (len(labelled) - len(runs), "as copies of others"),
-    ):
-        notes += [f"Left out {why}: {plural(count, 'log')}."] * bool(count)
-    return Selection(library, _with_dwarfs(runs).sort_values("id", ignore_index=True), tuple(notes))
+    if uncoded := len(logs) - len(labelled):
+        notes.append(f"Left out for lack of a code: {plural(uncoded, 'log')}.")
+    if copied := len(labelled) - len(runs):
+        notes.append(f"Left out as copies of others: {plural(copied, 'log')}.")
+    return Selection(workspace, library, _with_dwarfs(runs).sort_values("id", ignore_index=True), tuple(notes))
 
 
 def to_evaluate(workspace: Workspace, folder: str | os.PathLike[str] | None, pool: Pool) -> Selection:
@@ -136,9 +187,3 @@ def _with_dwarfs(runs: pd.DataFrame) -> pd.DataFrame:
     if not blank.any():
         return runs
     return runs.assign(dwarf=runs["dwarf"].where(~blank, runs["code"].map(dwarfs_by_code(runs))).astype("str"))
-
-
-def dwarfs_by_code(runs: pd.DataFrame) -> dict[str, str]:
-    """Each code's commonest dwarf, or an empty one."""
-    counts = runs[runs["dwarf"] != ""].groupby(["code", "dwarf"]).size().sort_values(kind="stable")
-    return dict.fromkeys(runs["code"].unique(), "") | dict(counts.index)

@@ -11,8 +11,9 @@ from ipmviz.logs import limits
 from ipmviz.logs.archives import Member, member_name
 from ipmviz.parallel import Pool
 from ipmviz.storage.files import private_folder
-from ipmviz.workspace.adding import Report, add_found, finding
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace.adding import Report, add_sources, finding, restore_samples
+from ipmviz.workspace.results import Keep, stored
+from ipmviz.workspace.workspace import Workspace
 
 _BATCH = re.compile(r"[0-9a-f]{32}")
 
@@ -39,7 +40,8 @@ def receive(workspace: Workspace, batch: str, number: int, name: str, stream: IO
         raise
 
 
-def add_batch(workspace: Workspace, batch: str, pool: Pool, *, labelled: bool) -> Report:
+@stored(Keep.MEMORY)
+def add_batch(workspace: Workspace, batch: str, labelled: bool, pool: Pool) -> Report:
     """Logs that are to be identified are not `labelled` by the folders that they came in."""
     folder, library = _folder(workspace, batch), workspace.library
     try:
@@ -48,6 +50,12 @@ def add_batch(workspace: Workspace, batch: str, pool: Pool, *, labelled: bool) -
             finder.add_uploads(
                 [Member(member_name(json.loads(name.read_text())), name.with_suffix("")) for name in names]
             )
-            return add_found(library, finder, {}, pool, {})
+            return add_sources(workspace, finder, {}, pool, {})
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@stored(Keep.MEMORY)
+def add_samples(workspace: Workspace, library_state: str, pool: Pool) -> Report:
+    """Once for each state of the library."""
+    return restore_samples(workspace, pool)

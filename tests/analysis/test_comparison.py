@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ipmviz.analysis import comparison
+from ipmviz.analysis import comparison, differences
 from ipmviz.analysis.binning import WHOLE
 from ipmviz.analysis.distributions import compare_ranks
 from ipmviz.analysis.matrix import Traffic
+from ipmviz.analysis.resources import rank_times
 from ipmviz.logs.calls import ORDER
 from tests.support import RING, case, load, matrix_of, run_of
 
@@ -13,28 +14,29 @@ from tests.support import RING, case, load, matrix_of, run_of
 def test_differences_and_pairs_in_one_run_only():
     runs = load(RING), load(case("proc-null"))
     matrices = tuple(Traffic(run).matrix() for run in runs)
-    _, change = comparison.side_by_side(*matrices, "bytes", WHOLE)
+    _, change = differences.side_by_side(*matrices, "bytes", WHOLE)
     assert change.values(ratio=False)[0, 1] == 40960 - 26624
     assert change.values(ratio=True)[0, 1] == 40960 / 26624
-    assert change.only().tolist() == [[0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0], [-1, 0, 1, 0]]
-    table = comparison.changes(runs, matrices).set_index("quantity")[["A", "B"]]
+    in_a, in_b = (np.argwhere(~np.isnan(values)).tolist() for values in change.one_sided())
+    assert (in_a, in_b) == ([[3, 0]], [[1, 0], [2, 1], [3, 2]])
+    table = comparison.changes(matrices, tuple(map(rank_times, runs))).set_index("quantity")[["A", "B"]]
     assert table.loc["pairs"].tolist() == [4, 6]
     assert table.loc["pairs in this run only"].tolist() == [1, 3]
-    assert table.loc["partners a rank"].tolist() == [1, 1.5]
+    assert table.loc["partners per rank"].tolist() == [1, 1.5]
     assert table.loc["heaviest pair"].tolist() == [26624, 40960]
 
 
 def test_rows_without_data_are_no_difference():
     runs = load(RING), load(case("partial"))
     matrices = tuple(Traffic(run).matrix() for run in runs)
-    assert not comparison.side_by_side(*matrices, "bytes", WHOLE)[1].only().any()
-    ratios = comparison.changes(runs, matrices).set_index("quantity")["B/A"]
-    assert (np.isnan(ratios["bytes"]), ratios["bytes a rank"]) == (True, 1)
+    assert np.isnan(differences.side_by_side(*matrices, "bytes", WHOLE)[1].one_sided()).all()
+    ratios = comparison.changes(matrices, tuple(map(rank_times, runs))).set_index("quantity")["B/A"]
+    assert ratios.dropna().to_dict() == {"ranks": 1, "wall time": 1, "MPI time per rank": 1}
 
 
-def test_other_rank_counts_compare_by_relative_rank_and_a_rank():
+def test_other_rank_counts_compare_by_relative_rank_and_per_rank():
     small, large = (matrix_of(7 * np.roll(np.eye(ranks), ranks // 2, axis=1)) for ranks in (4, 16))
-    _, change = comparison.side_by_side(small, large, "bytes", WHOLE)
+    _, change = differences.side_by_side(small, large, "bytes", WHOLE)
     np.testing.assert_array_equal(change.first.values, change.second.values)
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from ipmviz.analysis.binning import CELLS, Window, bin_matrix
+from ipmviz.analysis.filters import Filter
 from ipmviz.analysis.hosts import host_traffic
-from ipmviz.analysis.matrix import Filter, Traffic, between, heaviest
+from ipmviz.analysis.matrix import Traffic, between, heaviest
 from tests.support import case, load, matrix_of, rows_of, run_of
 
 MIXED = run_of(
@@ -29,7 +30,7 @@ def random_dense(ranks, seed=0):
 
 
 @pytest.mark.parametrize(
-    ("only", "rows"),
+    ("filter", "rows"),
     [
         (Filter(), [[0, 1, 12, 2128], [1, 0, 3, 192], [2, 3, 1, 100], [3, 0, 2, 100]]),
         (Filter(calls=("MPI_Send", "MPI_Sendrecv")), [[0, 1, 10, 80], [1, 0, 3, 192]]),
@@ -37,8 +38,8 @@ def random_dense(ranks, seed=0):
         (Filter(calls=("MPI_Bcast",)), []),
     ],
 )
-def test_filters(only, rows):
-    assert rows_of(MIXED, only) == rows
+def test_filters(filter, rows):
+    assert rows_of(MIXED, filter) == rows
 
 
 def test_a_cell_lists_its_calls_in_both_directions():

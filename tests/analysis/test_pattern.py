@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ipmviz.analysis.matrix import Traffic
-from ipmviz.analysis.pattern import describe
+from ipmviz.analysis.pattern import Topology, describe
 from tests.support import SAMPLES, load, matrix_of, sample
 
 
@@ -43,12 +43,12 @@ def test_comd_has_the_shape_on_its_command_line():
 
 def test_cloverleaf_is_flat():
     for run, pattern in patterns("cloverleaf"):
-        assert (pattern.kind, np.prod(pattern.shape)) == ("grid", run.facts.ranks)
+        assert (pattern.kind, np.prod(pattern.shape)) == (Topology.GRID, run.facts.ranks)
         assert len(pattern.shape) <= 2
 
 
 def test_phyml_has_a_master():
-    assert {pattern.kind for _, pattern in patterns("phyml")} == {"master and workers"}
+    assert {pattern.kind for _, pattern in patterns("phyml")} == {Topology.MASTER}
 
 
 @pytest.mark.parametrize("periodic", [False, True])
@@ -67,8 +67,8 @@ def test_the_share_explained():
 
 def test_butterfly_and_all_to_all():
     rank = np.arange(32)
-    assert describe(matrix_of(1.0 * np.isin(rank ^ rank[:, None], [1, 2, 4, 8, 16]))).kind == "butterfly"
-    assert describe(matrix_of(1 - np.eye(32))).kind == "all-to-all"
+    assert describe(matrix_of(1.0 * np.isin(rank ^ rank[:, None], [1, 2, 4, 8, 16]))).kind == Topology.BUTTERFLY
+    assert describe(matrix_of(1 - np.eye(32))).kind == Topology.ALL_TO_ALL
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -77,4 +77,4 @@ def test_no_grid_is_named_that_does_not_fit(seed):
     order, holed = rng.permutation(64), grid((8, 8), False)
     holed[27], holed[:, 27] = 0, 0
     for dense in (grid((4, 4, 4), True)[np.ix_(order, order)], 1.0 * (rng.random((64, 64)) < seed / 25 + 0.02), holed):
-        assert describe(matrix_of(dense)).kind != "grid"
+        assert describe(matrix_of(dense)).kind != Topology.GRID

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from ipmviz.analysis import profile
+from ipmviz.analysis import calls, resources
 from ipmviz.analysis.collectives import collectives
 from ipmviz.analysis.matrix import REQUESTS, Traffic
 from ipmviz.analysis.overview import overview
@@ -14,7 +14,7 @@ from tests.support import RING, case, load, sample, sample_bytes
 
 
 def calls_of(run):
-    return profile.call_table(run, profile.rank_calls(run)).set_index("call")
+    return calls.call_table(run, calls.rank_calls(run), calls.rank_calls(run)).set_index("call")
 
 
 def test_the_call_table_equals_ipms_own_totals():
@@ -40,7 +40,7 @@ def test_nested_regions_are_not_counted_twice(read):
 
 
 def test_sizes_leave_out_receives():
-    assert profile.sizes(load(RING))[["call", "size", "calls"]].to_numpy().tolist() == [
+    assert calls.sizes(load(RING))[["call", "size", "calls"]].to_numpy().tolist() == [
         ["MPI_Allreduce", 8, 4],
         ["MPI_Isend", 1024, 104],
     ]
@@ -49,14 +49,17 @@ def test_sizes_leave_out_receives():
 def test_counters(read):
     counter = b'<hpm api="PAPI" ><counter name="PAPI_FP_OPS" > 250 </counter></hpm>\n<func '
     run = read(RING.read_bytes().replace(b'<func name="MPI_Init"', counter + b'name="MPI_Init"'))
-    assert profile.counter_table(run)[["counter", "total", "mean"]].to_numpy().tolist() == [["PAPI_FP_OPS", 1000, 250]]
+    assert resources.counter_table(run)[["counter", "total", "mean"]].to_numpy().tolist() == [
+        ["PAPI_FP_OPS", 1000, 250]
+    ]
 
 
 def test_collectives_and_their_roots():
-    found = collectives(load(case("collectives")))
-    roots = dict(zip(found.table["call"], found.table["roots"], strict=True))
+    run = load(case("collectives"))
+    result = collectives(run, calls.rank_calls(run))
+    roots = dict(zip(result.table["call"], result.table["roots"], strict=True))
     assert roots == {"MPI_Allreduce": "", "MPI_Alltoall": "", "MPI_Bcast": "2", "MPI_Reduce": "0"}
-    assert (found.values["calls"] == 5).all()
+    assert (result.values["calls"] == 5).all()
 
 
 def test_runs_with_no_sends_still_have_a_picture():
@@ -68,7 +71,7 @@ def test_runs_with_no_sends_still_have_a_picture():
 def test_the_pme_ranks_of_gromacs_are_a_group():
     run = load(sample("gromacs-water_seppme-np64"))
     assert "-npme 16" in run.facts.command
-    groups = rank_groups(profile.rank_calls(run))
+    groups = rank_groups(calls.rank_calls(run).table)
     assert groups["size"].tolist() == [48, 16]
     assert "MPI_Alltoall" in groups["also calls"][1]
-    assert rank_groups(profile.rank_calls(load(sample("comd-lj-np16")))).empty
+    assert rank_groups(calls.rank_calls(load(sample("comd-lj-np16"))).table).empty

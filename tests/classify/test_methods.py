@@ -8,8 +8,9 @@ import pytest
 
 from ipmviz.analysis.features import rounded
 from ipmviz.analysis.motifs import motif_profile
+from ipmviz.analysis.reasons import Why
 from ipmviz.classify.methods import METHODS
-from ipmviz.classify.summary import summarise, why_unfit
+from ipmviz.classify.summary import summarise, summary_or_reason
 from tests.support import RING, case, load, run_of, sample
 
 TRAINING = {
@@ -29,8 +30,8 @@ ODD_RUNS = [
 
 @functools.cache
 def summary(run):
-    found = summarise(run)
-    return replace(found, motifs=motif_profile(found.graph))
+    made = summarise(run)
+    return replace(made, motifs=motif_profile(made.graph))
 
 
 @pytest.fixture(params=METHODS)
@@ -68,12 +69,13 @@ def test_a_summary_does_not_grow_with_the_log():
 
 
 def test_runs_with_too_little_are_declined_with_the_reason(read):
-    assert "IPM_LOG=full" in why_unfit(load(case("terse")))
-    assert "lacks call names" in why_unfit(read("sender,receiver,bytes\n0,1,8\n"))
-    assert "nothing to judge" in why_unfit(run_of([(0, "MPI_Barrier", 0, -1, 1)], 1))
+    assert summary_or_reason(load(case("terse"))).why is Why.TERSE
+    assert summary_or_reason(read("sender,receiver,bytes\n0,1,8\n")).missing == ("calls",)
+    assert summary_or_reason(run_of([(0, "MPI_Barrier", 0, -1, 1)], 1)).why is Why.NOTHING_TO_JUDGE
 
 
 def test_sizes_are_rounded_as_ipm_2_does():
     assert rounded([0, 7, 9, 599_136, 100 * 2**20, 2**27]).tolist() == [0, 7, 8, 524_288, 32 * 2**20, 2**27]
+    assert rounded([72 * 2**20, 64 * 2**20]).tolist() == [8 * 2**20, 0]
     logged = load(sample("gromacs-slab_min-np12")).entries["bytes"]
     assert (rounded(logged) == logged).all()

@@ -65,17 +65,17 @@ def test_a_log_from_a_pipe():
 
 
 def test_compare(cli):
-    found = cli("compare", RING, case("rounded"), "--json").json
-    (volume,) = (row for row in found["changes"] if row["quantity"] == "bytes")
+    result = cli("compare", RING, case("rounded"), "--json").json
+    (volume,) = (row for row in result["changes"] if row["quantity"] == "bytes")
     assert (volume["A"], volume["B"], volume["B/A"]) == (4 * 26624, 4 * 13631488, 512)
     assert "52 MiB" in cli("compare", RING, case("rounded")).out
 
 
 def test_evaluate_a_folder_without_adding_it(cli, few_codes):
-    found = cli("evaluate", few_codes, "--method", "nb", "--method", "ks", "--target", "dwarf", "--json").json
-    assert list(found["methods"]) == ["nb", "ks"]
-    assert found["methods"]["nb"]["f1"] > 0.8
-    assert list(found["methods"]["nb"]["per_class"]) == found["methods"]["nb"]["confusion"]["labels"]
+    result = cli("evaluate", few_codes, "--method", "nb", "--method", "ks", "--target", "dwarf", "--json").json
+    assert list(result["methods"]) == ["nb", "ks"]
+    assert result["methods"]["nb"]["f1"] > 0.8
+    assert list(result["methods"]["nb"]["per_class"]) == result["methods"]["nb"]["confusion"]["labels"]
     assert cli("list", "--json").json == []
 
 

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from ipmviz.analysis.matrix import Filter, Traffic
+from ipmviz.analysis.filters import Filter
+from ipmviz.analysis.matrix import Traffic
 from ipmviz.errors import InputError
 from ipmviz.logs.calls import Kind
 from tests.support import CASES, RING, RING_MATRIX, case, kinds_of, load, public, rows_of, sample, sample_bytes
@@ -22,7 +23,7 @@ def test_known_answers(name):
     assert run.known.any() == (expected["matrix"] is not None)
     for region, rows in expected.get("regions", {}).items():
         assert rows_of(run, Filter(regions=(region,))) == rows
-    partners = Traffic(run, Kind.SEND_SETUP).matrix().pairs[["sender", "receiver"]].to_numpy().tolist()
+    partners = Traffic(run, (Kind.SEND_SETUP,)).matrix().pairs[["sender", "receiver"]].to_numpy().tolist()
     assert partners == expected.get("partners", [])
     assert run.facts.command == expected.get("command", run.facts.command)
 

@@ -26,7 +26,7 @@ def test_too_many_ranks(read):
 
 def test_a_file_that_is_no_log_is_refused_from_its_first_bytes():
     file = io.BufferedReader(io.BytesIO(b"no log at all\n" * MIB))
-    with pytest.raises(InputError, match="no log"):
+    with pytest.raises(InputError, match="not a log"):
         formats.recognise(content.Content(file))
     assert file.tell() <= content.HEAD_BYTES
 

@@ -8,6 +8,7 @@ import pytest
 from ipmviz.analysis.matrix import Traffic
 from ipmviz.errors import InputError
 from ipmviz.logs import formats, sheets
+from ipmviz.logs.reader import Log
 from tests.support import CASES, kinds_of, load, rows_of, sample
 
 MONITORED = sorted((CASES / "openmpi" / "lulesh-s10-np8").iterdir())
@@ -15,20 +16,20 @@ EDGES = [[0, 1, 2, 2048], [2, 0, 3, 1234567]]
 
 
 def test_open_mpi_counts_only_the_programs_own_messages():
-    run = formats.read(MONITORED)
+    run = formats.read(Log.of(*MONITORED))
     assert (run.facts.ranks, run.warnings, run.facts.caption) == (8, (), "")
     assert rows_of(run)[0] == [0, 1, 81, 213128]
     assert [row[:3] for row in rows_of(run)] == [row[:3] for row in rows_of(load(sample("lulesh-s10-np8")))]
 
 
 def test_open_mpis_first_mode_says_that_collectives_are_mixed_in():
-    run = formats.read(sorted((CASES / "openmpi" / "lulesh-s10-np8-mode1").iterdir()))
+    run = formats.read(Log.of(*sorted((CASES / "openmpi" / "lulesh-s10-np8-mode1").iterdir())))
     assert rows_of(run)[0][2] > 81
     assert "collectives" in run.facts.caption
 
 
 def test_missing_monitoring_files_are_unknown_ranks():
-    run = formats.read(MONITORED[:5])
+    run = formats.read(Log.of(*MONITORED[:5]))
     assert kinds_of(run) == ["partial"]
     assert run.known.tolist() == [True] * 5 + [False] * 3
 

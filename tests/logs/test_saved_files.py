@@ -12,6 +12,7 @@ import pytest
 
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
+from ipmviz.logs.reader import Log
 from tests.support import RING, case, kinds_of, load, rows_of, sample_bytes
 
 PACKERS = {
@@ -61,9 +62,9 @@ def test_edited_logs(read, name, edit):
 def test_compression_is_recognised_by_content_and_leaves_the_id_alone(tmp_path, packer):
     path = tmp_path / "misleading.txt"
     path.write_bytes(PACKERS[packer](RING.read_bytes()))
-    run, run_id = formats.read_with_id([path])
+    run, run_id = formats.read_with_id(Log.of(path))
     assert rows_of(run) == rows_of(load(RING))
-    assert run_id == formats.read_with_id([RING])[1]
+    assert run_id == formats.read_with_id(Log.of(RING))[1]
 
 
 @pytest.mark.parametrize("packer", ["gzip", "xz"])
@@ -88,8 +89,8 @@ def test_damaged_compression_is_refused(read):
         ("@ mpiP\n@ Command : ./a.out\n", "mpiP report.*IPM log"),
         (b"\x03\x42OTF2\x00\x02\x01", "OTF2.*IPM log"),
         ("", "empty"),
-        ("<html><body>404</body></html>", "no log"),
-        (bytes(range(256)) * 9, "no log"),
+        ("<html><body>404</body></html>", "not a log"),
+        (bytes(range(256)) * 9, "not a log"),
     ],
 )
 def test_other_files_get_advice(read, content, advice):

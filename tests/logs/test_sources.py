@@ -58,7 +58,7 @@ def test_sub_folders_are_codes_and_stray_files_are_counted(find, tmp_path, kind)
     found = find(pack(kind, tmp_path / "logs", FILES))
     assert labels_of(found) == {"a": {"code": "ring"}, "no extension": {"code": "chain"}}
     assert (found.skipped, found.failures) == (2, [])
-    assert rows_of(formats.read(next(one for one in found.sources if one.name == "a").paths)) == RING_MATRIX
+    assert rows_of(formats.read(next(one for one in found.sources if one.name == "a").log)) == RING_MATRIX
 
 
 def test_one_folder_around_an_archive_is_no_code(find, tmp_path):
@@ -93,7 +93,7 @@ def test_a_wrong_sheet_is_reported_and_the_logs_are_kept(find, tmp_path, sheet, 
 
 def test_monitoring_files_are_one_run_a_folder(find):
     found = find(CASES / "openmpi")
-    assert {source.name: len(source.paths) for source in found.sources} == {
+    assert {source.name: len(source.log.paths) for source in found.sources} == {
         "lulesh-s10-np8": 8,
         "lulesh-s10-np8-mode1": 8,
     }
@@ -106,7 +106,7 @@ def test_no_member_chooses_a_path(find, tmp_path, kind):
     found = find(pack(kind, tmp_path / "logs", dict.fromkeys(names, RING.read_bytes())))
     assert len(found.sources) == 3
     assert not list(tmp_path.rglob("*.xml"))
-    assert all(source.paths[0].is_relative_to(tmp_path / "spool") for source in found.sources)
+    assert all(source.log.paths[0].is_relative_to(tmp_path / "spool") for source in found.sources)
 
 
 def test_a_link_in_an_archive_is_not_followed(find, tmp_path):
@@ -135,3 +135,10 @@ def test_an_otf2_archive_is_named_even_inside_a_folder(find, tmp_path):
     folder = pack("folder", tmp_path / "logs", {"traces.otf2": b"\x03B"})
     shutil.copy(RING, folder)
     assert "OTF2" in find(folder).failures[0][1]
+
+
+@pytest.mark.parametrize("folder", ["4711", "slurm-4711", "Job_12", "4711.server", "2026-01-31"])
+def test_a_job_number_is_not_a_code(find, tmp_path, folder):
+    files = {f"{folder}/a": RING.read_bytes(), "104.milc/b": RING.read_bytes(), "cp2k/c": RING.read_bytes()}
+    labels = labels_of(find(pack("folder", tmp_path / "logs", files)))
+    assert labels == {"a": {}, "b": {"code": "104.milc"}, "c": {"code": "cp2k"}}

@@ -11,21 +11,21 @@ from ipmviz.classify import evaluation
 from ipmviz.classify.results import EvaluationSettings
 from ipmviz.parallel import Pool
 from ipmviz.storage.cache import Cache
-from ipmviz.workspace import adding, evaluating, exploring, home, opened, selection
-from ipmviz.workspace.opened import OpenRun
+from ipmviz.workspace import adding, evaluating, exploring, open_run, selection
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.results import store_in
 from tests.support import RING, command, sample
 
 
 def restart():
-    for memory in (home._cache, home._listing, opened._loaded, selection._summaries):
-        memory.cache_clear()
+    store_in.cache_clear()
 
 
 def results(workspace):
     run = OpenRun.from_argument(workspace, "comd-lj-np8")
-    found = evaluating.evaluate(workspace, selection.from_library(workspace), EvaluationSettings(("ks",)), Pool(1))
-    som = exploring.som(workspace, [run], SomSettings(4, 100))
-    return run.matrix().pairs.to_dict(), som.distances.tolist(), found.confusion("ks").to_dict()
+    evaluated = evaluating.evaluate(selection.from_library(workspace), EvaluationSettings(("ks",)), Pool(1))
+    som = exploring.som([run], SomSettings(4, 100), Pool(1))
+    return run.matrix().pairs.to_dict(), som.distances.tolist(), evaluated.confusion("ks").to_dict()
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def filled(workspace):
 def test_nothing_is_computed_again_after_a_restart(filled, monkeypatch):
     first = results(filled)
     restart()
-    for module, name in ((opened, "Traffic"), (exploring, "train_som"), (evaluation, "cross_validate")):
+    for module, name in ((open_run, "Traffic"), (exploring, "train_som"), (evaluation, "cross_validate")):
         monkeypatch.setattr(module, name, None)
     assert results(filled) == first
 
@@ -74,7 +74,7 @@ def test_the_cache_can_be_lost(filled, harm, restarted):
     if restarted:
         restart()
     assert results(filled) == first
-    assert adding.add_paths(filled, [RING], Pool(1)).count(adding.ADDED) == 1
+    assert adding.add_paths(filled, [RING], Pool(1)).count(adding.Status.ADDED) == 1
 
 
 def test_no_pickle_is_loaded(tmp_path):
@@ -84,5 +84,5 @@ def test_no_pickle_is_loaded(tmp_path):
 
     with diskcache.Cache(tmp_path / "cache") as planted:
         planted["key"] = Trap()
-    assert Cache(tmp_path / "cache").remember("key", lambda: "computed") == "computed"
+    assert Cache(tmp_path / "cache").get("key") is None
     assert not (tmp_path / "unpickled").exists()

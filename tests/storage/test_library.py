@@ -19,14 +19,14 @@ from ipmviz.logs.run import COLUMNS
 from ipmviz.parallel import Pool
 from ipmviz.storage import run_files
 from ipmviz.workspace import adding, uploads
-from ipmviz.workspace.home import Workspace
+from ipmviz.workspace.workspace import Workspace
 from tests.support import IPMVIZ, RING, RING_MATRIX, ROOT, case, command, kinds_of, load, rows_of, sample
 
 # The command line, killed just before its n-th step that puts something on the disk.
 KILLED = """
 import itertools, os, signal, sys
 from ipmviz.cli import main
-from ipmviz.cli import commands
+from ipmviz.views import adding
 
 def dying(function, steps=itertools.count(1), fatal=None):
     def step(*arguments):
@@ -53,7 +53,7 @@ def add(workspace, path, **labels):
 def upload(workspace, path):
     with path.open("rb") as file:
         uploads.receive(workspace, "0" * 32, 0, path.name, file)
-    return uploads.add_batch(workspace, "0" * 32, Pool(1), labelled=True).outcomes[0]
+    return uploads.add_batch(workspace, "0" * 32, True, Pool(1)).outcomes[0]
 
 
 def contents(folder):
@@ -103,7 +103,7 @@ def test_a_full_disk_during_an_add(workspace):
     assert ended.returncode == 2
     assert "is full" in ended.stderr
     assert contents(workspace.library_folder) == before
-    assert add(workspace, sample("lulesh-s10-np64")).status == adding.ADDED
+    assert add(workspace, sample("lulesh-s10-np64")).status == adding.Status.ADDED
 
 
 def test_a_full_disk_during_a_relabel(workspace, monkeypatch):
@@ -156,10 +156,11 @@ def test_one_damaged_run_does_not_take_down_the_rest(workspace, few_codes, cli):
 
 def test_a_newer_reader_reads_old_runs_again(workspace, monkeypatch):
     run_id = upload(workspace, RING).id
-    for module in (formats, run_files):
-        monkeypatch.setattr(module, "READER_VERSION", formats.READER_VERSION + 1)
+    assert workspace.library.record(run_id).is_current
+    monkeypatch.setattr(formats, "code_version", lambda module: "newer")
+    assert not workspace.library.record(run_id).is_current
     assert rows_of(workspace.library.load(run_id)) == RING_MATRIX
-    assert run_files.read_record(workspace.library.folder(run_id))["reader"] == run_files.READER_VERSION
+    assert workspace.library.record(run_id).reader_version == "newer"
 
 
 def test_a_newer_format_is_refused_untouched(workspace, cli):
@@ -188,7 +189,7 @@ def test_a_library_of_format_1_opens_whole(workspace):
     assert rows_of(library.load(runs["id"]["monitored"]))[0] == [0, 1, 81, 213128]
     assert kinds_of(library.load(runs["id"]["partial"])) == ["partial"]
     assert set(library.load(runs["id"]["regions"]).entries["region"]) == {"ipm_noregion", "setup", "solve"}
-    assert add(workspace, RING).status == adding.KNOWN
+    assert add(workspace, RING).status == adding.Status.KNOWN
 
 
 def test_library_and_cache_are_private(workspace, cli):

@@ -10,7 +10,7 @@ from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding, selection, uploads
-from ipmviz.workspace.home import SAMPLES_HIDDEN
+from ipmviz.workspace.workspace import SAMPLES_HIDDEN
 from tests.support import RING, case
 
 
@@ -20,8 +20,8 @@ def statuses(workspace, *paths, **labels):
 
 def test_the_same_content_is_one_run_and_keeps_its_labels(workspace, tmp_path):
     (tmp_path / "copy").write_bytes(gzip.compress(RING.read_bytes()))
-    assert statuses(workspace, RING, code="ring") == [adding.ADDED]
-    assert statuses(workspace, tmp_path / "copy") == [adding.KNOWN]
+    assert statuses(workspace, RING, code="ring") == [adding.Status.ADDED]
+    assert statuses(workspace, tmp_path / "copy") == [adding.Status.KNOWN]
     assert workspace.runs()[["name", "code"]].to_numpy().tolist() == [["ring", "ring"]]
 
 
@@ -30,30 +30,30 @@ def test_a_repeated_add_reads_only_what_changed(workspace, tmp_path, monkeypatch
     statuses(workspace, first, second)
     shutil.copy(case("regions"), second)
     read, opened = formats.read_with_id, []
-    monkeypatch.setattr(formats, "read_with_id", lambda paths: opened.extend(paths) or read(paths))
-    assert statuses(workspace, first, second) == [adding.KNOWN, adding.ADDED]
+    monkeypatch.setattr(formats, "read_with_id", lambda log, progress: opened.extend(log.paths) or read(log))
+    assert statuses(workspace, first, second) == [adding.Status.KNOWN, adding.Status.ADDED]
     assert opened == [second]
 
 
 def test_one_bad_file_does_not_stop_the_others(workspace, tmp_path):
     (tmp_path / "bad").write_text("no log")
-    found = statuses(workspace, tmp_path / "bad", RING, tmp_path / "missing")
-    assert sorted(found) == [adding.ADDED, adding.FAILED, adding.FAILED]
+    outcomes = statuses(workspace, tmp_path / "bad", RING, tmp_path / "missing")
+    assert sorted(status.name for status in outcomes) == ["ADDED", "FAILED", "FAILED"]
 
 
 @pytest.mark.parametrize("name", ["-rf *", "a\nb", "<b>&", "日本語.xml", os.fsdecode(b"\xe9t\xe9"), ".xml", "x" * 250])
 def test_any_file_name(workspace, tmp_path, cli, name):
-    assert statuses(workspace, shutil.copy(RING, tmp_path / name)) == [adding.ADDED]
+    assert statuses(workspace, shutil.copy(RING, tmp_path / name)) == [adding.Status.ADDED]
     (run,) = cli("list", "--json").json
     assert cli("info", "--json", run["id"]).json["ranks"] == 4
 
 
 def test_an_upload_cannot_choose_a_path(workspace, tmp_path):
     uploads.receive(workspace, "a" * 32, 0, "../../../../escaped.xml", io.BytesIO(RING.read_bytes()))
-    assert uploads.add_batch(workspace, "a" * 32, Pool(1), labelled=True).count(adding.ADDED) == 1
+    assert uploads.add_batch(workspace, "a" * 32, True, Pool(1)).count(adding.Status.ADDED) == 1
     assert not list(tmp_path.rglob("escaped*"))
     with pytest.raises(InputError):
-        uploads.add_batch(workspace, "../runs", Pool(1), labelled=True)
+        uploads.add_batch(workspace, "../runs", True, Pool(1))
 
 
 def test_samples_load_once_and_can_be_left_out(own_samples):

@@ -56,7 +56,7 @@ def test_a_nightly_job_neither_refits_nor_reads_old_logs(cli, reference, tmp_pat
     new, read, opened = shutil.copy(LULESH, spool), formats.read_with_id, []
     monkeypatch.setattr(open_set, "calibrate", None)
     monkeypatch.setattr(METHODS["fingerprint"].code, "fit", None)
-    monkeypatch.setattr(formats, "read_with_id", lambda paths: opened.extend(map(str, paths)) or read(paths))
+    monkeypatch.setattr(formats, "read_with_id", lambda log: opened.extend(map(str, log.paths)) or read(log))
     assert [one["code"] for one in cli("identify", spool, *reference, "--json").json] == [
         "comd",
         "lulesh",
@@ -70,7 +70,7 @@ def test_nothing_in_a_spool_folder_goes_unmentioned(cli, reference, tmp_path):
         (tmp_path / "spool" / name).write_text(text)
     answer = cli("identify", tmp_path / "spool", *reference, "--json")
     assert (answer.status, [(one["verdict"], one["id"]) for one in answer.json]) == (2, [("declined", None)])
-    assert "Skipped as no logs: 1 file" in answer.err
+    assert "Skipped 1 file that is not a log" in answer.err
 
 
 def test_a_small_or_contradictory_reference_says_so(cli, tmp_path):
@@ -79,7 +79,7 @@ def test_a_small_or_contradictory_reference_says_so(cli, tmp_path):
         for name in names:
             shutil.copy(sample(name), tmp_path / "few" / code)
     notes = cli("identify", COMD, "--reference", tmp_path / "few").err
-    for words in ("comd-lj-np8 is there as comd and ring", "33.3% false alarms or more", "one input only of ring"):
+    for words in ("comd-lj-np8 is there as comd and ring", "33.3% false alarms or more", "only one input of ring"):
         assert words in notes
 
 

@@ -5,17 +5,22 @@ from typing import Any
 from dash import Dash, Output, html
 
 from ipmviz.analysis.distributions import ALPHA, THRESHOLD
-from ipmviz.dashboard import cards, controls, defaults
+from ipmviz.analysis.reasons import Reason
+from ipmviz.dashboard import cards, controls, defaults, glossary
 from ipmviz.dashboard.controls import Watcher
 from ipmviz.dashboard.settings import Settings, link
-from ipmviz.views import compare, profile
-from ipmviz.workspace.home import Workspace
-from ipmviz.workspace.opened import OpenRun
+from ipmviz.errors import MENDABLE
+from ipmviz.views import collectives, compare, job, motifs
+from ipmviz.views.traffic import MatrixView
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.workspace import Workspace
 
-TABS = {"traffic": "Traffic", "ks": "KS test", "motifs": "Motifs"}
+TITLE, RUN_SETTING = "Compare", "a"
+TABS = {"traffic": "Traffic", "collectives": "Collectives", "ks": "Test of the call mix", "motifs": "Motifs"}
 CHANGES = ("difference", "ratio")
 MATRICES = cards.LiveFigure("compare-matrices", "Matrices")
 FOR_MATRICES = Watcher("compare-matrices")
+FOR_COLLECTIVES = Watcher("compare-collectives")
 FOR_PANELS = Watcher("compare-panels", ignored="zoom scale colours measure change")
 
 
@@ -23,64 +28,86 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     runs = workspace.runs()
     settings.pin("a", [settings.text("a") or defaults.first_run(runs)])
     settings.pin("b", [defaults.partner(runs, settings.text("a"))])
-    pair, tab = _open(workspace, settings), settings.choice("tab", TABS)
-    both = list(pair.runs.values())
-    options = controls.run_options(runs, both)
     sidebar: list[Any] = [
-        controls.menu(settings, side, f"Run {side.upper()}", options, clears="zoom", reloads=True) for side in "ab"
+        *(controls.one_run(workspace, settings, side, f"Run {side.upper()}", clears="zoom") for side in "ab"),
+        controls.action("Swap A and B", reloads=True, a=settings.text("b"), b=settings.text("a")),
     ]
+    try:
+        pair = _open(workspace, settings)
+    except MENDABLE as error:
+        return cards.page(sidebar, [cards.problem(error)])
+    tab, both = _tab(pair, settings), list(pair.runs.values())
     content: list[Any] = []
-    for side, run in pair.runs.items():
-        name = html.A(run.name, href=link("run", id=run.id))
-        content.append(
-            html.P(
-                [html.B([f"{side}: ", name]), f" {profile.headline(run)}. {profile.pattern_sentence(run)}"],
-                className="facts",
-            )
-        )
+    for (side, run), title in zip(pair.runs.items(), pair.titles, strict=True):
+        name = html.B(html.A(title, href=link("run", id=run.id)))
+        content.append(html.P([name, f" {job.headline(run)}. {job.pattern_sentence(run)}"], className="facts"))
         content += cards.warnings(run.warnings, f"{side}: ")
-    content.append(controls.switch(settings, "tab", TABS, reloads=True, look="tabs"))
-    if tab == "traffic":
-        sidebar += controls.picture(settings, pair.measures())
-        sidebar.append(controls.choice(settings, "change", "Third panel", CHANGES))
-        sidebar += controls.filters(settings, both, {call for run in both for call in run.overview().send_calls})
-        content += [
-            html.Div(MATRICES.layout([controls.action("Reset zoom", zoom="")]), className="triple"),
-            FOR_MATRICES.layout(settings),
-        ]
+    content.append(controls.switch(Settings(f"tab={tab}"), "tab", TABS, reloads=True, look="tabs"))
+    if tab in ("traffic", "collectives"):
+        sidebar += controls.picture(settings, _measures(pair, tab))
+        if tab == "traffic":
+            sidebar.append(controls.choice(settings, "change", "Third panel", CHANGES))
+            matrices = MATRICES.layout([controls.action("Reset zoom", zoom="")])
+            content += [html.Div(matrices, className="triple"), FOR_MATRICES.layout(settings)]
+        else:
+            content += [html.Div(id="compare-collectives"), FOR_COLLECTIVES.layout(settings)]
+        calls = {
+            call for run in both for call in (*run.overview().matrix_calls, *run.rank_calls().table["call"].unique())
+        }
+        sidebar += controls.filters(settings, both, calls)
     elif tab == "ks":
-        sidebar.append(controls.typed(settings, "alpha", "Alpha", ALPHA))
+        sidebar.append(controls.typed(settings, "alpha", "Significance level", ALPHA))
         sidebar.append(controls.typed(settings, "threshold", "Share of ranks that must match", THRESHOLD))
+        sidebar.append(glossary.words("rank", "call"))
     return cards.page(sidebar, [*content, html.Div(id="compare-panels"), FOR_PANELS.layout(settings)])
 
 
 def wire(app: Dash, workspace: Workspace) -> None:
     @app.callback(*MATRICES.outputs, FOR_MATRICES.input)
-    def draw(query: Any) -> tuple[Any, str, str]:
+    def draw(query: Any) -> tuple[Any, ...]:
         settings = Settings(query)
         ratio = settings.choice("change", CHANGES) == "ratio"
         return MATRICES.update(
-            lambda: compare.matrices_panel(_open(workspace, settings), settings.matrix_view(), ratio)
+            lambda: compare.matrices_panel(pair := _open(workspace, settings), _view(pair, settings), ratio)
         )
+
+    @app.callback(Output("compare-collectives", "children"), FOR_COLLECTIVES.input)
+    @cards.explaining
+    def draw_collectives(query: Any) -> html.Section:
+        pair = _open(workspace, settings := Settings(query))
+        return cards.card(collectives.compared_panel(pair.runs, _view(pair, settings)))
 
     @app.callback(Output("compare-panels", "children"), FOR_PANELS.input)
     @cards.explaining
     def show(query: Any) -> Any:
-        settings = Settings(query)
-        pair, tab = _open(workspace, settings), settings.choice("tab", TABS)
-        if tab == "traffic":
-            return cards.panels(compare.changes_panels(pair, settings.matrix_view().only))
+        pair = _open(workspace, settings := Settings(query))
+        tab = _tab(pair, settings)
         if tab == "motifs":
-            return cards.panels(compare.motif_panels(pair))
-        alpha, threshold = (settings.number("alpha", ALPHA, 0, 1), settings.number("threshold", THRESHOLD, 0, 1))
-        tests = pair.rank_tests()
-        verdict = (
-            None
-            if isinstance(tests, str)
-            else html.H1(f"Verdict: {tests.verdict(alpha, threshold)}", className="verdict-line")
-        )
+            return cards.panels(motifs.compared_panels(pair.runs))
+        if tab != "ks":
+            return cards.panels(compare.changes_panels(pair, _view(pair, settings).filter))
+        alpha = settings.share("alpha", "significance level", ALPHA)
+        threshold = settings.share("threshold", "share of ranks that must match", THRESHOLD)
+        tests, verdict = pair.rank_tests(), None
+        if not isinstance(tests, Reason):
+            verdict = html.H1(compare.mix_sentence(tests, alpha, threshold), className="verdict-line")
         return [verdict, cards.panels(compare.rank_tests_panels(pair, alpha, threshold))]
 
 
 def _open(workspace: Workspace, settings: Settings) -> compare.Pair:
     return compare.Pair(*(OpenRun.from_library(workspace, settings.text(side)) for side in "ab"))
+
+
+def _tab(pair: compare.Pair, settings: Settings) -> str:
+    """Until the user picks one, it is the one that has a picture of these runs."""
+    if not settings.many("tab") and all(run.overview().collectives_only for run in pair.runs.values()):
+        return "collectives"
+    return settings.choice("tab", TABS)
+
+
+def _measures(pair: compare.Pair, tab: str) -> list[str]:
+    return [one for one in pair.measures() if tab != "collectives" or one in collectives.MEASURES]
+
+
+def _view(pair: compare.Pair, settings: Settings) -> MatrixView:
+    return settings.matrix_view(_measures(pair, _tab(pair, settings)))

@@ -2,205 +2,186 @@
 
 from typing import Any
 
-from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update, set_props
+from dash import Dash, Input, Output, State, ctx, dcc, html, no_update, set_props
 
 from ipmviz.classify.calibration import FALSE_ALARMS, MOST_FALSE_ALARMS
 from ipmviz.classify.methods import IDENTIFYING_METHOD, TITLES
-from ipmviz.dashboard import cards, controls, defaults, dropzone
+from ipmviz.classify.reference import Judgement, Verdict
+from ipmviz.dashboard import cards, controls, defaults, dropzone, evidence, glossary, jobs, offers, outcome
 from ipmviz.dashboard.controls import Watcher
-from ipmviz.dashboard.jobs import Job
-from ipmviz.dashboard.settings import Settings, link
-from ipmviz.errors import MENDABLE, InputError
-from ipmviz.parallel import Pool
-from ipmviz.storage.labels import tidy
-from ipmviz.units import percent
+from ipmviz.dashboard.settings import Settings
+from ipmviz.errors import MENDABLE, InputError, explain
+from ipmviz.units import plural
 from ipmviz.views import identification as views
-from ipmviz.workspace import identifying, selection
-from ipmviz.workspace.home import Workspace
-from ipmviz.workspace.identifying import DECLINED, UNKNOWN, Identification, IdentifySettings, Verdict
+from ipmviz.workspace import editing, identifying, selection
+from ipmviz.workspace.identifying import Answer, Identification
+from ipmviz.workspace.results import Request
+from ipmviz.workspace.workspace import Workspace
 
+TITLE = "Identify"
 METHOD_TITLES = {name: TITLES[name] for name in (IDENTIFYING_METHOD, *TITLES)}  # the default first
 MOST_UNLABELLED = 200
-
-
-def _identify(workspace: Workspace, query: Any, pool: Pool) -> None:
-    identifying.identify_in_library(workspace, *_chosen(workspace, Settings(query)), pool)
-
-
-JOB = Job("identify", _identify)
-UPLOAD = dropzone.Dropzone("identify-upload", labelled=False)
-FOR_VERDICTS = Watcher("identify-verdicts", ignored="show")
-FOR_EVIDENCE = Watcher("identify-evidence")
-LABELLED, DROPPED = "identify-labelled", "identify-dropped"
+FOR_VERDICTS = Watcher("identify-verdicts", ignored="show", follows="jobs library")
+FOR_EVIDENCE = Watcher("identify-evidence", only="show")
+FOR_LIST = Watcher("identify-list", only="none", follows="library")
+VERDICTS = cards.LiveTable("identify-table", rows=7, click="verdict")
+# The result on screen, and the settings that it answers.
+SHOWN = "identify-shown"
 
 
 def layout(workspace: Workspace, settings: Settings) -> html.Div:
     runs = workspace.runs()
+    settings.pin("id", dropzone.added_ids(workspace, settings.text("upload")))
+    settings.drop("upload")
     unlabelled = defaults.worth_seeing(runs[runs["code"] == ""])["id"].head(MOST_UNLABELLED).tolist()
     settings.pin("id", unlabelled or [settings.text("id") or defaults.first_run(runs)])
-    codes = sorted(selection.from_library(workspace).runs["code"].unique())
     sidebar = [
-        UPLOAD.layout(),
-        html.Div(_run_picker(workspace, settings), id="identify-picker"),
+        dropzone.layout(),
+        controls.several_of(workspace, settings, "id", "Runs to identify", "runs", none="choose runs", clears="show"),
         controls.menu(settings, "reference", "Reference runs", selection.COLLECTIONS),
-        controls.several(settings, "code", "Reference codes", codes),
-        controls.several(settings, "authorised", "Authorised codes", codes),
-        controls.typed(settings, "alarms", "False alarms (%)", f"{FALSE_ALARMS * 100:g}"),
+        controls.several_of(workspace, settings, "code", "Reference codes", "codes"),
+        *_authorised(workspace, settings),
+        controls.typed(settings, "alarms", "Share of false alarms", f"{FALSE_ALARMS:.0%}"),
         controls.menu(settings, "method", "Method", METHOD_TITLES),
+        glossary.words("code", "reference", "fingerprint", "dwarf"),
     ]
-    content = [
-        UPLOAD.job.layout(),
-        html.Div(id="identify-added"),
-        JOB.layout(),
-        html.Div(id="identify-saved"),
-        html.Div(id="identify-verdicts"),
+    code = dcc.Input("", id="write-confirmed-code", type="text", placeholder="code", list="known-code")
+    form = [
+        controls.field("Label this run with the code", code),
+        html.Button("Confirm label", id="write-confirm", className="primary"),
     ]
-    stores = [dcc.Store(LABELLED), dcc.Store(DROPPED), FOR_VERDICTS.layout(settings), FOR_EVIDENCE.layout(settings)]
-    return cards.page(sidebar, [*content, *stores])
+    judged = [html.Div(id="identify-evidence"), html.Div(form, id="identify-form", className="stack", hidden=True)]
+    result = [html.Div(id="identify-verdicts"), html.Div(judged, className="judged"), html.Div(id="identify-below")]
+    content = [html.Div(id="identify-state"), html.Div(result, id="identify-result"), dcc.Store(SHOWN)]
+    return cards.page(sidebar, [*content, FOR_VERDICTS.layout(settings), FOR_EVIDENCE.layout(settings)])
 
 
 def wire(app: Dash, workspace: Workspace) -> None:
-    JOB.wire(app)
-    UPLOAD.job.wire(app)
-    app.clientside_callback(ClientsideFunction("ipmviz", "change"), Input(DROPPED, "data"), prevent_initial_call=True)
-
-    @app.callback(Output("identify-added", "children"), UPLOAD.job.ended, prevent_initial_call=True)
-    @cards.explaining
-    def take_dropped(ended: Any) -> html.Details | None:
-        report = UPLOAD.report(workspace, ended)
-        if ids := [outcome.id for outcome in report.outcomes if outcome.id]:
-            set_props("identify-picker", {"children": _run_picker(workspace, Settings(link("", id=ids)))})
-            set_props(DROPPED, {"data": {"id": ids, "show": None}})
-        return dropzone.results(report) if len(ids) < len(report.outcomes) or not ids else None
-
-    @app.callback(Output("identify-verdicts", "children"), FOR_VERDICTS.input, JOB.ended, Input(LABELLED, "data"))
-    @cards.explaining
-    def show(query: Any, ended: Any, _: Any) -> list[Any]:
+    @app.callback(
+        Output("identify-state", "children"),
+        Output("identify-result", "className"),
+        Output("identify-verdicts", "children"),
+        Output("identify-below", "children"),
+        Output(SHOWN, "data"),
+        FOR_VERDICTS.input,
+        State(SHOWN, "data"),
+        VERDICTS.on_screen,
+    )
+    def show(query: Any, shown: Any, on_screen: Any) -> tuple[Any, ...]:
         settings = Settings(query)
-        found = JOB.result(
-            workspace, identifying.identification_key(workspace, *_chosen(workspace, settings)), settings.query, ended
-        )
-        if found is None:
-            return []
-        table = [cards.card(views.verdicts_panel(found), rows=7, click="verdict")] * (len(found.verdicts) > 1)
-        return [
-            *table,
-            html.Div(id="identify-evidence"),
-            *map(cards.notice, found.notes),
-            cards.panels(views.threshold_panels(found)),
-        ]
-
-    @app.callback(Output("identify-evidence", "children"), FOR_EVIDENCE.input)
-    def show_evidence(query: Any) -> html.Section | None:
-        settings = Settings(query)
+        settings.drop("show")
         try:
-            found = workspace.cache.get(identifying.identification_key(workspace, *_chosen(workspace, settings)))
-        except MENDABLE:  # the verdicts' own callback says what is wrong
-            return None
-        return found and _evidence(workspace, found, settings.text("show"))
+            request = _request(workspace, settings)
+            title = f"Identifying {plural(len(settings.many('id')), 'run')}"
+            result = jobs.answer(workspace, request, title, f"identify?{settings.query}")
+        except MENDABLE as error:
+            return cards.problem(error), "", None, None, None
+        if result is None:
+            # While only the library has changed, the user can go on working through the old verdicts.
+            earlier = shown and shown["query"] == settings.query and identifying.reopen(workspace, shown["token"])
+            if not earlier:
+                return cards.working("The runs are being identified."), "", None, None, None
+            return None, "outdated", _table(workspace, earlier, on_screen), no_update, no_update
+        now = {"query": settings.query, "token": request.token}
+        if now == shown:
+            return None, "", _table(workspace, result, on_screen), no_update, no_update
+        below = [*map(cards.notice, views.notes(result)), cards.panels(views.threshold_panels(result))]
+        return None, "", _table(workspace, result, on_screen), below, now
 
     @app.callback(
-        Output("identify-saved", "children"),
-        Input("identify-confirm", "n_clicks", allow_optional=True),
-        State("identify-code", "value", allow_optional=True),
-        State("identify-confirm", "value", allow_optional=True),
+        Output("identify-evidence", "children"),
+        Output("identify-form", "hidden"),
+        Output("write-confirmed-code", "value"),
+        Output("write-confirm", "value"),
+        FOR_EVIDENCE.input,
+        Input(SHOWN, "data"),
+        State("write-confirm", "value"),
         prevent_initial_call=True,
     )
-    @cards.explaining
-    def confirm(clicks: Any, code: Any, run_id: Any) -> Any:
-        if not clicks:
-            return no_update
-        if not (code := tidy("code", str(code or ""))):
-            raise InputError("The code is empty; type the name of the program that ran.")
-        library = workspace.library
-        if library.labels(str(run_id)).code != code:  # a dwarf of the old code would be wrong now
-            library.relabel(run_id, {"code": code, "dwarf": selection.dwarfs_by_code(workspace.runs()).get(code, "")})
-        set_props(LABELLED, {"data": [run_id, code]})
-        return cards.notice(
-            f"{library.labels(run_id).name} is labelled {code}, and now counts as a reference for other runs."
-        )
+    def show_evidence(query: Any, shown: Any, in_form: Any) -> tuple[Any, ...]:
+        if not (result := shown and identifying.reopen(workspace, shown["token"])):
+            return None, True, "", ""
+        wanted = Settings(query).text("show")
+        answer = next((one for one in result.answers if one.id == wanted), result.answers[0])
+        card, present = evidence.card(workspace, result, answer), workspace.library.has(answer.id)
+        if answer.id == in_form:  # what the user has typed stays
+            return card, not present, no_update, no_update
+        if in_form:
+            set_props("outcome", {"hidden": True})
+        return card, not present, _suggestion(workspace, answer) if present else "", answer.id
 
-
-def _run_picker(workspace: Workspace, settings: Settings) -> html.Div:
-    return controls.several(
-        settings, "id", "Runs to identify", controls.run_options(workspace.runs()), none="choose runs", clears="show"
+    @app.callback(
+        Input("write-confirm", "n_clicks"),
+        Input("write-confirmed-code", "n_submit"),
+        State("write-confirmed-code", "value"),
+        State("write-confirm", "value"),
+        prevent_initial_call=True,
     )
+    def confirm(clicks: Any, submits: Any, code: Any, run_id: Any) -> None:
+        outcome.attempt(lambda: editing.confirm_code(workspace, str(run_id), str(code or "")))
+
+    @app.callback(
+        Output("write-authorised", "options"),
+        Output("write-authorised", "value"),
+        Output("identify-listed", "data"),
+        FOR_LIST.input,
+        Input("write-authorised", "value"),
+        State("identify-listed", "data"),
+        prevent_initial_call=True,
+    )
+    def keep_list(_: Any, chosen: Any, before: Any) -> tuple[list[Any], list[str], list[str]]:
+        """Only the user's own change is written, so that one made in another tab survives."""
+        if "write-authorised" in ctx.triggered_prop_ids.values():
+            now, was = set(map(str, chosen or [])), set(map(str, before))
+            try:
+                editing.authorise(workspace, sorted(now - was), sorted(was - now))
+            except MENDABLE as error:
+                outcome.tell(f"The list was not changed. {explain(error)}", failed=True)
+        codes = list(workspace.library.authorised())
+        return controls.listed(offers.offered(workspace, "codes", Settings(""), codes)), codes, codes
 
 
-def _chosen(workspace: Workspace, settings: Settings) -> tuple[tuple[str, ...], selection.Selection, IdentifySettings]:
+def _authorised(workspace: Workspace, settings: Settings) -> list[Any]:
+    if settings.many("authorised"):
+        return [
+            controls.several_of(
+                workspace,
+                settings,
+                "authorised",
+                "Authorised codes, for this link only",
+                "codes",
+                none="the library's list",
+            ),
+            controls.action("Use the library's list", reloads=True, authorised=""),
+        ]
+    codes = list(workspace.library.authorised())
+    options = controls.listed(offers.offered(workspace, "codes", settings, codes))
+    menu = dcc.Dropdown(options, codes, multi=True, placeholder="no list", id="write-authorised")
+    field = controls.field("Authorised codes, kept in the library", menu, "authorised")
+    return [field, html.Div([dcc.Store("identify-listed", data=codes), FOR_LIST.layout(settings)], hidden=True)]
+
+
+def _request(workspace: Workspace, settings: Settings) -> Request[Identification]:
     if not settings.many("id"):
         raise InputError("No run is chosen; pick some, or drop logs here.")
-    rate = settings.number("alarms", FALSE_ALARMS * 100, 0, MOST_FALSE_ALARMS * 100) / 100
+    rate = settings.percentage("alarms", "share of false alarms", FALSE_ALARMS, MOST_FALSE_ALARMS)
     reference = selection.from_library(
         workspace, settings.choice("reference", selection.COLLECTIONS), settings.many("code")
     )
-    return (
-        settings.many("id"),
-        reference,
-        IdentifySettings(settings.choice("method", METHOD_TITLES), rate, settings.many("authorised")),
-    )
+    policy = identifying.policy_for(reference, rate, settings.many("authorised"))
+    return identifying.in_library(settings.many("id"), reference, settings.choice("method", METHOD_TITLES), policy)
 
 
-def _evidence(workspace: Workspace, found: Identification, run_id: str) -> html.Section:
-    one = next((one for one in found.verdicts if one.id == run_id), found.verdicts[0])
-    name = html.A(one.file, href=link("run", id=one.id))
-    header = html.Header(
-        [html.H1(name), html.Span(one.verdict, className=f"verdict {one.verdict.replace(' ', '-')}")],
-        className="heading",
-    )
-    if one.verdict == DECLINED:
-        return html.Section([header, html.P(one.reason, className="empty")], className="panel evidence")
+def _table(workspace: Workspace, result: Identification, on_screen: Any) -> Any:
+    if len(result.answers) == 1:
+        return None
     runs = workspace.listing(workspace.library)
-    rows = {
-        row["id"]: row
-        for row in runs[runs["id"].isin([one.id, *(other["id"] for other in one.similar)])].to_dict("records")
-    }
-    pictures = [cards.run_card(rows[one.id], "this run")] + [
-        cards.run_card(
-            rows[other["id"]],
-            f"{percent(other['similarity'])} alike · {other['code']}",
-            cards.compare_link(one.id, other["id"]),
-        )
-        for other in one.similar
-    ]
-    words = [
-        html.Div([html.H2(title), html.Ul([html.Li(line) for line in lines or ["Nothing of note."]])])
-        for title, lines in (("Agrees", one.agrees), ("Differs", one.differs))
-    ]
-    label = rows[one.id]["code"]
-    confirm = [
-        controls.field(
-            f"Labelled {label}" if label else "Label it as",
-            dcc.Input(
-                label or ("" if one.verdict == UNKNOWN else one.code),
-                id="identify-code",
-                type="text",
-                placeholder="code",
-            ),
-        ),
-        html.Button("Confirm label", id="identify-confirm", value=one.id, className="primary"),
-    ]
-    body = [
-        html.P(_sentence(one, found.threshold), className="finding"),
-        *cards.warnings(one.warnings),
-        html.Div([html.Div(pictures, className="gallery"), html.Div(confirm, className="stack")], className="likeness"),
-        html.Div(words, className="words"),
-    ]
-    return html.Section([header, *body], className="panel evidence")
+    panel = views.verdicts_panel(result, dict(zip(runs["id"].tolist(), runs["code"].tolist(), strict=True)))
+    selection = {"rowSelection": {"mode": "singleRow", "checkboxes": False}}
+    return VERDICTS.show(panel, on_screen, dashGridOptions=selection)
 
 
-def _sentence(one: Verdict, threshold: float) -> list[Any]:
-    assert one.confidence is not None
-    opening, ending = "This is ", f", with {percent(one.confidence)} confidence."
-    if one.verdict == UNKNOWN:
-        opening = "Too unlike the known codes. The nearest is "
-        ending = f"; the chance that it is that code after all is {percent(one.confidence)}."
-    others = ", ".join(f"{other['code']} {other['score']:.2f}" for other in one.runners_up) or "none"
-    detail = f" Likeness {one.score:.2f}, where under {threshold:.2f} is unknown. Runners-up: {others}."
-    return [
-        opening,
-        html.B(one.code),
-        f" ({one.dwarf})" * bool(one.dwarf),
-        ending,
-        html.Span(detail, className="facts"),
-    ]
+def _suggestion(workspace: Workspace, answer: Answer) -> str:
+    judgement = answer.outcome
+    named = judgement.code if isinstance(judgement, Judgement) and judgement.verdict is not Verdict.UNKNOWN else ""
+    return workspace.library.labels(answer.id).code or named

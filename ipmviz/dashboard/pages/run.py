@@ -1,20 +1,25 @@
-"""Run: one run's matrix, and all else that its log says."""
+"""Inspect: one run's matrix, and all else that its log says."""
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from dash import Dash, Output, html
 
-from ipmviz.dashboard import cards, controls, defaults
+from ipmviz.analysis.reasons import Reason, terse
+from ipmviz.dashboard import cards, controls, defaults, glossary
 from ipmviz.dashboard.controls import Watcher
 from ipmviz.dashboard.settings import Settings, link
+from ipmviz.errors import MENDABLE
+from ipmviz.logs.run import Capability
 from ipmviz.units import percent
-from ipmviz.views import profile, traffic
+from ipmviz.views import balance, calls, collectives, hosts, job, motifs, traffic, wording
 from ipmviz.views.panels import Panel
 from ipmviz.workspace import exploring
-from ipmviz.workspace.home import Workspace
-from ipmviz.workspace.opened import OpenRun
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.workspace import Workspace
 
+TITLE, RUN_SETTING = "Inspect", "id"
 TABS = {
     "matrix": "Matrix",
     "collectives": "Collectives",
@@ -26,14 +31,18 @@ TABS = {
     "similar": "Similar runs",
 }
 PANELS: dict[str, Callable[[OpenRun, traffic.MatrixView], list[Panel]]] = {
-    "collectives": traffic.collectives_panels,
-    "calls": lambda run, view: profile.calls_panels(run, view.only),
-    "balance": lambda run, view: [*profile.balance_panels(run, view.only), profile.groups_panel(run)],
-    "hosts": traffic.hosts_panels,
-    "motifs": lambda run, view: [profile.motifs_panel(run)],
-    "job": lambda run, view: profile.job_panels(run),
+    "collectives": collectives.collectives_panels,
+    "calls": lambda run, view: calls.calls_panels(run, view.filter),
+    "balance": lambda run, view: balance.balance_panels(run, view.filter),
+    "hosts": hosts.hosts_panels,
+    "motifs": lambda run, view: [motifs.motifs_panel(run)],
+    "job": lambda run, view: job.job_panels(run),
 }
+UNFILTERED = ("motifs", "job", "similar")
+# With entries for a smaller share of the ranks than this, the matrix is nearly all grey.
+FEW_RANKS = 0.25
 MATRIX = cards.LiveFigure("run-matrix", "Matrix", click="pair")
+FOR_LABELS = Watcher("run-labels", only="none", follows="library")
 FOR_MATRIX = Watcher("run-matrix")
 FOR_PAIRS = Watcher("run-pairs", ignored="cell zoom scale colours")
 FOR_CELL = Watcher("run-cell", ignored="zoom scale colours measure")
@@ -41,77 +50,61 @@ FOR_TAB = Watcher("run-tab")
 
 
 def layout(workspace: Workspace, settings: Settings) -> html.Div:
-    runs = workspace.runs()
-    settings.pin("id", [settings.text("id") or defaults.first_run(runs)])
-    run = _open(workspace, settings)
-    seen = run.overview()
-    settings.pin("tab", ["calls"] if run.why_no_matrix() else ["collectives"] if seen.collectives_only else [])
+    settings.pin("id", [settings.text("id") or defaults.first_run(workspace.runs())])
+    picker = controls.one_run(workspace, settings, "id", "Run", clears="zoom cell call region measure tab")
+    try:
+        run = _open(workspace, settings)
+        settings.pin("tab", _opening_tab(run))
+    except MENDABLE as error:
+        return cards.page([picker], [cards.problem(error)])
     tab = settings.choice("tab", TABS)
-
-    sidebar: list[Any] = [
-        controls.menu(
-            settings,
-            "id",
-            "Run",
-            controls.run_options(runs, [run]),
-            clears="zoom cell call region measure",
-            reloads=True,
-        )
-    ]
+    sidebar: list[Any] = [picker]
     if tab in ("matrix", "hosts", "collectives"):
-        measures = [m for m in seen.measures if tab != "collectives" or m in ("bytes", "messages", "seconds")]
-        sidebar += controls.picture(settings, measures)
-    if tab not in ("motifs", "job", "similar"):
-        calls = seen.send_calls if tab in ("matrix", "hosts") else run.rank_calls()["call"].cat.categories
-        sidebar += controls.filters(settings, [run], calls)
-
-    elsewhere = {
-        "Compare": link("compare", a=run.id),
-        "SOM": link("som", id=run.id),
-        "Identify": link("identify", id=run.id),
-    }
-    chips = [
-        html.Span(label, className="chip") for label in (run.labels.code, run.labels.dwarf, run.labels.input) if label
+        sidebar += controls.picture(settings, _measures(run, tab))
+    if tab not in UNFILTERED:
+        names = run.overview().matrix_calls if tab in ("matrix", "hosts") else run.rank_calls().table["call"].unique()
+        sidebar += controls.filters(settings, [run], names)
+    sidebar.append(glossary.words("rank", "call", "region"))
+    facts: list[Any] = [
+        job.headline(run),
+        ". ",
+        html.B(job.pattern_sentence(run), id="run-pattern"),
+        " ",
+        job.groups_sentence(run),
     ]
-    links = html.Div(
-        [html.A(title, href=href, className="button") for title, href in elsewhere.items()], className="row"
-    )
     heading = [
-        html.Div([html.H1(run.name), *chips, links], className="heading"),
-        html.P(
-            [
-                profile.headline(run),
-                ". ",
-                html.B(profile.pattern_sentence(run), id="run-pattern"),
-                " ",
-                profile.groups_sentence(run),
-            ],
-            className="facts",
-        ),
+        html.Div(_heading(run), id="run-heading", className="heading"),
+        html.P(facts, className="facts"),
         *cards.warnings(run.warnings),
         controls.switch(settings, "tab", TABS, reloads=True, look="tabs"),
+        FOR_LABELS.layout(settings),
     ]
-    if tab == "matrix" and run.why_no_matrix():
-        return cards.page(sidebar[:1], [*heading, cards.card(Panel("Matrix", "A terse log has no matrix."))])
+    if tab == "matrix" and terse(run.warnings):
+        return cards.page([picker], [*heading, cards.card(Panel("Matrix", "A terse log has no matrix."))])
     if tab != "matrix":
         return cards.page(sidebar, [*heading, html.Div(id="run-tab"), FOR_TAB.layout(settings)])
     beside = html.Div([html.Div(id="run-pairs"), html.Div(id="run-cell")], className="stack")
-    matrix = html.Div([MATRIX.layout([controls.action("Reset zoom", zoom="")]), beside], className="split square")
+    matrix = html.Div([MATRIX.layout(_zoom_tools(run)), beside], className="split square")
     return cards.page(
         sidebar, [*heading, matrix, *(watcher.layout(settings) for watcher in (FOR_MATRIX, FOR_PAIRS, FOR_CELL))]
     )
 
 
 def wire(app: Dash, workspace: Workspace) -> None:
+    @app.callback(Output("run-heading", "children"), FOR_LABELS.input, prevent_initial_call=True)
+    @cards.explaining
+    def show_labels(query: Any) -> list[Any]:
+        return _heading(_open(workspace, Settings(query)))
+
     @app.callback(*MATRIX.outputs, FOR_MATRIX.input)
-    def draw(query: Any) -> tuple[Any, str, str]:
+    def draw(query: Any) -> tuple[Any, ...]:
         return MATRIX.update(lambda: _matrix(_open(workspace, Settings(query)), Settings(query)))
 
     @app.callback(Output("run-pairs", "children"), FOR_PAIRS.input)
     @cards.explaining
     def list_pairs(query: Any) -> html.Section:
-        settings = Settings(query)
-        return cards.card(traffic.pairs_panel(_open(workspace, settings), settings.matrix_view()), rows=6, click="pair")
+        run = _open(workspace, settings := Settings(query))
+        return cards.card(traffic.pairs_panel(run, _view(run, settings)), rows=6, click="pair")
 
     @app.callback(Output("run-cell", "children"), FOR_CELL.input)
     @cards.explaining
@@ -120,14 +113,59 @@ def wire(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(Output("run-tab", "children"), FOR_TAB.input)
     @cards.explaining
-    def show_tab(query: Any) -> html.Div:
+    def show_tab(query: Any) -> Any:
         settings = Settings(query)
         run, tab = _open(workspace, settings), settings.choice("tab", TABS)
-        return cards.panels(PANELS[tab](run, settings.matrix_view())) if tab in PANELS else _similar(workspace, run)
+        view = traffic.MatrixView() if tab in UNFILTERED else _view(run, settings)
+        return cards.panels(PANELS[tab](run, view)) if tab in PANELS else _similar(workspace, run)
 
 
 def _open(workspace: Workspace, settings: Settings) -> OpenRun:
     return OpenRun.from_library(workspace, settings.text("id"))
+
+
+def _opening_tab(run: OpenRun) -> list[str]:
+    """One that has something to show."""
+    glance = run.overview()
+    if glance.collectives_only:
+        return ["collectives"]
+    sparse = (
+        glance.ranks_with_entries < FEW_RANKS * run.facts.ranks or run.matrix(measure=glance.measures[0]).pairs.empty
+    )
+    return ["calls"] if sparse and Capability.CALLS in run.facts.records else []
+
+
+def _measures(run: OpenRun, tab: str) -> list[str]:
+    return [one for one in run.overview().measures if tab != "collectives" or one in collectives.MEASURES]
+
+
+def _view(run: OpenRun, settings: Settings) -> traffic.MatrixView:
+    return settings.matrix_view(_measures(run, settings.choice("tab", TABS)))
+
+
+def _heading(run: OpenRun) -> list[Any]:
+    labels = {"code": run.labels.code, "dwarf": run.labels.dwarf, "input": run.labels.input}
+    chips = [
+        html.Span(label, className="chip", title=f"{name}: {glossary.TERMS[name]}")
+        for name, label in labels.items()
+        if label
+    ]
+    elsewhere = {
+        "Compare": link("compare", a=run.id),
+        "SOM": link("som", id=run.id),
+        "Identify": link("identify", id=run.id),
+    }
+    links = [html.A(title, href=href, className="button") for title, href in elsewhere.items()]
+    return [html.H1(run.name), *chips, html.Div(links, className="row")]
+
+
+def _zoom_tools(run: OpenRun) -> list[html.Button]:
+    tools = [controls.action("Reset zoom", zoom="")]
+    known, ranks = np.flatnonzero(run.matrix().known), run.facts.ranks
+    if len(known) and known[-1] - known[0] + 1 < ranks / 2:
+        span = f"{known[0] / ranks:.9f},{(known[-1] + 1) / ranks:.9f}"
+        tools.insert(0, controls.action("Zoom to the ranks with data", zoom=f"{span},{span}"))
+    return tools
 
 
 def _picked(run: OpenRun, settings: Settings) -> tuple[range, range] | None:
@@ -139,29 +177,31 @@ def _picked(run: OpenRun, settings: Settings) -> tuple[range, range] | None:
 
 
 def _matrix(run: OpenRun, settings: Settings) -> Panel:
-    return traffic.matrix_panel(run, settings.matrix_view(), _picked(run, settings))
+    return traffic.matrix_panel(run, _view(run, settings), _picked(run, settings))
 
 
 def _cell(run: OpenRun, settings: Settings) -> html.Section:
     if cell := _picked(run, settings):
-        return cards.card(traffic.cell_panel(run, *cell, settings.matrix_view().only), rows=6)
+        return cards.card(traffic.cell_panel(run, *cell, _view(run, settings).filter), rows=6)
     hint = "Click a cell or a pair to see its calls. Drag over the matrix to zoom."
     return cards.card(Panel("Calls between two ranks", hint))
 
 
-def _similar(workspace: Workspace, run: OpenRun) -> html.Div:
-    rows = exploring.similar_runs(workspace, run.id).to_dict("records")
+def _similar(workspace: Workspace, run: OpenRun) -> Any:
+    similar = exploring.similar_runs(workspace, run)
+    if isinstance(similar, Reason):
+        return html.P(wording.sentence(similar), className="empty")
     shown = [
         cards.run_card(
             row,
             f"{percent(row['similarity'])} alike · {row['code'] or 'unlabelled'}",
             cards.compare_link(run.id, row["id"]),
         )
-        for row in rows
+        for row in similar.to_dict("records")
     ]
     caption = (
-        "The runs whose fingerprints are nearest: calls, small sizes and the shape of the traffic."
-        if rows
+        "The runs with the nearest fingerprints. A fingerprint holds a run's calls, small sizes and shape of traffic."
+        if shown
         else "There is no other run to compare with."
     )
     return html.Div([html.P(caption, className="facts"), html.Div(shown, className="gallery")])

@@ -4,86 +4,74 @@ from typing import Any
 
 from dash import Dash, Output, html
 
-from ipmviz.analysis.som import GRID_LIMITS, MOST_RUNS, STEP_LIMITS, SomSettings
-from ipmviz.dashboard import cards, controls, defaults
+from ipmviz.analysis.som import GRID_LIMITS, STEP_LIMITS, Som, SomSettings
+from ipmviz.dashboard import cards, controls, defaults, glossary, jobs
 from ipmviz.dashboard.controls import Watcher
-from ipmviz.dashboard.jobs import Job
 from ipmviz.dashboard.settings import Settings
-from ipmviz.errors import InputError
+from ipmviz.errors import MENDABLE
 from ipmviz.figures.colours import SCALES
-from ipmviz.parallel import Pool
+from ipmviz.units import listing
 from ipmviz.views import som as views
 from ipmviz.views.panels import Panel
 from ipmviz.workspace import exploring
-from ipmviz.workspace.home import Workspace
-from ipmviz.workspace.opened import OpenRun
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.results import Request
+from ipmviz.workspace.workspace import Workspace
 
-
-def _train(workspace: Workspace, query: Any, pool: Pool) -> None:
-    pool.progress("Training the map", 0, 1)
-    exploring.som(workspace, *_chosen(workspace, Settings(query)))
-
-
-TRAINING = Job("som-training", _train)
-FOR_MAP = Watcher("som-map", ignored="unit")
-FOR_UNIT = Watcher("som-unit")
+TITLE, RUN_SETTING = "SOM", "id"
+FOR_MAP = Watcher("som-map", ignored="unit", follows="jobs")
+FOR_UNIT = Watcher("som-unit", follows="jobs")
 
 
 def layout(workspace: Workspace, settings: Settings) -> html.Div:
-    runs = workspace.runs()
-    settings.pin("id", [settings.text("id") or defaults.first_run(runs)])
-    named = [OpenRun.from_library(workspace, run_id) for run_id in settings.many("id")[:MOST_RUNS]]
+    settings.pin("id", [settings.text("id") or defaults.first_run(workspace.runs())])
     sidebar = [
-        controls.several(
-            settings, "id", "Runs on the map", controls.run_options(runs, named), none="choose runs", clears="unit"
-        ),
-        controls.typed(settings, "grid", "Units a side", SomSettings.grid, clears="unit"),
-        controls.typed(settings, "steps", "Training steps", SomSettings.steps, clears="unit"),
+        controls.several_of(workspace, settings, "id", "Runs on the map", "runs", none="choose runs", clears="unit"),
+        controls.typed(settings, "grid", "Grid size", SomSettings.grid, clears="unit"),
+        controls.typed(settings, "steps", "Training steps", f"{SomSettings.steps:,}", clears="unit"),
         controls.typed(settings, "seed", "Seed", SomSettings.seed, clears="unit"),
         controls.colours(settings),
+        glossary.words("rank", "call", "entry", "U-matrix"),
     ]
-    content = [TRAINING.layout(), html.Div(id="som-map"), html.Div(id="som-unit")]
+    content = [html.P(views.QUESTION, className="facts"), html.Div(id="som-map"), html.Div(id="som-unit")]
     return cards.page(sidebar, [*content, FOR_MAP.layout(settings), FOR_UNIT.layout(settings)])
 
 
 def wire(app: Dash, workspace: Workspace) -> None:
-    TRAINING.wire(app)
-
-    @app.callback(Output("som-map", "children"), FOR_MAP.input, TRAINING.ended)
+    @app.callback(Output("som-map", "children"), FOR_MAP.input)
     @cards.explaining
-    def draw(query: Any, ended: Any) -> list[Any]:
+    def draw(query: Any) -> Any:
         settings = Settings(query)
-        runs, chosen = _chosen(workspace, settings)
-        som = TRAINING.result(workspace, exploring.som_key(runs, chosen), settings.query, ended)
+        runs, names, request = _chosen(workspace, settings)
+        som = jobs.answer(workspace, request, f"SOM of {listing(names, 2)}", f"som?{settings.query}")
         if som is None:
+            return cards.working("The map is being trained.")
+        notices = [
+            one for run, name in zip(runs, names, strict=True) for one in cards.warnings(run.warnings, f"{name}: ")
+        ]
+        panel = views.map_panel(som, names, settings.choice("colours", SCALES))
+        return [*notices, cards.card(panel, click="unit", fill=True)]
+
+    @app.callback(Output("som-unit", "children"), FOR_UNIT.input)
+    def list_entries(query: Any) -> list[html.Section]:
+        settings = Settings(query)
+        try:
+            _, names, request = _chosen(workspace, settings)
+        except MENDABLE:  # the map's own callback says what is wrong
             return []
-        notices = [notice for run in runs for notice in cards.warnings(run.warnings, f"{run.name}: ")]
-        return [*notices, cards.card(views.map_panel(som, settings.choice("colours", SCALES)), click="unit", fill=True)]
+        if (som := request.stored()) is None:
+            return []
+        entries = Panel("Entries of a unit", "Click a unit to list its entries.")
+        if unit := settings.indexes("unit", list(som.distances.shape)):
+            entries = views.unit_panel(som, names, *unit)
+        return [cards.card(entries, rows=7), cards.card(views.hits_panel(som, names))]
 
-    @app.callback(Output("som-unit", "children"), FOR_UNIT.input, TRAINING.ended)
-    def list_entries(query: Any, ended: Any) -> Any:
-        return _below(workspace, Settings(query))
 
-
-def _chosen(workspace: Workspace, settings: Settings) -> tuple[list[OpenRun], SomSettings]:
+def _chosen(workspace: Workspace, settings: Settings) -> tuple[list[OpenRun], list[str], Request[Som]]:
     chosen = SomSettings(
-        settings.whole("grid", SomSettings.grid, *GRID_LIMITS),
-        settings.whole("steps", SomSettings.steps, *STEP_LIMITS),
-        settings.whole("seed", SomSettings.seed, 0, 2**32 - 1),
+        settings.whole("grid", "grid size", SomSettings.grid, *GRID_LIMITS),
+        settings.whole("steps", "number of training steps", SomSettings.steps, *STEP_LIMITS),
+        settings.whole("seed", "seed", SomSettings.seed, 0, 2**32 - 1),
     )
-    return [OpenRun.from_library(workspace, run_id) for run_id in settings.many("id")], chosen
-
-
-def _below(workspace: Workspace, settings: Settings) -> list[Any]:
-    try:
-        runs, chosen = _chosen(workspace, settings)
-        som = workspace.cache.get(exploring.som_key(runs, chosen))
-    except InputError:  # the map's own callback says what is wrong
-        return []
-    if som is None:
-        return []
-    names, unit = [run.name for run in runs], settings.indexes("unit", [chosen.grid] * 2)
-    entries = (
-        views.unit_panel(som, names, *unit) if unit else Panel("Entries of a unit", "Click a unit to list its entries.")
-    )
-    return [cards.card(entries, rows=7), cards.card(views.hits_panel(som, names))]
+    runs = [OpenRun.from_library(workspace, run_id) for run_id in settings.many("id")]
+    return runs, views.checked_names(runs), Request(exploring.som, (runs, chosen))

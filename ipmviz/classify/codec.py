@@ -1,12 +1,13 @@
 """Results as bytes, without pickle: JSON for the structure, with raw arrays and Arrow tables behind it.
 
-Reading builds only plain values, arrays, tables and this package's dataclasses. A checksum catches damage.
+Reading builds only plain values, arrays, tables and this package's dataclasses and enums. A checksum catches damage.
 """
 
 import dataclasses
+import enum
+import importlib
 import json
 import struct
-import sys
 import zlib
 from typing import Any
 
@@ -43,7 +44,7 @@ def loads(data: bytes) -> Any:
             blobs.append(body[length : length + size])
             length += size
         return _decode(structure, blobs)
-    except (struct.error, ValueError, TypeError, LookupError, AttributeError, OSError) as error:
+    except (struct.error, ValueError, TypeError, LookupError, AttributeError, ImportError, OSError) as error:
         raise DamagedError from error
 
 
@@ -52,6 +53,8 @@ def _encode(value: Any, blobs: list[bytes]) -> Any:
         blobs.append(data)
         return len(blobs) - 1
 
+    if isinstance(value, enum.Enum):
+        return ["enum", type(value).__module__, type(value).__name__, value.name]
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, str | int | float):
@@ -65,7 +68,7 @@ def _encode(value: Any, blobs: list[bytes]) -> Any:
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table)
         return ["table", blob(sink.getvalue().to_pybytes())]
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | frozenset):
         return [type(value).__name__, [_encode(item, blobs) for item in value]]
     if isinstance(value, dict):
         return ["dict", [[key, _encode(item, blobs)] for key, item in value.items()]]
@@ -87,13 +90,21 @@ def _decode(structure: Any, blobs: list[memoryview]) -> Any:
             return [_decode(item, blobs) for item in items]
         case ["tuple", items]:
             return tuple(_decode(item, blobs) for item in items)
+        case ["frozenset", items]:
+            return frozenset(_decode(item, blobs) for item in items)
+        case ["enum", module, name, member]:
+            return _own_class(module, name).__members__[member]
         case ["dict", items]:
             return {key: _decode(item, blobs) for key, item in items}
         case ["dataclass", module, name, fields]:
-            kind = getattr(sys.modules[module], name)
-            if not (
-                isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind.__module__.startswith("ipmviz.")
-            ):
+            if not dataclasses.is_dataclass(_own_class(module, name)):
                 raise TypeError(name)
-            return kind(**{field: _decode(item, blobs) for field, item in fields.items()})
+            return _own_class(module, name)(**{field: _decode(item, blobs) for field, item in fields.items()})
     return structure
+
+
+def _own_class(module: str, name: str) -> Any:
+    kind = getattr(importlib.import_module(module), name) if module.startswith("ipmviz.") else None
+    if not isinstance(kind, type) or kind.__module__ != module:
+        raise TypeError(name)
+    return kind

@@ -1,6 +1,5 @@
-"""A library and its cache."""
+"""A library and the store of what is computed from it."""
 
-import functools
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +8,10 @@ import pandas as pd
 import platformdirs
 
 from ipmviz.errors import InputError
-from ipmviz.storage.cache import Cache, key_of
 from ipmviz.storage.files import private_folder
 from ipmviz.storage.labels import SAMPLES
 from ipmviz.storage.library import Library
+from ipmviz.workspace.results import Keep, Store, store_in, stored
 
 SAMPLES_HIDDEN = "samples-hidden"
 SHORTEST_ID = 6
@@ -43,12 +42,16 @@ class Workspace:
         return Library.open(private_folder(self.cache_folder) / "folders", disposable=True)
 
     @property
-    def cache(self) -> Cache:
-        return _cache(self.cache_folder)
+    def store(self) -> Store:
+        return store_in(self.cache_folder / "results")
 
     def listing(self, library: Library) -> pd.DataFrame:
         revision = library.revision()
-        return library.listing() if revision is None else _listing(self, library, revision)
+        return library.listing() if revision is None else self._listing(library.root, revision)
+
+    @stored(Keep.CACHE)
+    def _listing(self, root: Path, revision: tuple[int, int]) -> pd.DataFrame:
+        return Library(root).listing()
 
     def runs(self) -> pd.DataFrame:
         """The library's listing, without the samples if they are hidden."""
@@ -57,21 +60,12 @@ class Workspace:
         return runs[runs["collection"] != SAMPLES].reset_index(drop=True) if library.setting(SAMPLES_HIDDEN) else runs
 
     def find(self, name: str) -> str | None:
-        """The id of the run with this name, or whose id starts so."""
+        """The id of the run with this name, or whose id starts so. `a.out` also finds `4711/a.out`."""
         if not self.library_folder.is_dir():
             return None
         runs = self.listing(self.library)
-        found = runs["id"][(runs["name"] == name) | (runs["id"].str.startswith(name) & (len(name) >= SHORTEST_ID))]
-        if len(found) > 1:
-            raise InputError(f"{len(found)} runs are called {name}; give an id from `ipmviz list`.")
-        return str(found.iloc[0]) if len(found) else None
-
-
-@functools.lru_cache(8)
-def _cache(folder: Path) -> Cache:
-    return Cache(folder / "results")
-
-
-@functools.lru_cache(4)
-def _listing(workspace: Workspace, library: Library, revision: tuple) -> pd.DataFrame:
-    return workspace.cache.remember(key_of("listing", revision), library.listing)
+        named = (runs["name"] == name) | runs["name"].str.endswith(f"/{name}")
+        ids = runs["id"][named | (runs["id"].str.startswith(name) & (len(name) >= SHORTEST_ID))]
+        if len(ids) > 1:
+            raise InputError(f"{len(ids)} runs are called {name}; give an id from `ipmviz list`.")
+        return str(ids.iloc[0]) if len(ids) else None

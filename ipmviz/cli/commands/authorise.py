@@ -1,0 +1,38 @@
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+
+from ipmviz.cli import options as shared
+from ipmviz.cli.terminal import say, show
+from ipmviz.errors import InputError
+from ipmviz.units import listing
+
+ABOUT = "show or change the library's list of the codes that may run"
+
+
+def options(parser: ArgumentParser) -> None:
+    parser.add_argument("codes", nargs="*", metavar="CODE", help="codes to put on the list")
+    parser.add_argument("--remove", action="store_true", help="take them off the list instead")
+
+
+def codes_in(words: Iterable[str]) -> tuple[str, ...]:
+    return tuple(code.strip() for word in words for code in word.split(",") if code.strip())
+
+
+def run(arguments: Namespace) -> int:
+    from ipmviz.workspace import adding, editing
+    from ipmviz.workspace.workspace import Workspace
+
+    workspace, codes = Workspace.at(arguments.workspace), codes_in(arguments.codes)
+    if arguments.remove:
+        listed = {code.casefold() for code in workspace.library.authorised()}
+        if strange := [code for code in codes if code.casefold() not in listed]:
+            raise InputError(f"The list does not have {listing(strange)}; `ipmviz authorise` shows what it has.")
+        editing.authorise(workspace, [], codes)
+    elif codes:
+        adding.load_samples(workspace, shared.pool(arguments))
+        editing.authorise(workspace, codes, [])
+    if authorised := workspace.library.authorised():
+        show("\n".join(authorised))
+    else:
+        say("The list is empty, so every known code counts as authorised.")
+    return 0

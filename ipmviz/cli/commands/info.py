@@ -1,0 +1,40 @@
+from argparse import ArgumentParser, Namespace
+
+from ipmviz.cli import options as shared
+from ipmviz.cli.terminal import show, show_json
+
+ABOUT = "show a log's facts and its pattern"
+
+
+def options(parser: ArgumentParser) -> None:
+    parser.add_argument("log", metavar="LOG", help=shared.LOG)
+    shared.add_json(parser)
+    shared.add_reading(parser)
+
+
+def run(arguments: Namespace) -> int:
+    opened = shared.open_log(arguments, arguments.log)
+    shared.warn(opened)
+    if arguments.json:
+        matrix = opened.matrix()
+        known = bool(matrix.known.any())
+        show_json(
+            {
+                **{name: getattr(opened.facts, name) for name in ("ranks", "command", "format")},
+                "entries": len(opened.run.entries),
+                "pairs": len(matrix.pairs) if known else None,
+                "messages": matrix.total("messages"),
+                "bytes": matrix.total("bytes"),
+                "pattern": opened.pattern().text if known else None,
+                "warnings": [vars(warning) for warning in opened.warnings],
+            }
+        )
+        return 0
+    from ipmviz.views import job
+
+    for fact, value, note in job.job_facts(opened).itertuples(index=False):
+        show(f"{fact:<11} {value} ({note})" if note else f"{fact:<11} {value}")
+    for sentence in (job.pattern_sentence(opened), opened.facts.caption):
+        if sentence:
+            show(sentence)
+    return 0

@@ -1,0 +1,51 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ipmviz.cli import options as shared
+from ipmviz.cli.commands.add import add_and_report
+
+ABOUT = "serve the dashboard (the default command)"
+
+
+def options(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="logs to add first")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    parser.add_argument(
+        "--port", type=shared.between(0, 65535), help="0 takes any free port (default: 8050, or a free one)"
+    )
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    parser.add_argument(
+        "--token",
+        nargs="?",
+        const="",
+        metavar="SECRET",
+        help="answer only to those who know this secret, or a random one; always on if other machines can connect",
+    )
+    parser.add_argument(
+        "--url-prefix", default="/", metavar="PATH", help="the path under which a proxy shows the dashboard"
+    )
+    parser.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a further host name to answer to, such as a proxy's (repeatable)",
+    )
+    shared.add_reading(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from ipmviz.dashboard.serving import Server
+    from ipmviz.workspace.adding import load_samples
+    from ipmviz.workspace.workspace import Workspace
+
+    workspace = Workspace.at(arguments.workspace)
+    server = Server(
+        workspace, arguments.host, arguments.port, arguments.token, arguments.url_prefix, arguments.allow_host
+    )
+    load_samples(workspace, shared.pool(arguments))
+    added = add_and_report(arguments, arguments.paths).outcomes if arguments.paths else []
+    url = server.listen(added[0].id if len(added) == 1 else "")
+    print(f"ipmviz is serving at {url} (Ctrl+C stops it)", flush=True)
+    server.run(browse=None if arguments.no_browser else url)
+    return 0

@@ -1,0 +1,59 @@
+"""One run's verdict with its reasons, and the runs that it resembles."""
+
+from typing import Any
+
+from dash import html
+
+from ipmviz.analysis.reasons import Reason
+from ipmviz.classify.reference import Judgement, Verdict
+from ipmviz.dashboard import cards
+from ipmviz.dashboard.settings import link
+from ipmviz.units import percent
+from ipmviz.views import identification as views
+from ipmviz.views import wording
+from ipmviz.workspace.identifying import Answer, Identification
+from ipmviz.workspace.workspace import Workspace
+
+
+def card(workspace: Workspace, identification: Identification, answer: Answer) -> html.Section:
+    word, judgement = views.verdict_word(identification, answer), answer.outcome
+    name = html.H1(html.A(answer.file, href=link("run", id=answer.id)))
+    header = html.Header([name, html.Span(word, className=f"verdict {word.replace(' ', '-')}")], className="heading")
+    if isinstance(judgement, Reason):
+        return html.Section(
+            [header, html.P(wording.sentence(judgement), className="empty")], className="panel evidence"
+        )
+    runs = workspace.listing(workspace.library)
+    runs = runs[runs["id"].isin([answer.id, *(other.id for other in judgement.similar)])]
+    rows = {row["id"]: row for row in runs.to_dict("records")}
+    pictures = [cards.run_card(rows[answer.id], "this run")] if answer.id in rows else []
+    pictures += [
+        cards.run_card(
+            rows[other.id], f"{percent(other.similarity)} alike · {other.code}", cards.compare_link(answer.id, other.id)
+        )
+        for other in judgement.similar
+        if other.id in rows
+    ]
+    words = [
+        html.Div([html.H2(title), html.Ul([html.Li(line) for line in lines or ["Nothing of note."]])])
+        for title, lines in zip(("Agrees", "Differs"), views.evidence_lines(identification, judgement), strict=True)
+    ]
+    body = [
+        html.P(_sentence(judgement, identification.threshold), className="finding"),
+        *cards.warnings(answer.warnings),
+        html.Div(pictures, className="gallery likeness"),
+        html.Div(words, className="words"),
+    ]
+    return html.Section([header, *body], className="panel evidence")
+
+
+def _sentence(judgement: Judgement, threshold: float) -> list[Any]:
+    code, confidence = html.B(judgement.code), percent(judgement.confidence)
+    dwarf = f" ({judgement.dwarf})" if judgement.dwarf else ""
+    verdict = ["This is ", code, f"{dwarf}, with {confidence} confidence."]
+    if judgement.verdict is Verdict.UNKNOWN:
+        chance = f"; the chance that it is that code after all is {confidence}."
+        verdict = ["This run is unlike all the known codes. The nearest is ", code, chance]
+    others = ", ".join(f"{other} {score:.2f}" for other, score in judgement.runners_up) or "none"
+    detail = f" Score {judgement.score:.2f} (unknown below {threshold:.2f}). Runners-up: {others}."
+    return [*verdict, html.Span(detail, className="facts")]

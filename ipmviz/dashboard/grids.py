@@ -1,0 +1,77 @@
+"""Tables as AG Grid components."""
+
+from typing import Any
+
+import dash_ag_grid
+from dash import html
+
+from ipmviz.dashboard.controls import data
+from ipmviz.units import number
+from ipmviz.views.panels import BY_ROW, PLAIN, Table
+
+ROW_PIXELS = 28
+
+
+def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
+    title = table.heading(name)
+    column: dict[str, Any] = {"field": name, "headerName": title, "cellDataType": False, "flex": 1}
+    column["context"] = {"heading": table.heading_with_unit(name)}
+    heading = 16 + 6 * max(map(len, title.split() or [""]))  # headings wrap
+    if unit := table.unit_of(name):
+        digits = len(number(table.rows[name].abs().max())) if unit in ("number", PLAIN) else 5 if unit == "score" else 7
+        formatter = {"function": f"withUnit(params, '{unit}')"}
+        return column | {"type": "rightAligned", "valueFormatter": formatter, "minWidth": max(14 + 7 * digits, heading)}
+    longest = max([len(title), *table.rows[name].head(200).dropna().astype(str).str.len()])
+    gap = 12 if after_numbers else 0
+    # Text gives way before numbers do, since its tooltip has the rest.
+    column |= {
+        "minWidth": min(14 + 7 * longest + gap, 104 if len(table.shown()) > 5 else 250),
+        "flex": max(1, longest / 7),
+    }
+    if after_numbers:
+        column |= {"cellClass": "apart", "headerClass": "apart"}
+    if name == "name" and "id" in table.rows:
+        column["cellRenderer"] = "RunLink"
+    if name == "verdict":
+        column |= {"cellRenderer": "Verdict", "minWidth": 124}
+    if name == "note":
+        column |= {"wrapText": True, "autoHeight": True, "cellClass": "apart wrapped"}
+    return column | {"tooltipField": name}
+
+
+def contents(table: Table, rows: int) -> dict[str, Any]:
+    """The properties that change with the rows. It shows `rows` of them in a window 768 pixels high."""
+    whole, least = (51 + ROW_PIXELS * count for count in (len(table.rows), rows))
+    height: Any = f"min({whole}px, max({least}px, {least}px + 50vh - 384px))"
+    if len(table.rows) < 1.5 * rows:
+        height = None if "note" in table.rows else whole
+    return {"rowData": table.rows.to_dict("records"), "style": {"height": height}}
+
+
+def grid(table: Table, name: str, rows: int, click: str = "", **options: Any) -> html.Div:
+    names = table.shown()
+    columns = [_column(table, column, bool(i and table.unit_of(names[i - 1]))) for i, column in enumerate(names)]
+    if BY_ROW in table.units.values():  # for the CSV
+        columns.append({"field": "unit", "hide": True, "context": {"heading": "unit"}})
+    properties = contents(table, rows)
+    settings = {
+        "theme": {"function": "gridTheme(themeQuartz)"},
+        "rowHeight": ROW_PIXELS,
+        "headerHeight": 34,
+        "domLayout": "normal" if properties["style"]["height"] else "autoHeight",
+        "suppressFieldDotNotation": True,
+        "enableCellTextSelection": True,
+        # The arrow keys move within a table, and Tab leaves it.
+        "tabToNextCell": {"function": "leaveGrid()"},
+        "tabToNextHeader": {"function": "leaveGrid()"},
+    }
+    component = dash_ag_grid.AgGrid(
+        id=name,
+        columnDefs=columns,
+        dashGridOptions=settings | options.pop("dashGridOptions", {}),
+        eventListeners={event: [f"pickRow(params, '{click}')"] for event in ("cellClicked", "cellKeyDown")},
+        defaultColDef={"wrapHeaderText": True},
+        **properties,
+        **options,
+    )
+    return html.Div(component, className="clickable" if click else "", **data(grid=name))

@@ -1,0 +1,78 @@
+"""What every reader offers, and what it is given."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from ipmviz.logs.content import Content, open_content
+from ipmviz.logs.run import Run
+from ipmviz.parallel import Progress
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says about a file that does not say it itself. `columns` pairs a role with a column's name."""
+
+    unit: str = ""
+    columns: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Log:
+    """The files of one run.
+
+    Uploaded and unpacked files are stored under numbers, so `names` has what each is called, relative to the run's
+    folder.
+    """
+
+    paths: tuple[Path, ...]
+    names: tuple[str, ...]
+    options: Options = Options()
+
+    @classmethod
+    def of(cls, *paths: Path) -> "Log":
+        return cls(paths, tuple(path.name for path in paths))
+
+
+class OpenLog:
+    """A log that is being read. Its first file is open already, because a pipe can be opened only once."""
+
+    def __init__(self, log: Log, stack: ExitStack, progress: Progress, *, hashed: bool) -> None:
+        self.log, self.progress, self._hashed = log, progress, hashed
+        self.first = stack.enter_context(open_content(log.paths[0], hashed=hashed))
+        self._digests: list[bytes] = []
+        self._others = self._open_others()
+
+    def contents(self) -> Iterator[Content]:
+        """Each file in turn, once. A reader that hands `log.paths` to a library need not call this."""
+        yield self.first
+        yield from self._others
+
+    def digests(self) -> list[bytes]:
+        """The hash of each unpacked file, however much of it the reader wanted."""
+        for _ in self._others:
+            pass
+        return [self.first.digest(), *self._digests]
+
+    def _open_others(self) -> Iterator[Content]:
+        for path in self.log.paths[1:]:
+            with open_content(path, hashed=self._hashed) as content:
+                yield content
+                if self._hashed:
+                    self._digests.append(content.digest())
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One format. `recognises` looks at the beginning of any one file of a run, text or binary."""
+
+    name: str
+    recognises: Callable[[Content], bool]
+    read: Callable[[OpenLog], Run]
+    # For a run of several files: from a file's name, the run's folder and the stem that its files share.
+    run_of: Callable[[PurePosixPath], tuple[PurePosixPath, str]] | None = None
+    # Whether the format is known only by its layout. Such a reader is asked last, and only about text.
+    by_layout: bool = False
+    # If there are any, a file inside a folder or an archive counts only if its name has one of these.
+    suffixes: tuple[str, ...] = ()

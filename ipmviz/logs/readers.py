@@ -1,0 +1,13 @@
+"""The table of readers, in the order in which they are asked."""
+
+import importlib
+
+from ipmviz.logs.reader import Reader
+
+_MODULES = (
+    "ipmviz.logs.ipm",
+    "ipmviz.logs.openmpi",
+    "ipmviz.logs.csv_tables",
+    "ipmviz.logs.csv_matrix",
+)
+READERS: dict[str, Reader] = {reader.name: reader for reader in (importlib.import_module(m).READER for m in _MODULES)}

@@ -1,0 +1,63 @@
+"""What came of adding, labelling and deleting runs, in words."""
+
+from ipmviz.units import listing, plural, sentences
+from ipmviz.workspace.adding import Outcome, Report, Status
+from ipmviz.workspace.editing import Edit
+
+_STATUSES = {Status.ADDED: "added", Status.KNOWN: "already in the library", Status.FAILED: "failed"}
+
+
+def report_sentence(report: Report) -> str:
+    parts = [
+        f"{report.count(status)} {text}"
+        for status, text in _STATUSES.items()
+        if report.count(status) or status is Status.ADDED
+    ]
+    if report.skipped:
+        parts.append(f"{plural(report.skipped, 'other file')} skipped")
+    return ", ".join(parts) + "."
+
+
+def report_notes(report: Report) -> list[str]:
+    notes = []
+    if codes := report.new_codes:
+        notes.append(f"{listing(codes)} {'is a new code' if len(codes) == 1 else 'are new codes'} in this library.")
+    if relabelled := sum(bool(outcome.replaced) for outcome in report.outcomes):
+        notes.append(f"Labels were replaced on {plural(relabelled, 'run')}.")
+    if kept := sum(bool(outcome.ignored) for outcome in report.outcomes):
+        notes.append(f"Your corrections were kept on {plural(kept, 'run')}.")
+    return notes
+
+
+def outcome_sentence(outcome: Outcome) -> str:
+    if outcome.labels is None or outcome.problem:
+        return outcome.problem
+    label = f", as {outcome.labels.code}" if outcome.labels.code else ""
+    return sentences(f"{_STATUSES[outcome.status]}{label}.", label_changes(outcome))
+
+
+def label_changes(outcome: Outcome) -> str:
+    now = vars(outcome.labels) if outcome.labels else {}
+    return sentences(
+        *(f"Its {field} changed from {old} to {now[field] or 'none'}." for field, old in outcome.replaced.items()),
+        *(
+            f"Its {field} stays {now[field] or 'empty'}, as you set it, although it came with {offered}."
+            for field, offered in outcome.ignored.items()
+        ),
+    )
+
+
+def edit_sentence(edit: Edit) -> str:
+    runs = listing(edit.names, 4)
+    if edit.deleted:
+        return f"Deleted {runs}."
+    if not edit.names:
+        return "Nothing was changed, because the labels were so already."
+    changed = {field for old in edit.before.values() for field in old}
+    what = [f"{field} {value}" if value else f"no {field}" for field, value in edit.labels.items() if field in changed]
+    return sentences(
+        f"Saved: {runs} now {'has' if len(edit.names) == 1 else 'have'} {listing(what)}.",
+        f"{edit.labels['code']} is a new code." if edit.new_code else "",
+        f"Did you mean {edit.nearest_code}?" if edit.nearest_code else "",
+        f"The other runs were not saved. {edit.problem}" if edit.problem else "",
+    )

@@ -1,0 +1,59 @@
+"""A run and the library as plain tables, for programs. docs/python.md says what each column means."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+
+from ipmviz.logs.run import NO_PEER
+from ipmviz.workspace.open_run import OpenRun
+
+_RANKS = {"detailed": "has_entries", "wall": "wall_seconds", "mpi": "mpi_seconds", "user": "user_seconds",
+          "system": "system_seconds", "memory": "memory_bytes"}  # fmt: skip
+_LIBRARY = ["id", "name", "code", "dwarf", "input", "collection", "ranks", "entries", "format", "command", "warnings"]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One job's log. Each warning has a `kind` and a `message`."""
+
+    name: str
+    facts: dict[str, Any]
+    warnings: list[dict[str, str]]
+    entries: pd.DataFrame = field(repr=False)
+    transfers: pd.DataFrame = field(repr=False)
+    ranks: pd.DataFrame = field(repr=False)
+    regions: pd.DataFrame = field(repr=False)
+    counters: pd.DataFrame = field(repr=False)
+    _opened: OpenRun = field(repr=False)
+
+
+def run_tables(opened: OpenRun) -> Run:
+    run, facts = opened.run, opened.facts
+    stated = {name: getattr(facts, name) or None for name in ("format", "ranks", "command", "user", "job", "machine")}
+    started = datetime.fromtimestamp(facts.started, UTC) if facts.started else None
+    # Where a format lacks a column, the reader fills it with what keeps the sums right.
+    blank = {{"messages": "count"}.get(column, column): float("nan") for column in opened.matrix().blank}
+    ranks = run.tasks.rename(columns=_RANKS)[["rank", "host", *_RANKS.values()]]
+    return Run(
+        opened.name,
+        stated | {"started": started, "records": sorted(map(str, facts.records))},
+        [{"kind": str(warning.kind), "message": warning.message} for warning in opened.warnings],
+        _with_peers(run.entries).assign(**blank),
+        _with_peers(run.transfers),
+        ranks,
+        run.regions.rename(columns=_RANKS),
+        run.counters.copy(deep=False),
+        opened,
+    )
+
+
+def _with_peers(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(peer=rows["peer"].astype("Int32").where(rows["peer"] != NO_PEER))
+
+
+def library_table(runs: pd.DataFrame) -> pd.DataFrame:
+    labels = {name: runs[name].where(runs[name] != "") for name in ("code", "dwarf", "input")}
+    added = pd.to_datetime(runs["added"].where(runs["added"] > 0), unit="s", utc=True)
+    return runs[_LIBRARY].assign(**labels, added=added)

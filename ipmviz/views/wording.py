@@ -1,0 +1,63 @@
+"""Reasons, filters and coverage in words."""
+
+import math
+
+from ipmviz import units
+from ipmviz.analysis.filters import Filter
+from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.logs.run import Capability
+
+_REASONS = {
+    Why.TERSE: "The log is terse: it has totals, but no peers or sizes; rerun the job with IPM_LOG=full.",
+    Why.NO_MPI: "The log holds no MPI calls; the usual cause is a Fortran program run without libipmf preloaded, or "
+    "one that uses mpi_f08.",
+    Why.NOT_RECORDED: "This format ({format}) does not record {missing}; `ipmviz record` does.",
+    Why.UNREADABLE: "{problem}",
+    Why.NOTHING_TO_JUDGE: "The log has no sends, receives or collectives that carry data, so there is nothing to judge "
+    "it by.",
+    Why.NO_MESSAGES: "The ranks with data sent no messages.",
+    Why.NO_MESSAGES_RECORDED: "The log records no messages, but this format ({format}) can miss some, such as those of "
+    "persistent requests.",
+    Why.COLLECTIVES_ONLY: "This run uses collectives only, so its matrix is empty; see its collectives.",
+    Why.PERSISTENT_ONLY: "All messages went through persistent requests; choose that measure to see the partners.",
+    Why.NO_REQUESTS: "This run set up no persistent requests.",
+    Why.FILTERED_OUT: "Nothing that the log has for this view passes the filters.",
+    Why.NO_CALLS: "The log has no calls.",
+    Why.NO_COLLECTIVES: "The log has no collective calls.",
+    Why.NO_HOSTS: "This log ({format}) names no hosts.",
+    Why.NO_SHARED_RANKS: "No corresponding ranks have MPI entries in both runs.",
+    Why.TOTALS_ONLY: "The log has only totals per call, which cannot be filtered in this way; rerun the job with "
+    "IPM_LOG=full.",
+}
+_CAPABILITIES = {
+    Capability.CALLS: "the names of calls",
+    Capability.SIZES: "the sizes of single messages",
+    Capability.MESSAGES: "the number of messages",
+    Capability.SECONDS: "times",
+}
+
+
+def sentence(reason: Reason) -> str:
+    missing = " or ".join(_CAPABILITIES.get(capability, capability) for capability in reason.missing)
+    return _REASONS[reason.why].format(format=reason.format, missing=missing, problem=reason.problem)
+
+
+def ranks_of(count: int, ranks: int) -> str:
+    """`all ranks`, or `only 2 of the 4 ranks`."""
+    return "all ranks" if count == ranks else f"only {count:,} of the {ranks:,} ranks"
+
+
+def shortfall(count: int, ranks: int) -> str:
+    """A sentence for a figure that lacks some ranks, and nothing for one that has all."""
+    return "" if count == ranks else f"The log has this for {ranks_of(count, ranks)}."
+
+
+def filter_parts(filter: Filter) -> list[str]:
+    parts = [
+        f"{noun}: {', '.join(names)}" for noun, names in (("calls", filter.calls), ("regions", filter.regions)) if names
+    ]
+    if filter.smallest:
+        parts.append(f"sizes from {units.size(filter.smallest)}")
+    if filter.largest < math.inf:
+        parts.append(f"sizes up to {units.size(filter.largest)}")
+    return parts

@@ -1,0 +1,195 @@
+"""One run, and what is worked out from it."""
+
+import os
+import tempfile
+import uuid
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ipmviz.analysis import calls, distributions, features, motifs, sketch
+from ipmviz.analysis.collectives import Collectives, collectives
+from ipmviz.analysis.filters import EVERYTHING, Filter
+from ipmviz.analysis.matrix import INSIDE_COLLECTIVES, REQUESTS, Matrix, Traffic
+from ipmviz.analysis.overview import Overview, overview
+from ipmviz.analysis.pattern import Pattern, describe
+from ipmviz.analysis.reasons import Reason
+from ipmviz.analysis.roles import rank_groups
+from ipmviz.classify.summary import Summary, summary_or_reason
+from ipmviz.errors import InputError
+from ipmviz.logs import formats
+from ipmviz.logs.calls import MOVING, UNNAMED_COLLECTIVE, Kind
+from ipmviz.logs.reader import Log, Options
+from ipmviz.logs.run import Facts, LogWarning, Run
+from ipmviz.logs.sources import Finder
+from ipmviz.parallel import Progress, silent
+from ipmviz.storage.labels import Labels
+from ipmviz.storage.library import DERIVED, Library
+from ipmviz.storage.listing import options_text
+from ipmviz.workspace.results import Keep, Store, stored
+from ipmviz.workspace.workspace import Workspace
+
+AS_IT_SAYS = Options()
+
+
+@dataclass(frozen=True, eq=False)
+class OpenRun:
+    """A run of a library, or one that was read from a path. That one has no `id`, and leaves nothing on disk."""
+
+    labels: Labels
+    id: str
+    facts: Facts
+    warnings: tuple[LogWarning, ...]
+    identity: str
+    derived_folder: Path | None
+    _store: Workspace | Store
+    _source: Library | Run
+
+    @classmethod
+    def from_library(cls, workspace: Workspace, run_id: str, library: Library | None = None) -> "OpenRun":
+        library = library or workspace.library
+        record, stored_labels = library.record(run_id), library.stored_labels(run_id)
+        if record and record.is_current:
+            facts, warnings = record.facts, record.warnings
+        else:
+            facts, warnings = _read_again(workspace, library.root, run_id, repr(record))
+        identity = run_id + (options_text(record.origin.options) if record else "")
+        folder = library.folder(run_id) / DERIVED
+        warnings = (*warnings, *stored_labels.warnings)
+        return cls(stored_labels.labels, run_id, facts, warnings, identity, folder, workspace, library)
+
+    @classmethod
+    def from_run(cls, name: str, run: Run) -> "OpenRun":
+        return cls(Labels(name), "", run.facts, run.warnings, uuid.uuid4().hex, None, Store(), run)
+
+    @classmethod
+    def from_argument(
+        cls,
+        workspace: Workspace,
+        log: str | os.PathLike[str],
+        options: Options = AS_IT_SAYS,
+        progress: Progress = silent,
+    ) -> "OpenRun":
+        """A path, or a run's name or id in the library."""
+        if os.path.exists(log):
+            return cls.from_run(*_read(Path(log), options, progress))
+        if not (run_id := workspace.find(str(log))):
+            raise InputError(f"There is no file {log} and no run of that name; check the path, or see `ipmviz list`.")
+        if options != AS_IT_SAYS:
+            raise InputError(
+                f"{log} is in the library, already read; give its file, or add that again with the option."
+            )
+        return cls.from_library(workspace, run_id)
+
+    def prepare(self, run: Run) -> None:
+        """Make now, from the `run` that was just stored, what would be slow to make later."""
+        in_memory = replace(self, _store=Store(), _source=run)
+        in_memory.summary(), in_memory.sketch(), in_memory.pattern()
+        if len(run.entries) > features.SAMPLE_ROWS:
+            in_memory.sample()
+
+    @property
+    def store(self) -> Store:
+        return self._store if isinstance(self._store, Store) else self._store.store
+
+    @property
+    def name(self) -> str:
+        return self.labels.name
+
+    @property
+    @stored(Keep.LARGE)
+    def run(self) -> Run:
+        return self._source if isinstance(self._source, Run) else self._source.load(self.id)
+
+    def matrix(self, filter: Filter = EVERYTHING, measure: str = "bytes") -> Matrix:
+        if measure == INSIDE_COLLECTIVES:
+            filter = replace(filter, calls=(UNNAMED_COLLECTIVE,))
+        kinds = (Kind.SEND_SETUP,) if measure == REQUESTS else MOVING
+        return self._whole_matrix(kinds) if filter == EVERYTHING else self._filtered_matrix(kinds, filter)
+
+    @stored(Keep.LARGE)
+    def _traffic(self, kinds: tuple[Kind, ...]) -> Traffic:
+        return Traffic(self.run, kinds)
+
+    @stored(Keep.CACHE)
+    def _whole_matrix(self, kinds: tuple[Kind, ...]) -> Matrix:
+        return self._traffic(kinds).matrix()
+
+    @stored(Keep.MEMORY)
+    def _filtered_matrix(self, kinds: tuple[Kind, ...], filter: Filter) -> Matrix:
+        return self._traffic(kinds).matrix(filter)
+
+    @stored(Keep.CACHE)
+    def overview(self) -> Overview:
+        return overview(self.run, self.matrix())
+
+    def _main_matrix(self) -> Matrix:
+        return self.matrix(measure=self.overview().measures[0])
+
+    @stored(Keep.BESIDE_RUN)
+    def pattern(self) -> Pattern:
+        return describe(self._main_matrix())
+
+    @stored(Keep.BESIDE_RUN)
+    def sketch(self) -> sketch.Sketch:
+        matrix = self._main_matrix()
+        return sketch.of_matrix(matrix) if len(matrix.pairs) else sketch.of_calls(self.rank_calls())
+
+    @stored(Keep.BESIDE_RUN)
+    def sample(self) -> np.ndarray:
+        return features.sample(self.run)
+
+    @stored(Keep.BESIDE_RUN)
+    def summary(self) -> Summary | Reason:
+        return summary_or_reason(self.run)
+
+    @stored(Keep.BESIDE_RUN)
+    def motifs(self) -> pd.DataFrame:
+        summary = self.summary()
+        return motifs.motif_profile(summary.graph if isinstance(summary, Summary) else motifs.call_graph(self.run))
+
+    @stored(Keep.CACHE)
+    def rank_calls(self, filter: Filter = EVERYTHING) -> calls.RankCalls:
+        return calls.rank_calls(self.run, filter)
+
+    @stored(Keep.CACHE)
+    def collectives(self, filter: Filter = EVERYTHING) -> Collectives:
+        return collectives(self.run, self.rank_calls(filter), filter)
+
+    @stored(Keep.CACHE)
+    def sizes(self, filter: Filter = EVERYTHING) -> pd.DataFrame:
+        return calls.sizes(self.run, filter)
+
+    @stored(Keep.CACHE)
+    def groups(self) -> pd.DataFrame:
+        return rank_groups(self.rank_calls().table)
+
+    @stored(Keep.CACHE)
+    def rank_tests(self, other: "OpenRun") -> distributions.RankTests | Reason:
+        return distributions.compare_ranks(self.run, other.run)
+
+
+@stored(Keep.MEMORY)
+def _read_again(workspace: Workspace, root: Path, run_id: str, record: str) -> tuple[Facts, tuple[LogWarning, ...]]:
+    """Once for each state of the `record`, since the log may be gone or the library read-only."""
+    run = Library(root).load(run_id)
+    return run.facts, run.warnings
+
+
+def _read(path: Path, options: Options, progress: Progress) -> tuple[str, Run]:
+    try:
+        if not path.is_file() and not path.is_dir():  # a pipe, which can be read only once
+            return path.name, formats.read(replace(Log.of(path), options=options), progress)
+        with ExitStack() as stack:
+            finder = Finder(lambda: Path(stack.enter_context(tempfile.TemporaryDirectory())), options=options)
+            finder.add_paths([path])
+            if len(finder.sources) == 1:
+                return finder.sources[0].name, formats.read(finder.sources[0].log, progress)
+            if finder.sources or not finder.failures:
+                raise InputError(f"There are {len(finder.sources)} runs in it; name one log, or use `ipmviz add`.")
+            raise InputError(finder.failures[0][1])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,222 @@
+"""The one store of computed results.
+
+A function marked `@stored` is computed once for each set of arguments, however many threads ask at once. Its key
+is made from the code that it uses and from its arguments, so nobody names a key or raises a version.
+
+An argument is a plain value, frozen settings, a list of those, or an object with an `identity`. At least one has a
+`store`. A `Pool` says only where the work runs, and is not part of the key.
+"""
+
+import functools
+import hashlib
+import inspect
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, Generic, ParamSpec, TypeVar
+from weakref import WeakValueDictionary
+
+from ipmviz.classify import codec
+from ipmviz.parallel import Pool
+from ipmviz.storage import files
+from ipmviz.storage.cache import Cache
+from ipmviz.versions import code_version
+
+Value = TypeVar("Value")
+Arguments = ParamSpec("Arguments")
+
+MOST_LARGE, MOST_SMALL = 6, 96
+
+
+class Keep(Enum):
+    LARGE = auto()  # in memory, and only the last few: whole runs and the like
+    MEMORY = auto()  # quicker to compute again than to write
+    CACHE = auto()  # in memory and in the cache
+    BESIDE_RUN = auto()  # in the folder of the run that is the first argument; small, and wanted for many runs at once
+
+
+class Store:
+    """Without a `folder` nothing reaches the disk."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._cache = Cache(folder) if folder else None
+        self._large: OrderedDict[str, Any] = OrderedDict()
+        self._small: OrderedDict[str, Any] = OrderedDict()
+        self._turns: WeakValueDictionary[str, Any] = WeakValueDictionary()
+        self._guard = threading.Lock()
+
+    @property
+    def lasting(self) -> bool:
+        return self._cache is not None
+
+    def turn(self, key: str) -> Any:
+        """The lock that whoever computes this result holds."""
+        with self._guard:
+            return self._turns.setdefault(key, threading.RLock())
+
+    def recall(self, key: str, keep: Keep) -> Any:
+        """None if it is not there."""
+        with self._guard:
+            value = (self._large if keep is Keep.LARGE else self._small).get(key)
+        if value is None and keep is Keep.CACHE:
+            value = self.read(key)
+        if value is not None:
+            self.hold(key, keep, value)
+        return value
+
+    def hold(self, key: str, keep: Keep, value: Any) -> None:
+        memory, most = (self._large, MOST_LARGE) if keep is Keep.LARGE else (self._small, MOST_SMALL)
+        with self._guard:
+            memory[key] = value
+            memory.move_to_end(key)
+            if len(memory) > most:
+                memory.popitem(last=False)
+
+    def read(self, key: str) -> Any:
+        return self._cache.get(key) if self._cache else None
+
+    def write(self, key: str, value: Any) -> None:
+        if self._cache:
+            self._cache.set(key, value)
+
+
+@functools.lru_cache(8)
+def store_in(folder: Path) -> Store:
+    return Store(folder)
+
+
+@dataclass(frozen=True, eq=False)
+class Request(Generic[Value]):
+    """One call of a stored function, which can be answered from the store or handed to a job."""
+
+    function: Callable[..., Value]
+    arguments: tuple
+
+    @functools.cached_property
+    def token(self) -> str:
+        """Names the result, in a URL for example. `recall` finds it again."""
+        return _key(self.function, self.arguments)
+
+    def stored(self) -> Value | None:
+        """The result, if it needs no computing."""
+        if path := self._file():
+            with suppress(OSError, codec.DamagedError):
+                return codec.loads(path.read_bytes())
+            return None
+        return _store_of(self.arguments).recall(self.token, self._keep)
+
+    def is_stored(self) -> bool:
+        path = self._file()
+        return path.exists() if path else self.stored() is not None
+
+    def get(self, pool: Pool | None = None) -> Value:
+        """`pool` is for a function whose last parameter is one."""
+        store = _store_of(self.arguments)
+        with store.turn(self.token):
+            if (value := self.stored()) is None:
+                value = inspect.unwrap(self.function)(*self.arguments, *([pool] if pool else []))
+                if path := self._file():
+                    _write_beside(path, value)
+                else:
+                    self.hold(value)
+                if self._keep is Keep.CACHE:
+                    store.write(self.token, value)
+            return value
+
+    def hold(self, value: Value) -> None:
+        """Keep in memory a result that another process computed."""
+        _store_of(self.arguments).hold(self.token, self._keep, value)
+
+    @property
+    def _keep(self) -> Keep:
+        return Keep(vars(self.function)["keep"])
+
+    def _file(self) -> Path | None:
+        folder = self.arguments[0].derived_folder if self._keep is Keep.BESIDE_RUN else None
+        return folder / f"{self.function.__name__}-{self.token}" if folder else None
+
+
+def stored(keep: Keep) -> Callable[[Callable[Arguments, Value]], Callable[Arguments, Value]]:
+    """The function must not return None."""
+
+    def decorate(make: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+        signature = inspect.signature(make)
+
+        @functools.wraps(make)
+        def ask(*arguments: Arguments.args, **named: Arguments.kwargs) -> Value:
+            bound = signature.bind(*arguments, **named)
+            bound.apply_defaults()
+            pool = bound.arguments.pop("pool", None)
+            return Request(ask, tuple(bound.arguments.values())).get(pool)
+
+        vars(ask)["keep"] = keep
+        return ask
+
+    return decorate
+
+
+def stored_each(make: Callable[..., list[Value]], shared: tuple, items: Sequence[Any], pool: Pool) -> list[Value]:
+    """For results that are quicker to compute together: `make(*shared, items, pool)` gets the items not yet cached.
+
+    A result that is an exception is passed on, but not kept.
+    """
+    store, common = _store_of(shared), _key(make, shared)
+    keys = [_hashed((common, _identity(item))) for item in items]
+    with store.turn(common):
+        values = [store.read(key) for key in keys]
+        missing = [place for place, value in enumerate(values) if value is None]
+        made = make(*shared, [items[place] for place in missing], pool) if missing else []
+        for place, value in zip(missing, made, strict=True):
+            values[place] = value
+            if not isinstance(value, Exception):
+                store.write(keys[place], value)
+    return values
+
+
+def recall(store: Store, token: str, kind: type[Value]) -> Value | None:
+    """The result that `token` names, if it is still there and of that kind."""
+    value = store.recall(token, Keep.CACHE)
+    return value if isinstance(value, kind) else None
+
+
+def _key(make: Callable[..., Any], arguments: tuple) -> str:
+    return _hashed((code_version(make.__module__), make.__module__, make.__qualname__, _identity(arguments)))
+
+
+def _hashed(parts: tuple) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:32]
+
+
+def _identity(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_identity(item) for item in value]
+    if hasattr(value, "identity"):
+        return value.identity
+    if not isinstance(value, Hashable) or type(value).__repr__ is object.__repr__:
+        raise TypeError(f"A {type(value).__name__} has no identity that outlasts it")
+    return value
+
+
+def _store_of(arguments: tuple) -> Store:
+    """A result that rests on a log outside the library is not written down."""
+    return min(_stores(arguments), key=lambda store: store.lasting)
+
+
+def _stores(values: Iterable[Any]) -> Iterator[Store]:
+    for value in values:
+        if isinstance(value, list | tuple):
+            yield from _stores(value)
+        elif hasattr(value, "store"):
+            yield value.store
+
+
+def _write_beside(path: Path, value: Any) -> None:
+    with suppress(OSError):
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        for outdated in path.parent.glob(f"{path.name.partition('-')[0]}-*"):
+            outdated.unlink(missing_ok=True)
+        files.replace(path, codec.dumps(value), path.parent, durable=False)
