@@ -5,6 +5,7 @@ import importlib
 from ipmviz.logs.reader import Reader
 
 _MODULES = (
+    "ipmviz.logs.recorded",
     "ipmviz.logs.ipm",
     "ipmviz.logs.openmpi",
     "ipmviz.logs.csv_tables",

@@ -1,0 +1,27 @@
+import pytest
+
+from tests.record.mpi import INSTALLATIONS, Mpi
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """Each MPI by name. Its builds and recordings are shared by all tests, and between the workers."""
+    folder = tmp_path_factory.getbasetemp()
+    if folder.name.startswith("popen-"):
+        folder = folder.parent
+    return lambda name: Mpi(name, folder / f"record-{name}").or_skip()
+
+
+@pytest.fixture(scope="session", params=INSTALLATIONS)
+def mpi(request, installed):
+    return installed(request.param)
+
+
+@pytest.fixture(scope="session")
+def openmpi(installed):
+    return installed("openmpi")
+
+
+@pytest.fixture(scope="session")
+def mpich(installed):
+    return installed("mpich")
