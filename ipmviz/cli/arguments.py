@@ -8,6 +8,7 @@ from typing import NoReturn
 # Each is a module in `commands`.
 COMMANDS = (
     "serve",
+    "record",
     "add",
     "list",
     "info",

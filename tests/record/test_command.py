@@ -1,0 +1,171 @@
+"""`ipmviz record`, as a user runs it."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from ipmviz.record import building
+from tests.record.mpi import SETTINGS, execute, pairs, read
+
+HELLO = {(0, 1): (1, 6)}
+
+
+def job(mpi, which="plain", *options):
+    return [*mpi.launcher(2), *options, mpi.program("hazards.c", "-pthread"), which]
+
+
+def ours(done):
+    return [line for line in done.stderr.splitlines() if line.startswith("ipmviz:")]
+
+
+def test_output_and_status_pass_through_and_one_file_appears(mpi, tmp_path):
+    done = mpi.ipmviz_record("-o", "my $run.log", "--", *job(mpi, "fail"), cwd=tmp_path, SECRET="swordfish")
+    assert (done.returncode, done.stdout) == (7, "hello\n")
+    assert done.stderr.endswith("To open it: ipmviz serve 'my $run.log'\n")
+    (log,) = tmp_path.iterdir()
+    assert pairs(read(log)) == HELLO
+    assert b"swordfish" not in log.read_bytes()
+
+
+def test_it_picks_a_name_and_adds_the_run(mpich, tmp_path):
+    done = mpich.ipmviz_record("--add", "--code", "greeter", "--input", "short", *job(mpich), cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "hello\n")
+    (log,) = tmp_path.glob("hazards*.ipmviz")
+    listed = execute(sys.executable, "-m", "ipmviz", "list", "--workspace", mpich.folder / "workspace", cwd=tmp_path)
+    assert listed.stdout.splitlines()[1].split()[2:] == ["greeter", "short", "2"]
+    assert log.name in done.stderr
+
+
+def test_each_job_of_a_script_gets_its_own_log(mpich, tmp_path):
+    script = "; ".join(shlex.join(map(str, job(mpich, which))) for which in ("first", "second"))
+    mpich.ipmviz_record("-o", "run.log", "--", "sh", "-c", script, cwd=tmp_path)
+    assert [read(tmp_path / name).facts.command.split()[-1] for name in ("run.log", "run.log.2")] == ["first", "second"]
+
+
+def test_it_reaches_ranks_that_open_mpi_starts_through_a_remote_shell(openmpi, tmp_path):
+    """The shell starts with an empty environment, as on another node. The user's own -x must not displace us."""
+    shell = tmp_path / "shell"
+    shell.write_text('#!/bin/sh\necho remote >&2\nshift\nexec env -i PATH="$PATH" HOME="$HOME" sh -c "$*"\n')
+    shell.chmod(0o700)
+    (tmp_path / "in-the-working-folder").symlink_to(openmpi.program("hazards.c", "-pthread"))
+    remote = ["--mca", "plm_rsh_agent", shell, "-H", "127.0.0.2:2", "-x", "LD_PRELOAD=libm.so.6"]
+    program = ["in-the-working-folder", "plain"]
+    done = openmpi.ipmviz_record(
+        "-o", "log", *openmpi.launcher(1), *remote, *program, ":", "-np", 1, *program, cwd=tmp_path
+    )
+    assert done.stderr.startswith("remote\n")
+    assert pairs(read(tmp_path / "log")) == HELLO
+
+
+def test_a_workspace_with_spaces_and_quotes(mpi, tmp_path):
+    workspace = tmp_path / "Ann's own $pace"
+    mpi.cached_build()
+    workspace.symlink_to(mpi.folder / "workspace")
+    mpi.ipmviz_record("-o", "log", *job(mpi), cwd=tmp_path, IPMVIZ_WORKSPACE=str(workspace))
+    assert pairs(read(tmp_path / "log")) == HELLO
+
+
+def test_an_abort_is_named_and_leaves_the_old_log(mpich, tmp_path):
+    (tmp_path / "log").write_text("old")
+    done = mpich.ipmviz_record("-o", "log", *job(mpich, "abort"), cwd=tmp_path)
+    assert done.returncode == 9
+    assert "MPI_Abort" in ours(done)[0]
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_program_of_another_mpi_runs_unharmed(openmpi, mpich, tmp_path):
+    for recorder, other, library in ((openmpi, mpich, "libmpich.so"), (mpich, openmpi, "libmpi.so")):
+        done = recorder.ipmviz_record(*job(other), cwd=tmp_path)
+        assert (done.returncode, done.stdout) == (0, "hello\n")
+        (line,) = ours(done)
+        assert "another MPI" in line
+        assert library in line
+
+
+def test_a_program_without_mpi(mpich, tmp_path):
+    done = mpich.ipmviz_record(*job(mpich, "serial"), cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "no MPI\n" * 2)
+    assert "MPI_Init" in ours(done)[0]
+
+
+def test_a_static_program_is_named(mpich, tmp_path):
+    (tmp_path / "main.c").write_text("int main(void) { return 0; }")
+    assert execute("cc", "-static", "main.c", "-o", "alone", cwd=tmp_path).returncode == 0
+    assert "./alone is statically linked" in ours(mpich.ipmviz_record(*mpich.launcher(1), "./alone", cwd=tmp_path))[0]
+
+
+def test_a_log_that_cannot_be_written_costs_one_line(mpich, tmp_path):
+    done = mpich.ipmviz_record("-o", "missing/log", *job(mpich), cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "hello\n")
+    (line,) = done.stderr.splitlines()
+    assert "No such file or directory" in line
+
+
+@pytest.mark.parametrize(("log", "cause"), [("missing/log", "No such file"), ("pipe", "not supported")])
+def test_the_wrapper_too_survives_a_log_that_cannot_be_written(mpi, tmp_path, log, cause):
+    os.mkfifo(tmp_path / "pipe")
+    done = execute(*job(mpi, "plain", mpi.recorder(), "-o", log), cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "hello\n")
+    (line,) = done.stderr.splitlines()
+    assert cause in line
+    assert [file.is_fifo() for file in tmp_path.iterdir()] == [True]
+
+
+def test_a_limit_on_file_sizes_does_not_kill_the_job(openmpi, tmp_path):
+    done = execute(*job(openmpi, "limited", openmpi.recorder()), cwd=tmp_path)
+    assert done.returncode == 0
+    assert "File too large" in done.stderr
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_termination_reaches_the_command(mpich, tmp_path):
+    mpich.cached_build()
+    script = "trap 'kill $!; exit 42' TERM; sleep 60 & echo ready; wait"
+    words = [sys.executable, "-m", "ipmviz", "record", "--mpicc", mpich.mpicc, "sh", "-c", script]
+    environment = os.environ | SETTINGS | {"IPMVIZ_WORKSPACE": str(mpich.folder / "workspace")}
+    with subprocess.Popen(words, cwd=tmp_path, env=environment, stdout=subprocess.PIPE) as command:
+        assert command.stdout.readline() == b"ready\n"
+        command.send_signal(signal.SIGTERM)
+        assert command.wait(30) == 42
+
+
+def test_a_build_can_be_moved_and_needs_no_python(mpich, cli, tmp_path):
+    assert cli("record", "--build", tmp_path / "built", "--mpicc", mpich.mpicc).status == 0
+    moved = (tmp_path / "built").rename(tmp_path / "moved here")
+    assert sorted(file.name for file in moved.iterdir()) == sorted(building.FILES)
+    done = execute(*job(mpich, "plain", moved / "ipmviz-record"), cwd=tmp_path)
+    (log,) = tmp_path.glob("hazards*.ipmviz")
+    assert done.stderr == f"ipmviz: Wrote {log}\n"
+    assert pairs(read(log)) == HELLO
+
+
+def test_each_mpi_is_built_once(openmpi, mpich):
+    folders = [mpi.cached_build() for mpi in (openmpi, mpich)]
+    built = (folders[0] / building.RECORDER).stat().st_ino
+    assert folders[0].name != folders[1].name
+    assert (openmpi.cached_build() / building.RECORDER).stat().st_ino == built
+
+
+@pytest.mark.parametrize(
+    ("words", "sentence"),
+    [
+        (["--mpicc", "no-such-mpicc", "true"], "module load"),
+        (["--mpicc", "false", "true"], "could not build"),
+        (["--mpicc", "true", "no-such-launcher"], "no-such-launcher was not found"),
+        (["--mpicc", "true", "-o", "input", "--", "cat", "./input"], "would overwrite"),
+        (["--code", "lammps", "true"], "--add"),
+        (["--build", "here", "true"], "runs no job"),
+        (["--"], "no command"),
+    ],
+)
+def test_bad_input_gets_one_sentence(cli, tmp_path, monkeypatch, words, sentence):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "input").write_text("data")
+    answer = cli("record", *words)
+    assert (answer.status, answer.out) == (2, "")
+    (line,) = answer.err.splitlines()
+    assert sentence in line
