@@ -1,4 +1,6 @@
-"""All that any method sees of a run. Its size is bounded, and it holds no name, command line, host or time."""
+"""All that any method sees of a run. Its size is bounded, and it holds no name, command line, host or time,
+and nothing that tells which recorder was used.
+"""
 
 from dataclasses import dataclass
 
@@ -6,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis import features
+from ipmviz.analysis.comparable import comparable, with_implied_receives
 from ipmviz.analysis.distributions import call_counts
-from ipmviz.analysis.features import BYTES, CALL, COUNT, DESTINATION, SOURCE
+from ipmviz.analysis.features import SOURCE
 from ipmviz.analysis.motifs import call_graph
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
 from ipmviz.classify.traits import fingerprint
-from ipmviz.logs.calls import COMMUNICATION, mpi_only, of_kind
+from ipmviz.logs.calls import COMMUNICATION, of_kind
 from ipmviz.logs.run import Capability, Run, WarningKind
 
 SAMPLE_ROWS = 2000
@@ -36,28 +39,29 @@ def summary_or_reason(run: Run) -> Summary | Reason:
         return Reason(Why.NO_MPI)
     if reason := terse(run.warnings) or unrecorded(run.facts, Capability.CALLS, Capability.BYTES):
         return reason
-    entries = run.entries
-    moves = of_kind(entries["call"], *COMMUNICATION) & (entries["call"] != "MPI_Barrier") & (entries["count"] > 0)
-    return summarise(run) if moves.any() else Reason(Why.NOTHING_TO_JUDGE)
+    run = comparable(run)
+    moves = of_kind(run.entries["call"], *COMMUNICATION) & (run.entries["call"] != "MPI_Barrier")
+    return _of_comparable(run) if moves.any() else Reason(Why.NOTHING_TO_JUDGE)
 
 
 def summarise(run: Run) -> Summary:
+    return _of_comparable(comparable(run))
+
+
+def _of_comparable(run: Run) -> Summary:
     entries = run.entries
-    mpi = mpi_only(entries["call"])
-    ranks = np.flatnonzero(np.bincount(entries["rank"].to_numpy()[mpi]))
-    rows = _rounded(features.feature_rows(entries[mpi & entries["rank"].isin(features.evenly(ranks, SEQUENCE_RANKS))]))
-    rows = rows[np.lexsort([rows[:, column] for column in (COUNT, DESTINATION, BYTES, CALL, SOURCE)])]
+    ranks = np.flatnonzero(np.bincount(entries["rank"].to_numpy()))
+    rows = _narrow(features.feature_rows(entries[entries["rank"].isin(features.evenly(ranks, SEQUENCE_RANKS))]))
     sequences = np.split(rows, np.flatnonzero(np.diff(rows[:, SOURCE])) + 1)
     return Summary(
-        int(mpi.sum()),
-        _rounded(features.sample(run, SAMPLE_ROWS)),
+        len(entries),
+        _narrow(features.sample(run, SAMPLE_ROWS)),
         call_counts(run, ranks[np.arange(KS_RANKS) * len(ranks) // KS_RANKS]).astype(np.float32),
         np.concatenate([features.evenly(sequence, SEQUENCE_LENGTH) for sequence in sequences]),
-        call_graph(run),
+        call_graph(with_implied_receives(run)),
         fingerprint(run),
     )
 
 
-def _rounded(rows: np.ndarray) -> np.ndarray:
-    rows[:, BYTES] = features.rounded(rows[:, BYTES])
+def _narrow(rows: np.ndarray) -> np.ndarray:
     return rows.clip(max=2**31 - 1).astype(np.int32)
