@@ -77,8 +77,17 @@ def table(name: str, columns: Mapping[str, Any] | None = None) -> pd.DataFrame:
     typed = {}
     for column, dtype in COLUMNS[name].items():
         values = columns.get(column, [] if rows == 0 else "" if dtype in ("str", "category") else np.nan)
+        if np.isscalar(values) and dtype != "str":
+            values = _repeated(values, dtype, rows)
         typed[column] = pd.Series(values, index=pd.RangeIndex(rows), dtype=dtype, copy=False)
     return pd.DataFrame(typed, copy=False)
+
+
+def _repeated(value: Any, dtype: str, rows: int) -> Any:
+    """A column of one value, in next to no memory."""
+    if dtype == "category":
+        return pd.Categorical.from_codes(np.zeros(rows, np.int8), pd.Index([value] if rows else [], dtype="str"))
+    return np.broadcast_to(np.array(value, dtype), rows)
 
 
 def table_of_rows(name: str, rows: Iterable[tuple]) -> pd.DataFrame:
@@ -121,6 +130,10 @@ class WarningKind(StrEnum):
     PERSISTENT = "persistent"
     LOCAL_RANKS = "local-ranks"
     TABLE_FULL = "table-full"
+    UNIT_ASSUMED = "unit-assumed"
+    ROWS_SKIPPED = "rows-skipped"
+    UNKNOWN_CALL = "unknown-call"
+    INTERCOMMUNICATOR = "intercommunicator"
     DAMAGED = "damaged"  # of the library's copy, not of the log
     LABELS_DAMAGED = "labels-damaged"
 
@@ -145,6 +158,7 @@ class Facts:
     started: float | None = None
     caption: str = ""
     reader: str = ""
+    unit: str = ""  # bytes, messages or seconds, and only where the file does not say what its numbers count
 
 
 @dataclass(frozen=True, eq=False)

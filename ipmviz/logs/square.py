@@ -1,0 +1,59 @@
+"""Runs from files that give one number per pair of ranks and do not say what it counts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ipmviz.errors import InputError
+from ipmviz.logs.calls import UNNAMED_SEND
+from ipmviz.logs.run import NO_REGION, Capability, Facts, LogWarning, Run, WarningKind, table
+
+DEFAULT_UNIT = "bytes"
+_RECORDS = {
+    "bytes": frozenset({Capability.BYTES, Capability.EXACT_SIZES}),
+    "messages": frozenset({Capability.MESSAGES}),
+    "seconds": frozenset({Capability.SECONDS}),
+}
+UNITS = tuple(_RECORDS)
+_COLUMNS = {"bytes": "bytes", "messages": "count", "seconds": "seconds"}
+_ASSUMED = LogWarning(
+    WarningKind.UNIT_ASSUMED,
+    "The file does not say what its numbers count, so they are shown as bytes; set the unit with "
+    "--unit bytes, messages or seconds, or on the run's page.",
+)
+
+
+def run_of_values(
+    format: str, ranks: int, sender: np.ndarray, receiver: np.ndarray, values: np.ndarray, unit: str
+) -> Run:
+    """`values` are all above zero. An empty `unit` stands for bytes, with a warning."""
+    run = Run(
+        Facts(format, ranks, frozenset()),
+        table("entries"),
+        table("tasks", {"rank": np.arange(ranks), "detailed": True}),
+        warnings=() if unit else (_ASSUMED,),
+    )
+    return _filled(run, sender, receiver, values, unit or DEFAULT_UNIT)
+
+
+def with_unit(run: Run, unit: str) -> Run:
+    """The same numbers, counted as `unit`."""
+    if not run.facts.unit:
+        raise InputError("This log says what its numbers count, so its unit cannot be changed.")
+    sender, receiver = run.entries["rank"].to_numpy(), run.entries["peer"].to_numpy()
+    values = run.entries[_COLUMNS[run.facts.unit]].to_numpy(float)
+    others = tuple(warning for warning in run.warnings if warning.kind != WarningKind.UNIT_ASSUMED)
+    return _filled(replace(run, warnings=others), sender, receiver, values, unit)
+
+
+def _filled(run: Run, sender: np.ndarray, receiver: np.ndarray, values: np.ndarray, unit: str) -> Run:
+    if unit not in UNITS:
+        raise InputError(f"The unit {unit!r} is not known; choose bytes, messages or seconds.")
+    if unit != "seconds" and (fractional := values != np.floor(values)).any():
+        raise InputError(
+            f"The value {values[fractional.argmax()]:.15g} is not a whole number, so it cannot count {unit}; "
+            "use --unit seconds for times, or save whole numbers."
+        )
+    columns = {"rank": sender, "call": UNNAMED_SEND, "peer": receiver, "region": NO_REGION, "bytes": 0, "count": 1}
+    entries = table("entries", columns | {_COLUMNS[unit]: values})
+    return replace(run, facts=replace(run.facts, records=_RECORDS[unit], unit=unit), entries=entries)
