@@ -1,6 +1,7 @@
 """Run independent pieces of work here, on all cores, or on a Dask cluster."""
 
 import os
+import pkgutil
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ Progress = Callable[[str, int, int], None]
 
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 600
+_PROBE = "ipmviz.parallel:CONNECT_SECONDS"
 
 
 def silent(stage: str, done: int, total: int) -> None:
@@ -27,7 +29,7 @@ def silent(stage: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Pool:
-    """Where work runs: `jobs` local processes (one a core by default), or the workers of `scheduler`."""
+    """Where work runs: `jobs` local processes (one per core by default), or the workers of `scheduler`."""
 
     jobs: int | None = None
     scheduler: str | None = None
@@ -104,12 +106,24 @@ def _cluster(address: str) -> Iterator[Executor]:
         ) from None
     with client:
         try:
+            # The scheduler unpickles the work too. This function is in every Python, so it gets that far.
+            client.run_on_scheduler(pkgutil.resolve_name, _PROBE)
+        except ImportError as error:
+            raise InputError(_not_installed(f"The Dask scheduler at {address}", error)) from None
+        try:
             client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         except TimeoutError:
             raise InputError(f"The scheduler at {address} has no workers; start some and try again.") from None
         try:
+            client.run(pkgutil.resolve_name, _PROBE)
             yield client.get_executor(pure=False)
+        except ImportError as error:
+            raise InputError(_not_installed("A Dask worker", error)) from None
         except distributed.KilledWorker:
             raise InputError(
                 "Several Dask workers died on the same piece of work; give them more memory and try again."
             ) from None
+
+
+def _not_installed(who: str, error: ImportError) -> str:
+    return f"{who} cannot import {error.name or 'ipmviz'}; start it from the environment in which ipmviz is installed."

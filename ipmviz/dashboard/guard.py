@@ -5,11 +5,14 @@ import hmac
 import ipaddress
 from collections.abc import Iterable
 from dataclasses import dataclass
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug import Request, Response
 
+# For scripts behind Jupyter, which needs the Authorization header and the `token` parameter for its own token.
+TOKEN_HEADER = "X-Ipmviz-Token"
+_SLASH_MISSING = "ipmviz.slash_missing"  # whether the address is the prefix without its last slash
 HEADERS = [
     # Dash and Plotly need inline scripts and styles. Nothing may come from, or go to, another host.
     ("Content-Security-Policy", "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"),
@@ -59,9 +62,11 @@ class Guard:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         # Some proxies strip the prefix and some pass it on.
-        path, prefix = environ.get("PATH_INFO", ""), self._access.prefix
+        # The server has already undone the path's %-escapes, and gives its bytes as Latin-1.
+        path, prefix = environ.get("PATH_INFO", ""), unquote(self._access.prefix, "latin-1")
         if f"{path}/".startswith(prefix):
             environ["PATH_INFO"] = "/" + path[len(prefix) :]
+        environ[_SLASH_MISSING] = prefix != "/" and f"{path}/" == prefix
         request = Request(environ)
         answer = self._refusal(request) or self._sign_in(request) or self._application
         return answer(environ, lambda status, headers, *rest: start_response(status, [*headers, *HEADERS], *rest))
@@ -77,10 +82,13 @@ class Guard:
             return Response("ipmviz refuses requests from other sites; for a proxy, use --allow-host NAME.\n", 403)
         if not access.token:
             return None
-        offered = request.args.get("token", ""), request.headers.get("Authorization", "").partition(" ")[2]
-        if any(_same(secret, access.token) for secret in offered) or _same(
-            request.cookies.get(self._cookie, ""), self._proof
-        ):
+        offered = (
+            request.args.get("token", ""),
+            request.headers.get("Authorization", "").partition(" ")[2],
+            request.headers.get(TOKEN_HEADER, ""),
+        )
+        signed_in = _same(request.cookies.get(self._cookie, ""), self._proof)
+        if signed_in or any(_same(secret, access.token) for secret in offered):
             return None
         return Response("ipmviz needs its token; open the address that it printed when it started.\n", 403)
 
@@ -89,15 +97,20 @@ class Guard:
         if not self._access.token or not _same(request.args.get("token", ""), self._access.token):
             return None
         if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
-            query = urlencode([item for item in request.args.items(multi=True) if item[0] != "token"])
-            page = request.path[1:] if request.path[1:].isascii() and request.path[1:].isalpha() else ""
-            response = Response(
-                status=302, headers={"Location": self._access.prefix + page + "?" * bool(query) + query}
-            )
+            response = Response(status=302, headers={"Location": self._without_token(request)})
         else:
             response = Response.from_app(self._application, request.environ)
         response.set_cookie(self._cookie, self._proof, path=self._access.prefix, httponly=True, samesite="Lax")
         return response
+
+    def _without_token(self, request: Request) -> str:
+        """A relative address, because jupyter-server-proxy puts its prefix before any that starts with a slash."""
+        query = urlencode([item for item in request.args.items(multi=True) if item[0] != "token"])
+        page = request.path[1:] if request.path[1:].isascii() and request.path[1:].isalpha() else ""
+        if request.environ[_SLASH_MISSING]:
+            page = self._access.prefix.split("/")[-2] + "/"
+        address = "./" + "../" * request.path[1:].count("/") + page
+        return f"{address}?{query}" if query else address
 
 
 def _same(offered: str, secret: str) -> bool:

@@ -11,7 +11,8 @@ from typing import IO
 
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
-from ipmviz.logs.content import CHUNK_BYTES, UNPACKING_ERRORS, unpacked
+from ipmviz.logs.compression import UNPACKING_ERRORS, unpacked
+from ipmviz.logs.content import CHUNK_BYTES
 
 # Enough of a member to recognise it, even when it is compressed in bzip2's blocks.
 _PEEK_BYTES = 2**20

@@ -1,5 +1,6 @@
 """What each call means: whether it moves a message, and what its logged peer stands for."""
 
+import re
 from enum import Enum, auto
 
 import numpy as np
@@ -61,6 +62,7 @@ def _by_name(names: dict[Kind, str]) -> dict[str, Kind]:
 
 
 KINDS = _by_name(_OF_IPM) | _by_name(_BEYOND_IPM)
+_BY_BARE_NAME = {name.removeprefix("MPI_").casefold(): name for name in KINDS}
 
 # The fixed order of calls: their number as a feature, and the order of the KS test's distributions.
 ORDER = (*_by_name(_OF_IPM), "other")
@@ -78,6 +80,20 @@ COMMUNICATION = (*WITH_PEER, Kind.COLLECTIVE)
 def plain_form(call: str) -> str:
     """MPI 4 has a form of each call for large counts, whose name ends in `_c`."""
     return call.removesuffix("_c")
+
+
+def standard_name(name: str) -> str:
+    """`MPI_Send` for `mpi_send_`, `PMPI_Send`, `MPI_Send()` or `send`. A name that is not known stays as it is."""
+    bare = re.sub(r"^p?mpi[ _]|(?:_f08)?_*(?:\(\))?$", "", name.casefold())
+    known = _BY_BARE_NAME.get(plain_form(bare))
+    if known is None:
+        return name
+    return f"{known}_c" if bare.endswith("_c") else known
+
+
+def is_unknown(call: str) -> bool:
+    """Whether the call might move data between ranks without being counted."""
+    return kind_of(call) is Kind.OTHER and not call.startswith("MPI_File_")
 
 
 def kind_of(call: str) -> Kind:

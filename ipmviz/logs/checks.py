@@ -1,17 +1,29 @@
 """What a log is missing, and how to record a better one."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ipmviz.logs.calls import Kind, mpi_only, of_kind, status_ignored
 from ipmviz.logs.run import LogWarning, Run, WarningKind
-from ipmviz.units import percent, plural
+from ipmviz.units import listing, percent, plural
 
 TABLE_KEYS = 65_437
 NEARLY_FULL = 65_000
 UNMATCHED_SHARE = 0.02
+_INTERCOMMUNICATOR_CALLS = (
+    "MPI_Intercomm_",
+    "MPI_Comm_remote_",
+    "MPI_Comm_spawn",
+    "MPI_Comm_connect",
+    "MPI_Comm_accept",
+)
+_TRAILING = (
+    "Other data follow the first profile and were not read, as happens when a file name is reused; give each job "
+    "its own log file."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,8 @@ class FileState:
     full_tables: int = 0
     stray_sends: int = 0
     local_ranks: bool = False  # whether this version of IPM may have logged them
+    world_ranks: bool = False  # whether this version of IPM translates peers to ranks in MPI_COMM_WORLD
+    unknown_calls: Mapping[str, int] = field(default_factory=dict)  # those with a peer and a size, and their entries
 
 
 def warnings(run: Run, state: FileState) -> tuple[LogWarning, ...]:
@@ -32,16 +46,32 @@ def warnings(run: Run, state: FileState) -> tuple[LogWarning, ...]:
         WarningKind.TERSE: _terse(run),
         WarningKind.PARTIAL: _partial(run, state),
         WarningKind.NO_MPI: _no_mpi(run),
-        WarningKind.TRAILING_DATA: state.trailing
-        and "Other data follow the first profile and were not read, as happens when a file name is reused; "
-        "give each job its own log file.",
+        WarningKind.TRAILING_DATA: _TRAILING if state.trailing else None,
         WarningKind.PERSISTENT: _persistent(run),
-        WarningKind.LOCAL_RANKS: state.local_ranks and _local_ranks(run),
-        WarningKind.TABLE_FULL: state.full_tables
-        and f"IPM's table of {TABLE_KEYS:,} entries is full or nearly so on {_some(state.full_tables, run)}, "
-        "and IPM drops further entries silently; record a shorter run or build IPM with a larger MAXSIZE_HASH.",
+        WarningKind.LOCAL_RANKS: _local_ranks(run) if state.local_ranks else None,
+        WarningKind.INTERCOMMUNICATOR: _intercommunicator(run, state),
+        WarningKind.TABLE_FULL: _table_full(run, state),
     }
-    return tuple(LogWarning(kind, text) for kind, text in messages.items() if isinstance(text, str) and text)
+    raised = tuple(LogWarning(kind, text) for kind, text in messages.items() if text)
+    return raised + unknown_calls(state.unknown_calls)
+
+
+def unknown_calls(entries: Mapping[str, int]) -> tuple[LogWarning, ...]:
+    """`entries` counts, for each call that is not known here, its entries that have a peer and a size."""
+    names = sorted(name for name, count in entries.items() if count)
+    message = (
+        f"The matrix leaves out {plural(sum(entries.values()), 'entry', 'entries')} with a peer and a size, because "
+        f"ipmviz does not know {listing(names)}; in a table, write MPI_Send for any call that sends to its peer."
+    )
+    return (LogWarning(WarningKind.UNKNOWN_CALL, message),) if names else ()
+
+
+def skipped_rows(lines: list[int]) -> tuple[LogWarning, ...]:
+    message = (
+        f"ipmviz left out {plural(len(lines), 'row')} (line {listing(map(str, lines))}), as it does sums, comments, "
+        "repeated headers and rows above the table; check that no traffic is among them."
+    )
+    return (LogWarning(WarningKind.ROWS_SKIPPED, message),) if lines else ()
 
 
 def _some(count: int, run: Run) -> str:
@@ -102,7 +132,7 @@ def _persistent(run: Run) -> str | None:
         return None
     return (
         f"{_some(run.entries['rank'][setups].nunique(), run)} send through persistent requests, for which IPM logs "
-        "partners but no volume, so the matrix lacks that traffic; Open MPI's monitoring records it."
+        "partners but no volume, so the matrix lacks that traffic; `ipmviz record` or a Score-P trace has it."
     )
 
 
@@ -113,6 +143,30 @@ def _local_ranks(run: Run) -> str | None:
     return (
         f"Sends and receives disagree for {percent(share)} of the pairs, because IPM before 2.0.6 logs ranks within "
         "a sub-communicator, so some traffic is drawn to the wrong rank; record with IPM 2.0.6."
+    )
+
+
+def _intercommunicator(run: Run, state: FileState) -> str | None:
+    """IPM 2.0.6 looks up a peer in the sender's own group, where an intercommunicator means the other group."""
+    names = [*run.entries["call"].cat.categories, *run.totals["call"].cat.categories]
+    if named := sorted({name for name in names if name.startswith(_INTERCOMMUNICATOR_CALLS)}):
+        sign = f"The program calls {listing(named)}"
+    elif state.world_ranks and not state.full_tables and (share := unmatched_share(run)) > UNMATCHED_SHARE:
+        sign = f"Sends and receives disagree for {percent(share)} of the pairs, which is a sign of intercommunicators"
+    else:
+        return None
+    return (
+        f"{sign}. IPM logs wrong peers on an intercommunicator, so those cannot be trusted; use `ipmviz record` or "
+        "a Score-P trace."
+    )
+
+
+def _table_full(run: Run, state: FileState) -> str | None:
+    if not state.full_tables:
+        return None
+    return (
+        f"IPM's table of {TABLE_KEYS:,} entries is full or nearly so on {_some(state.full_tables, run)}, and IPM "
+        "drops further entries silently; record a shorter run or build IPM with a larger MAXSIZE_HASH."
     )
 
 

@@ -1,55 +1,58 @@
 """A file's bytes as they were before it was compressed or saved in another encoding."""
 
-import bz2
 import codecs
-import gzip
 import hashlib
 import itertools
-import lzma
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-import pyarrow as pa
+import chardet
 
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
+from ipmviz.logs.compression import UNPACKING_ERRORS, unpacked
 
 HEAD_BYTES = 2**16
 CHUNK_BYTES = 2**22
 
-_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
-    b"\x50\x2a\x4d\x18": lambda file: pa.CompressedInputStream(file, "zstd"),  # as pzstd writes it
-}
-UNPACKING_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
-
-
-def unpacked(file: Any) -> IO[bytes]:
-    """A buffered binary file, decompressed if its first bytes say so."""
-    magic = file.peek(6)
-    return next((unpack(file) for start, unpack in _UNPACKERS.items() if magic.startswith(start)), file)
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_UNCHANGED = ("ascii", "utf-8", None)  # None stands for binary data
 
 
 class Content:
-    """One pass over a file's text as UTF-8 bytes. `head` is its beginning, for recognising it."""
+    """One pass over a file's text as UTF-8 bytes. `head` is its beginning, for recognising it.
 
-    def __init__(self, file: IO[bytes], *, hashed: bool = False) -> None:
+    `plain_size` is the size of a file that is not compressed, and 0 if that is not known.
+    """
+
+    def __init__(self, file: IO[bytes], *, hashed: bool = False, size: int = 0, head_bytes: int = HEAD_BYTES) -> None:
         self.cut = False  # whether the compressed stream ended early
         self._stream = unpacked(file)
+        self.compressed = self._stream is not file
+        self.plain_size = 0 if self.compressed else size
         # A read that hits the early end of a compressed stream loses its piece, so those pieces are small.
-        self._piece = CHUNK_BYTES if self._stream is file else 2**15
+        self._piece = 2**15 if self.compressed else CHUNK_BYTES
         self._digest = hashlib.sha256() if hashed else None
         self._size = 0
-        self.raw_head = self._read(HEAD_BYTES)
-        encoding = _encoding(self.raw_head)
-        self._decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
+        self.raw_head = self._read(head_bytes)
+        encoding = chardet.detect(
+            self.raw_head, max_bytes=head_bytes, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+        )["encoding"]
+        self._decoder = None if encoding in _UNCHANGED else codecs.getincrementaldecoder(str(encoding))("replace")
         self.head = self._utf8(self.raw_head).removeprefix(codecs.BOM_UTF8)
+
+    def advance(self) -> bool:
+        """Move `head` on to the next part of the file, from the start of its own last line. False at the end."""
+        following = self._utf8(self._read(CHUNK_BYTES))
+        if following:
+            self.head = self.head[-HEAD_BYTES:].rpartition(b"\n")[2] + following
+        return bool(following)
+
+    def raw_chunks(self) -> Iterator[bytes]:
+        """The unpacked bytes of a file that is not text."""
+        return itertools.chain([self.raw_head], iter(lambda: self._read(CHUNK_BYTES), b""))
 
     def chunks(self) -> Iterator[bytes]:
         rest = map(self._utf8, iter(lambda: self._read(CHUNK_BYTES), b""))
@@ -82,12 +85,12 @@ class Content:
             while wanted > 0 and not self.cut and (piece := read(min(wanted, self._piece))):
                 pieces.append(piece)
                 wanted -= len(piece)
+        except EOFError:
+            self.cut = True
         except UNPACKING_ERRORS as error:
             if getattr(error, "errno", None):
                 raise
-            if not isinstance(error, EOFError) and "Truncated" not in str(error):
-                raise InputError("The compressed data are damaged; copy or compress the file again.") from None
-            self.cut = True
+            raise InputError("The compressed data are damaged; copy or compress the file again.") from None
         data = b"".join(pieces)
         self._size += len(data)
         if self._size > limits.LOG_BYTES:
@@ -101,27 +104,6 @@ class Content:
 
 
 @contextmanager
-def open_content(path: Path, *, hashed: bool = False) -> Iterator[Content]:
+def open_content(path: Path, *, hashed: bool = False, head_bytes: int = HEAD_BYTES) -> Iterator[Content]:
     with path.open("rb") as file:
-        yield Content(file, hashed=hashed)
-
-
-def decode(text: bytes) -> str:
-    """IPM's header says ISO-8859-1 whatever the bytes are; today they are usually UTF-8."""
-    try:
-        return text.decode()
-    except UnicodeDecodeError:
-        return text.decode("cp1252", "replace")
-
-
-def _encoding(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = head[0:32:2], head[1:32:2]
-    if len(odd) == 16 and all(even) and not any(odd):
-        return "utf-16-le"
-    if len(odd) == 16 and all(odd) and not any(even):
-        return "utf-16-be"
-    return None
+        yield Content(file, hashed=hashed, size=path.stat().st_size, head_bytes=head_bytes)

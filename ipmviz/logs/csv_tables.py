@@ -1,130 +1,227 @@
-"""Read traffic from CSV: the paper's five columns, or an edge list."""
+"""Read traffic from a CSV table: the paper's five columns, or an edge list."""
 
-import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ipmviz.errors import InputError
-from ipmviz.logs import calls, checks, limits, sheets
+from ipmviz.logs import calls, checks, csv_columns, csv_rows, sheets, square
+from ipmviz.logs.calls import Kind
 from ipmviz.logs.content import Content
+from ipmviz.logs.csv_rows import Sheet, Values
 from ipmviz.logs.pairs import entries_of_pairs
-from ipmviz.logs.reader import OpenLog, Reader
-from ipmviz.logs.run import ENTRIES, NO_PEER, NO_REGION, Capability, Facts, Run, table
-
-SPELLINGS = {
-    "sender": "sender source src from rank sourcerank srcrank senderrank fromrank origin send",
-    "receiver": "receiver destination dest dst to target peer orank destinationrank destrank dstrank receiverrank "
-    "torank targetrank recv",
-    "call": "call callname mpicall function",
-    "bytes": "bytes size volume weight value bytessent sentbytes totalbytes nbytes numbytes messagesize",
-    "messages": "messages count msgs repeat repeats repeatcount calls nmessages nummessages messagecount msgcount",
-    "seconds": "seconds time totaltime",
-}
-BATCH_ROWS = 200_000
+from ipmviz.logs.reader import OpenLog, Options, Reader
+from ipmviz.logs.run import NO_PEER, NO_REGION, Capability, Facts, LogWarning, Run, WarningKind, table
+from ipmviz.units import listing, plural, sentences
 
 _PAPER_ORDER = ("sender", "receiver", "call", "bytes", "messages")
-_OTHER_UNIT = re.compile(r"[(\[]\s*([kmgt]i?b|[mµun]s|min)\s*[)\]]", re.I)
-_CALL_NAMES = {name.casefold().removeprefix("mpi_"): name for name in calls.KINDS}
+_RECORDS = {
+    "call": {Capability.CALLS, Capability.MESSAGES},  # without a count, each row is one call
+    "bytes": {Capability.BYTES, Capability.EXACT_SIZES},
+    "messages": {Capability.MESSAGES},
+    "seconds": {Capability.SECONDS},
+}
+# No job runs for three years, and every time stamp since 1973 is larger.
+_LONGEST_SECONDS = 1e8
+_DIRECTION = re.compile(r"(?:recv|receiv|rx|in$|incoming).*", re.I)
+_GETS = (
+    "In a row of MPI_Get the first rank is taken as the caller, so the data count from the second rank to the first."
+)
 
 
-def layout(head: bytes) -> sheets.Layout | None:
-    named = sheets.find_header(
-        head,
-        {name: known.split() for name, known in SPELLINGS.items()},
-        lambda found: {"sender", "receiver"} <= found and bool({"bytes", "messages"} & found),
-    )
-    if named:
-        return named
-    for delimiter in sheets.DELIMITERS:  # the paper's columns need no header: the call's name gives them away
-        cells = sheets.split(head.lstrip()[:1024].splitlines()[0], delimiter) if head.strip() else []
+def _layout(head: bytes, chosen: Sequence[tuple[str, str]] = ()) -> tuple[sheets.Layout, bool] | None:
+    """The table's first line, and whether that is a header."""
+    for layout in sheets.top_lines(head):
+        roles = csv_columns.roles_in(layout.cells, chosen)
+        if {"sender", "receiver"} <= roles and roles & {"bytes", "messages"}:
+            return layout, True
+        cells = layout.cells  # the paper's columns need no header: the call's name gives them away
         if len(cells) == len(_PAPER_ORDER) and cells[0].isdigit() and cells[2].startswith("MPI_"):
-            return sheets.Layout(delimiter, 0, {name: i for i, name in enumerate(_PAPER_ORDER)})
+            first = next(number for number, line in enumerate(head.splitlines(), 1) if line.strip())
+            if layout.line == first:
+                return layout, False
     return None
 
 
 def recognises(content: Content) -> bool:
-    return layout(content.head) is not None
+    return _layout(content.head) is not None
+
+
+def incomplete_header(head: bytes, chosen: Sequence[tuple[str, str]] = ()) -> sheets.Layout | None:
+    """A line that names some of the columns and has a row of as many cells below it."""
+    lines = head.splitlines()
+    for layout in sheets.top_lines(head):
+        if len(layout.cells) > 1 and csv_columns.roles_in(layout.cells, chosen) and layout.line < len(lines):
+            below = sheets.split(lines[layout.line], layout.delimiter)
+            labelled = sum(cell[-1:].isdigit() for cell in layout.cells) >= len(layout.cells) - 1  # a square matrix
+            if len(below) == len(layout.cells) and sum(map(str.isdigit, below)) > 1 and not labelled:
+                return layout
+    return None
 
 
 def read(opened: OpenLog) -> Run:
-    content = opened.first
-    sheet = layout(content.head)
-    assert sheet is not None
-    header = sheets.split(content.head.splitlines()[sheet.line - 1], sheet.delimiter) if sheet.line else []
-    for place in sheet.columns.values():
-        if header and _OTHER_UNIT.search(header[place]):
-            raise InputError(f"The column {header[place]!r} is in another unit; give bytes and seconds.")
-    rows = (row for row in sheets.rows(content.lines(), sheet.delimiter, sheet.line + 1) if row[1] != header)
-    batches = iter(lambda: list(itertools.islice(rows, BATCH_ROWS)), [])
-    parts = [_values(batch, sheet, len(header) or len(_PAPER_ORDER)) for batch in batches]
-    values = pd.concat(parts) if parts else pd.DataFrame()
-    if values.empty or content.cut:
-        raise InputError("The table has no rows or is cut off; export it again.")
-    values = values.dropna(axis="columns", how="all")
-    for name in sorted({"sender", "receiver", *values} - {"seconds", "call"}):
-        wrong = values[name].isna() if name in values else pd.Series(True, values.index)
-        if not wrong.any() and not (name == "receiver" and "call" in values):
-            wrong = values[name] < 0
-        if wrong.any():
-            raise InputError(f"On line {wrong.idxmax()}, {name} is empty or negative; correct that line.")
-    ranks = limits.check_ranks(int(values[["sender", "receiver"]].max(axis=None)) + 1)
-    lacks = tuple(name for name in ("messages", "bytes", "seconds") if name not in values)
-    if "bytes" in lacks and "messages" in lacks:
+    content, options = opened.first, opened.log.options
+    sheet = _sheet(content.head, options)
+    values = csv_rows.read(content.chunks(), sheet)
+    if content.cut:
+        raise InputError("The compressed table is cut off; copy or export it again.")
+    if "sender" not in values.columns:
+        raise InputError("The table has no rows; export it again.")
+    if not values.columns.keys() & {"bytes", "messages"}:
         raise InputError("The table has neither bytes nor messages; fill in one of those columns.")
-    values = values.assign(**{name: {"messages": 1, "bytes": 0, "seconds": np.nan}[name] for name in lacks})
-    tasks = table("tasks", {"rank": np.arange(ranks), "detailed": True})
-    records = (ENTRIES | {Capability.EXACT_SIZES, Capability.VECTOR_SIZES}) - set(lacks)
-    if "call" in values:  # without a count, each row is one call
-        run = Run(Facts("CSV of entries", ranks, records | {Capability.MESSAGES}), _entries(values), tasks)
-        return replace(run, warnings=checks.warnings(run, checks.FileState()))
-    empty = (values["messages"] == 0) & (values["bytes"] > 0)
-    if empty.any():
-        raise InputError(f"Line {empty.idxmax()} has bytes but no messages; correct that line.")
-    values = values[values["bytes" if "messages" in lacks else "messages"] > 0]
-    columns = (values[name].to_numpy() for name in ("sender", "receiver", "messages", "bytes", "seconds"))
-    facts = Facts("CSV edge list", ranks, records - {Capability.CALLS, Capability.SIZES})
-    return Run(facts, entries_of_pairs(*columns), tasks)
+    names = {role: sheet.header[place] if sheet.header else role for role, place in sheet.columns.items()}
+    about_times = _settle_times(values.columns, names.get("seconds", ""), sheet.doubtful_times)
+    size_name = sheets.plain_name(names.get("bytes", ""))
+    if "call" in values.columns:
+        run = _run_of_entries(values, size_name)
+    elif size_name in csv_columns.WITHOUT_UNIT and len(values.columns) == 3:
+        run = _run_without_unit(values.columns, options.unit)
+    else:
+        run = _run_of_pairs(values.columns, size_name)
+    skipped = _rows_above(content.head, sheet) + values.skipped
+    facts = replace(run.facts, caption=sentences(run.facts.caption, about_times))
+    return replace(run, facts=facts, warnings=run.warnings + checks.skipped_rows(skipped))
 
 
-def _values(batch: list[tuple[int, list[str]]], sheet: sheets.Layout, width: int) -> pd.DataFrame:
-    batch = [row for row in batch if not next(filter(None, row[1])).casefold().startswith(("total", "sum"))]
-    for line, cells in batch:
-        if any(cells[width:]):
-            raise InputError(f"Line {line} has more cells than the header; quote or remove the extra separators.")
-    lines = [line for line, _ in batch]
-    values = {}
-    for name, place in sheet.columns.items():
-        column = pd.Series([cells[place] if place < len(cells) else "" for _, cells in batch], lines, dtype="str")
-        if name == "call":
-            if (wrong := ~column.str.fullmatch("[A-Za-z@_][A-Za-z0-9@_ ]*")).any():
-                raise InputError(f"On line {wrong.idxmax()}, the call is no name of a call; give one such as MPI_Send.")
-            values[name] = column.to_numpy()
-        else:
-            values[name] = sheets.numbers(column, name, sheet.delimiter, whole=name != "seconds")
-    return pd.DataFrame(values, lines)
+def _sheet(head: bytes, options: Options) -> Sheet:
+    if start := _layout(head, options.columns):
+        layout, has_header = start
+    elif partial := incomplete_header(head, options.columns):
+        layout, has_header = partial, True
+    else:
+        raise InputError("No line near the top has the columns that --column names; check the names in the header.")
+    if not has_header:
+        return Sheet(layout.delimiter, layout.line, (), {role: place for place, role in enumerate(_PAPER_ORDER)})
+    columns = csv_columns.columns_of(layout.cells, options.columns)
+    chosen = {csv_columns.role_of(role) for role, _ in options.columns}
+    if "call" not in columns and "call" not in chosen:
+        _check_only_sends(head, layout)
+    called_time = "seconds" in columns and sheets.plain_name(layout.cells[columns["seconds"]]) == "time"
+    return Sheet(layout.delimiter, layout.line + 1, layout.cells, columns, called_time and "seconds" not in chosen)
 
 
-def _entries(values: pd.DataFrame) -> pd.DataFrame:
-    spelled = {
-        name: _CALL_NAMES.get(re.sub(r"^mpi[ _]", "", name.casefold()), name) for name in values["call"].unique()
-    }
-    call = values["call"].map(spelled).astype("category")
-    has_peer = calls.of_kind(call, *calls.WITH_PEER)
-    return table(
-        "entries",
-        {
-            "rank": values["sender"].to_numpy(),
-            "call": call.array,
-            "bytes": values["bytes"].to_numpy(),
-            "peer": np.where(has_peer & (values["receiver"] >= 0), values["receiver"], NO_PEER),
-            "region": NO_REGION,
-            "count": values["messages"].to_numpy(),
-            "seconds": values["seconds"].to_numpy(),
-        },
+def _check_only_sends(head: bytes, header: sheets.Layout) -> None:
+    """Every row of an edge list counts as sent, so one that also lists receives would count messages twice."""
+    for line in head.splitlines()[header.line : header.line + 1000]:
+        cells = sheets.split(line, header.delimiter)
+        if sum(map(str.isdigit, cells)) < 2:
+            continue
+        for name, cell in zip(header.cells, cells, strict=False):
+            kind = calls.kind_of(calls.standard_name(cell))
+            if (kind in calls.COMMUNICATION and kind not in (Kind.SEND, Kind.PUT)) or _DIRECTION.fullmatch(cell):
+                raise InputError(
+                    f"The column {name!r} holds {cell[:40]!r}, so some rows may not be sends; use "
+                    f"--column call={name} if it names MPI calls, or --column call= to count every row as sent."
+                )
+
+
+def _rows_above(head: bytes, sheet: Sheet) -> list[int]:
+    """Lines above the header that look like rows of the table, not like a title."""
+    above = head.splitlines()[: sheet.first_line - 1]
+    rows = {number: sheets.split(line, sheet.delimiter) for number, line in enumerate(above, 1)}
+    places = sheet.columns["sender"], sheet.columns["receiver"]
+    return [number for number, row in rows.items() if len(row) > max(places) and all(row[i].isdigit() for i in places)]
+
+
+def _settle_times(columns: dict[str, np.ndarray], name: str, doubtful: bool) -> str:
+    """Take out the seconds unless they are durations, and return a sentence on that choice."""
+    if "seconds" not in columns:
+        return ""
+    stamps = np.nanmax(columns["seconds"]) > _LONGEST_SECONDS
+    if not stamps and not doubtful:
+        return ""
+    if not stamps and _is_summary(columns):
+        return f"The column {name!r} is taken as the seconds spent; --column seconds= leaves it out."
+    del columns["seconds"]
+    if stamps:
+        return f"The column {name!r} holds time stamps, not durations, so seconds are unknown."
+    return (
+        f"The column {name!r} may hold time stamps, so seconds are unknown; if it holds durations in seconds, "
+        f"use --column seconds={name}."
     )
+
+
+def _is_summary(columns: dict[str, np.ndarray]) -> bool:
+    """Whether each row counts all the messages of its kind, in no order of time, and so cannot be one moment."""
+    if "messages" not in columns or columns["messages"].max() <= 1:
+        return False
+    in_order = pd.Series(columns["seconds"]).groupby(columns["sender"]).diff().dropna() >= 0
+    if (np.diff(columns["seconds"]) >= 0).all() or (len(in_order) > 2 and in_order.all()):
+        return False
+    keys = ("sender", "receiver", "call", "bytes") if "call" in columns else ("sender", "receiver")
+    return not pd.DataFrame({key: columns[key] for key in keys if key in columns}, copy=False).duplicated().any()
+
+
+def _run(format: str, columns: dict[str, np.ndarray], entries: pd.DataFrame) -> Run:
+    ranks = int(max(columns["sender"].max(), columns["receiver"].max())) + 1
+    records = frozenset(capability for role in columns for capability in _RECORDS.get(role, ()))
+    return Run(Facts(format, ranks, records), entries, table("tasks", {"rank": np.arange(ranks), "detailed": True}))
+
+
+def _run_without_unit(columns: dict[str, np.ndarray], unit: str) -> Run:
+    ranks = int(max(columns["sender"].max(), columns["receiver"].max())) + 1
+    sent = columns["bytes"] > 0
+    sender, receiver, values = (columns.pop(role)[sent] for role in ("sender", "receiver", "bytes"))
+    return square.run_of_values("CSV edge list", ranks, sender, receiver, values, unit)
+
+
+def _run_of_pairs(columns: dict[str, np.ndarray], size_name: str) -> Run:
+    run = _run("CSV edge list", columns, table("entries"))
+    sent = columns["messages" if "messages" in columns else "bytes"] > 0
+    if not sent.all():
+        for role in columns:
+            columns[role] = columns[role][sent]
+    counted = {"bytes", "messages"} <= columns.keys()
+    if counted and size_name in csv_columns.PER_MESSAGE:
+        columns["bytes"] *= columns["messages"]
+    amounts = columns.get("messages", 1), columns.get("bytes", 0), columns.get("seconds", np.nan)
+    caption = "The size is taken as the total of a row's messages." if counted and size_name == "size" else ""
+    entries = entries_of_pairs(columns["sender"], columns["receiver"], *amounts)
+    return replace(run, facts=replace(run.facts, caption=caption), entries=entries)
+
+
+def _run_of_entries(values: Values, size_name: str) -> Run:
+    columns = values.columns
+    call = pd.Series(pd.Categorical.from_codes(columns["call"], pd.Index(values.calls, dtype="str")))
+    call = call.cat.reorder_categories(sorted(values.calls))
+    unknown = calls.spread(call, [calls.is_unknown(name) for name in call.cat.categories], bool)
+    unknown &= (columns["receiver"] >= 0) & (columns.get("bytes", 1) > 0)
+    columns["receiver"][~calls.of_kind(call, *calls.WITH_PEER)] = NO_PEER
+    if {"bytes", "messages"} <= columns.keys() and size_name in csv_columns.TOTAL:
+        columns["bytes"] /= np.maximum(columns["messages"], 1)
+    entries = {
+        "rank": columns["sender"],
+        "call": call.array,
+        "bytes": columns.get("bytes", 0),
+        "peer": columns["receiver"],
+        "region": NO_REGION,
+        "count": columns.get("messages", 1),
+        "seconds": columns.get("seconds", np.nan),
+    }
+    run = _run("CSV of entries", columns, table("entries", entries))
+    sizes = {Capability.SIZES, Capability.VECTOR_SIZES} if "bytes" in columns else set()
+    caption = _GETS if calls.of_kind(call, Kind.GET).any() else ""
+    warnings = checks.unknown_calls(call[unknown].value_counts().to_dict()) + _missing_sends(call)
+    return replace(run, facts=replace(run.facts, records=run.facts.records | sizes, caption=caption), warnings=warnings)
+
+
+def _missing_sends(call: pd.Series) -> tuple[LogWarning, ...]:
+    if (setups := calls.of_kind(call, Kind.SEND_SETUP)).any():
+        message = (
+            f"The matrix leaves out {plural(int(setups.sum()), 'row')} of {listing(sorted(set(call[setups])))}, "
+            "because setting up a persistent request sends nothing; list each start of such a request as MPI_Isend."
+        )
+        return (LogWarning(WarningKind.PERSISTENT, message),)
+    if (receives := calls.of_kind(call, Kind.RECEIVE)).any() and not calls.of_kind(call, *calls.MOVING).any():
+        message = (
+            f"The table has {plural(int(receives.sum()), 'row')} of receives but no sends, and only sends make the "
+            "matrix; list each message under its sender as MPI_Send."
+        )
+        return (LogWarning(WarningKind.ROWS_SKIPPED, message),)
+    return ()
 
 
 READER = Reader("table", recognises, read, by_layout=True)

@@ -1,37 +1,33 @@
 """Recognise a file by its first bytes, and hand it to its reader."""
 
 import hashlib
-import re
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
 from ipmviz.errors import InputError
+from ipmviz.logs import csv_columns, csv_tables, limits, refusals
 from ipmviz.logs.content import Content
-from ipmviz.logs.reader import Log, OpenLog, Reader
+from ipmviz.logs.reader import Log, OpenLog, Options, Reader
 from ipmviz.logs.readers import READERS
 from ipmviz.logs.run import Run
 from ipmviz.parallel import Progress, silent
+from ipmviz.units import size
 from ipmviz.versions import code_version
 
-OTF2 = (
-    "This is an OTF2 trace, which ipmviz does not read; supply an IPM log, or export its messages as a "
-    "sender,receiver,bytes CSV."
-)
-_NEAR_MISSES = {
-    rb"##IPMv?\d": "This is IPM's text banner, which has no peers; supply the XML log that IPM writes with "
-    "IPM_LOG=full.",
-    rb"\A\s*@ mpiP": "This is an mpiP report, which has no sender-by-receiver data; supply an IPM log or Open MPI's "
-    "monitoring files.",
-    rb"\A[\x00-\x08].{0,8}OTF2": OTF2,
-}
+_NO_OPTIONS = Options()
 
 
 class NotALogError(InputError):
-    """`related` is whether the file comes from a profiler, and so is worth a word even inside a folder."""
+    """`related` is whether the file seems to be a profiler's, and so is worth a word even inside a folder."""
 
     def __init__(self, message: str, related: bool = False) -> None:
         super().__init__(message)
         self.related = related
+
+
+class ReportError(NotALogError):
+    """A profiler's report, which needs no word if a log that can be read lies beside it."""
 
 
 def is_archive(content: Content) -> bool:
@@ -40,27 +36,56 @@ def is_archive(content: Content) -> bool:
         return False
     if b"[Content_Types].xml" in raw or b"opendocument" in raw[:128]:
         raise NotALogError("This is an office document; save its table as CSV.")
-    return True
+    return not refusals.is_cube(content)
 
 
-def recognise(content: Content) -> Reader:
+def recognise(content: Content, options: Options = _NO_OPTIONS, *, search: bool = True) -> Reader:
+    """With `search`, text that begins like no log is read to its end, as it may be a job's output."""
     if is_archive(content):
         raise InputError("This is an archive inside an archive; unpack the outer one first.")
-    for reader in READERS.values():
-        if not reader.by_layout and reader.recognises(content):
+    is_text, advice = b"\0" not in content.head[:1024], ""
+    reader = _first(content, lambda reader: not reader.by_layout)
+    if reader is None and not (advice := refusals.advice(content)) and is_text:
+        reader = _by_layout(content, options)
+    if content.plain_size > limits.LOG_BYTES:
+        raise NotALogError(
+            f"The file's size of {size(content.plain_size)} is over the limit of {size(limits.LOG_BYTES)}; check "
+            "that it is one job's log.",
+            related=reader is not None,
+        )
+    if reader is not None:
+        return reader
+    head = content.head
+    while search and is_text and content.advance():
+        if reader := _first(content, lambda reader: reader.anywhere):
             return reader
-    for pattern, message in _NEAR_MISSES.items():
-        if re.search(pattern, content.head, re.S):
-            raise NotALogError(message, related=True)
-    if b"\0" not in content.head[:1024]:
-        for reader in READERS.values():
-            if reader.by_layout and reader.recognises(content):
-                return reader
-    if not content.head.strip():
-        raise NotALogError("The file is empty or cut off at its start; copy it again or rerun the job.")
-    raise NotALogError(
-        "This is not a log that ipmviz reads; supply IPM's XML log, Open MPI's .prof files, or a CSV with the "
-        "header sender,receiver,bytes."
+        advice = advice or refusals.advice(content)
+    if advice:
+        raise ReportError(advice, related=True)
+    raise NotALogError(_why_not(head))
+
+
+def _first(content: Content, asked: Callable[[Reader], bool]) -> Reader | None:
+    return next((reader for reader in READERS.values() if asked(reader) and reader.recognises(content)), None)
+
+
+def _by_layout(content: Content, options: Options) -> Reader | None:
+    if options.columns and csv_tables.incomplete_header(content.head, options.columns):
+        return csv_tables.READER
+    return _first(content, lambda reader: reader.by_layout)
+
+
+def _why_not(head: bytes) -> str:
+    if not head.strip():
+        return "The file is empty or cut off at its start; copy it again or rerun the job."
+    if header := csv_tables.incomplete_header(head):
+        try:
+            csv_columns.columns_of(header.cells, ())
+        except InputError as error:
+            return str(error)
+    return (
+        "This is not a log that ipmviz reads; supply IPM's XML log, an OTF2 trace, Open MPI's .prof files, or a "
+        "CSV with the header sender,receiver,bytes."
     )
 
 
@@ -83,6 +108,6 @@ def read_with_id(log: Log, progress: Progress = silent) -> tuple[Run, str]:
 
 
 def _read(opened: OpenLog) -> Run:
-    reader = recognise(opened.first)
+    reader = recognise(opened.first, opened.log.options)
     run = reader.read(opened)
     return replace(run, facts=replace(run.facts, reader=reader.name))

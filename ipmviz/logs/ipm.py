@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ import pandas as pd
 
 from ipmviz.errors import InputError
 from ipmviz.logs import checks, ipm_entries, limits
-from ipmviz.logs.calls import WITH_PEER, Kind, kind_of
+from ipmviz.logs.calls import WITH_PEER, Kind, is_unknown, kind_of
 from ipmviz.logs.content import Content
 from ipmviz.logs.ipm_tasks import Scanner, Task
 from ipmviz.logs.ipm_versions import ROUNDED, Version, true_resources
@@ -38,6 +38,7 @@ class _Batch:
     damaged: int
     full_tables: int
     stray_sends: int
+    unknown_calls: Counter[str]
 
 
 class _Columns:
@@ -105,13 +106,16 @@ def read(opened: OpenLog) -> Run:
     run = Run(replace(facts, records=records), **tables)
     damaged = scanner.damaged + sum(batch.damaged for batch in batches)
     unfinished = scanner.opened or scanner.cut_in_task or (len(run.tasks) < facts.ranks and not damaged)
+    local_ranks = version.logs_local_ranks or b"<comms" in content.head  # what the vendor fork does is not known
     state = checks.FileState(
         cut=content.cut or (unfinished and not scanner.closed),
         trailing=scanner.trailing,
         damaged=damaged > 0,
         full_tables=sum(batch.full_tables for batch in batches),
         stray_sends=sum(batch.stray_sends for batch in batches),
-        local_ranks=version.logs_local_ranks or b"<comms" in content.head,  # what the vendor fork does is not known
+        local_ranks=local_ranks,
+        world_ranks=version.is_second and not local_ranks,
+        unknown_calls=sum((batch.unknown_calls for batch in batches), Counter()),
     )
     return replace(run, warnings=checks.warnings(run, state))
 
@@ -155,6 +159,9 @@ def _parse(tasks: list[Task], version: Version) -> _Batch:
     ]
     outside = parsed.orank >= tasks[0].size
     named = np.array(has_peer, bool)[parsed.call] & (parsed.orank >= 0) & ~outside
+    # Calls without a peer are logged with rank 0, so only a higher rank shows that an unknown call has one.
+    unknown = np.array([call.startswith("MPI_") and is_unknown(call) for call in parsed.calls], bool)[parsed.call]
+    unknown &= (parsed.orank > 0) & ~outside & (parsed.bytes > 0)
     region, regions = _regions(parsed, tasks)
     times = np.where(np.isfinite(parsed.times), parsed.times, np.nan).clip(-1e30, 1e30)
     entries = {
@@ -183,6 +190,7 @@ def _parse(tasks: list[Task], version: Version) -> _Batch:
         damaged=len(parsed.damaged),
         full_tables=sum(real(task.tags.get(b"hash", {}).get(b"nkey")) >= checks.NEARLY_FULL for task, _ in whole),
         stray_sends=sum(kinds[call] is Kind.SEND for call in parsed.call[outside]),
+        unknown_calls=Counter(parsed.calls[call] for call in parsed.call[unknown]),
     )
 
 

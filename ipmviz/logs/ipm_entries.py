@@ -1,6 +1,6 @@
 """Parse the <hent> entries of many tasks at once.
 
-IPM prints entries of one shape, one a line. Cut at `"`, such lines are a table that Arrow's CSV reader parses
+IPM prints entries of one shape, one per line. Cut at `"`, such lines are a table that Arrow's CSV reader parses
 at full speed. That path checks every column that it relies on and gives way to the general one, which takes
 entries in any shape and says which tasks are damaged.
 """
@@ -34,7 +34,7 @@ _SEPARATOR = "<next task>"
 
 @dataclass(frozen=True)
 class Entries:
-    """Columns with one row an entry. `task` indexes the bodies that were given and `call` indexes `calls`."""
+    """Columns with one row per entry. `task` indexes the bodies that were given and `call` indexes `calls`."""
 
     task: np.ndarray
     call: np.ndarray

@@ -8,8 +8,6 @@ import html
 import math
 import re
 
-from ipmviz.logs.content import decode
-
 # The rest of a start tag after its name. Every repeat is bounded, so no input makes it slow.
 TAG_REST = rb"""((?:\s+[\w:.-]{1,64}\s*=\s*(?:"[^"]{0,8192}"|'[^']{0,8192}')){0,64})\s*(/?)>"""
 
@@ -24,7 +22,7 @@ def attributes(tag: bytes) -> dict[bytes, bytes]:
 
 def text(raw: bytes) -> str:
     """Entities count only in text that is valid XML; anything else reached the file as it was typed."""
-    value = decode(raw)
+    value = raw.decode(errors="replace")
     if "<" in value:
         section = _CDATA.fullmatch(value)
         return (section[1] if section else value).strip()
@@ -34,7 +32,7 @@ def text(raw: bytes) -> str:
 
 
 def real(raw: bytes | None) -> float:
-    """A number, or NaN where it is missing or is none."""
+    """A number, or NaN where it is missing or is not a number."""
     try:
         value = float(raw or b"")
     except ValueError:

@@ -6,17 +6,21 @@ import pandas as pd
 from ipmviz.logs.calls import UNNAMED_SEND
 from ipmviz.logs.run import NO_REGION, table
 
+Amount = np.ndarray | float
+
 
 def entries_of_pairs(
-    sender: np.ndarray, receiver: np.ndarray, messages: np.ndarray, volume: np.ndarray, seconds: np.ndarray | float
+    sender: np.ndarray, receiver: np.ndarray, messages: Amount, volume: Amount, seconds: Amount
 ) -> pd.DataFrame:
-    """One entry a pair, of its mean size."""
+    """One entry per pair, of its mean size. Every pair has messages. To save memory, `volume` is overwritten."""
+    if isinstance(volume, np.ndarray):
+        volume /= messages
     return table(
         "entries",
         {
             "rank": sender,
             "call": UNNAMED_SEND,
-            "bytes": volume / np.maximum(messages, 1),
+            "bytes": volume,
             "peer": receiver,
             "region": NO_REGION,
             "count": messages,

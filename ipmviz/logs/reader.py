@@ -76,3 +76,7 @@ class Reader:
     by_layout: bool = False
     # If there are any, a file inside a folder or an archive counts only if its name has one of these.
     suffixes: tuple[str, ...] = ()
+    # Whether the format may begin anywhere in a job's output, so that all of such a file is searched for it.
+    anywhere: bool = False
+    # For a file that stands for its whole run: from its path, the run's other files and folders. Else nothing.
+    companions: Callable[[Path], list[Path]] = lambda path: []

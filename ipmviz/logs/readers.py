@@ -8,6 +8,9 @@ _MODULES = (
     "ipmviz.logs.recorded",
     "ipmviz.logs.ipm",
     "ipmviz.logs.openmpi",
+    "ipmviz.logs.openmpi_joined",
+    "ipmviz.logs.otf2_traces",
+    "ipmviz.logs.matrix_market",
     "ipmviz.logs.csv_tables",
     "ipmviz.logs.csv_matrix",
 )

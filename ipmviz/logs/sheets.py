@@ -1,115 +1,201 @@
-"""Rows and numbers from CSV files as spreadsheets and people save them."""
+"""Rows of text cells from CSV files as programs, spreadsheets and people save them, and CSV for them to open."""
 
 import csv
+import io
+import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
-from ipmviz.logs.content import decode
+
+Result = TypeVar("Result")
 
 DELIMITERS = (",", ";", "\t", "|", " ")
 TITLE_LINES = 30
 
-_UNIT = re.compile(r"\(.*?\)|\[.*?\]")
-_GROUPED = r"[1-9]\d{0,2}(?:%s\d{3})+"
+_THREADS = min(4, os.cpu_count() or 1)
+_BRACKETS = re.compile(r"\((.*?)\)|\[(.*?)\]")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_SPACE, _NEWLINE = b" \n"
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How a sheet is cut, the line on which its table starts, and the place of each column."""
+    """How a sheet is cut, and the number and the cells of its first line that is not a title."""
 
     delimiter: str
     line: int
-    columns: dict[str, int]
+    cells: tuple[str, ...]
 
 
-def find_header(
-    head: bytes, spellings: Mapping[str, Sequence[str]], enough: Callable[[set[str]], bool]
-) -> Layout | None:
-    """The first line near the top that names enough of the columns in `spellings`."""
-    names = {spelling: name for name, known in spellings.items() for spelling in known}
-    for index, line in enumerate(head.splitlines()[:TITLE_LINES]):
-        for delimiter in DELIMITERS:
-            cells = split(line[:4096].lstrip(b"#"), delimiter)
-            found = [(names[key], i) for i, cell in enumerate(cells) if (key := _key(cell)) in names]
-            columns = dict(reversed(found))
-            if enough(set(columns)):
-                return Layout(delimiter, index + 1, columns)
-    return None
+@dataclass(frozen=True)
+class Rows:
+    """Some rows, as columns of text. Short rows are filled up with empty cells; `widths` is how long each row was."""
+
+    lines: np.ndarray
+    widths: np.ndarray
+    columns: list[pa.Array]
+
+    def without(self, unwanted: np.ndarray) -> "Rows":
+        if not unwanted.any():
+            return self
+        kept = pa.array(~unwanted)
+        return Rows(self.lines[~unwanted], self.widths[~unwanted], [column.filter(kept) for column in self.columns])
+
+    def cells(self, row: int) -> list[str]:
+        return [column[row].as_py().strip() for column in self.columns]
+
+
+def top_lines(head: bytes, delimiters: Iterable[str] = DELIMITERS) -> Iterator[Layout]:
+    """Each line near the top of a file, cut in each way."""
+    for number, line in enumerate(head.splitlines()[:TITLE_LINES], 1):
+        for delimiter in delimiters:
+            yield Layout(delimiter, number, tuple(split(line.lstrip(b"#"), delimiter)))
 
 
 def split(line: bytes, delimiter: str) -> list[str]:
+    text = (_single_spaced(line + b"\n") if delimiter == " " else line).decode(errors="replace")
     try:
-        return next(_reader([line], delimiter), [])
+        return [cell.strip() for cell in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])]
     except csv.Error:
         return []
 
 
-def rows(lines: Iterable[bytes], delimiter: str, first: int) -> Iterator[tuple[int, list[str]]]:
-    """Each row from line `first` on that has something in it and is no comment, with its line number."""
-    remaining = iter(lines)
-    for _ in range(first - 1):
-        next(remaining, None)
-    reader = _reader(remaining, delimiter)
+def plain_name(cell: str) -> str:
+    """A column's name without its unit, capitals and punctuation."""
+    return re.sub(r"[\W_]+", "", _BRACKETS.sub("", cell).casefold())
+
+
+def bracketed(cell: str) -> list[str]:
+    """What a column's name has in brackets, which is usually its unit."""
+    return [(rounded or square).strip().casefold() for rounded, square in _BRACKETS.findall(cell)]
+
+
+def read_rows(
+    chunks: Iterable[bytes], delimiter: str, first_line: int, convert: Callable[[Rows], Result]
+) -> Iterator[Result]:
+    """What `convert` makes of each block of rows from `first_line` on, in order. Blocks are parsed on threads."""
+    waiting: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(_THREADS) as threads:
+        for line, block in _blocks(chunks, first_line):
+            waiting.append(threads.submit(lambda *where: convert(_rows(*where)), block, delimiter, line))
+            if len(waiting) > _THREADS:
+                yield waiting.popleft().result()
+        for future in waiting:
+            yield future.result()
+
+
+def _blocks(chunks: Iterable[bytes], first_line: int) -> Iterator[tuple[int, bytes]]:
+    """Whole lines that end in a plain line feed, with the number of the first."""
+    line = 1
+    for block in _whole_lines(chunks):
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        while line < first_line and block:
+            line, block = line + 1, block.partition(b"\n")[2]
+        if block:
+            yield line, block
+            line += _count_lines(block)
+
+
+def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for chunk in chunks:
+        data = rest + chunk
+        end = _after_last_line(data, len(data) - 1)
+        quote = data.rfind(b'"', max(0, end - 2**16), end)
+        if quote >= 0 and data.count(b'"', 0, end) % 2:  # a cell in quotes goes on in the next line
+            end = _after_last_line(data, quote)
+        rest = data[end:]
+        limits.check_line(len(rest))
+        yield data[:end]
+    yield rest if rest.endswith((b"\n", b"\r")) or not rest else rest + b"\n"
+
+
+def _after_last_line(data: bytes, before: int) -> int:
+    return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, max(0, before - 1)) + 1
+
+
+def _count_lines(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == _NEWLINE))
+
+
+def _single_spaced(block: bytes) -> bytes:
+    """Columns that were lined up with spaces or tabs, with one space between them."""
+    characters = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
+    gap = (characters == _SPACE) | (characters == _NEWLINE)
+    characters = characters[(characters != _SPACE) | np.append(False, ~gap[:-1])]
+    return characters.tobytes().replace(b" \n", b"\n")
+
+
+def _rows(block: bytes, delimiter: str, line: int) -> Rows:
+    if delimiter == " ":
+        block = _single_spaced(block)
+    return _even_rows(block, delimiter, line) or _uneven_rows(block, delimiter, line)
+
+
+def _even_rows(block: bytes, delimiter: str, line: int) -> Rows | None:
+    """None unless every line is one row, and all rows have the same number of cells."""
+    count, width = _count_lines(block), len(split(block[: block.index(b"\n")], delimiter))
+    spaced_quote = delimiter != " " and b'"' in block and b' "' in block  # Arrow would keep these quotes as text
+    if spaced_quote or not 0 < width * count <= len(block):
+        return None
+    names = [str(place) for place in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(block),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != count:
+        return None
+    columns = [column.chunk(0) for column in table.combine_chunks().columns]
+    return Rows(np.arange(line, line + count), np.full(count, width), columns)
+
+
+def _uneven_rows(block: bytes, delimiter: str, line: int) -> Rows:
+    reader = csv.reader(io.StringIO(block.decode(errors="replace")), delimiter=delimiter, skipinitialspace=True)
+    rows, lines, start = [], [], line
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells) and not (cells[0].startswith("#") and not any(cells[1:])) and cells[0][:2] != "# ":
-                yield first - 1 + reader.line_num, cells
+            # A quote that is never closed swallows the rows below it.
+            if line + reader.line_num > start + 1 and any(_holds_a_row(cell, delimiter, len(row)) for cell in row):
+                raise csv.Error
+            if row:
+                rows.append(row)
+                lines.append(start)
+            start = line + reader.line_num
     except csv.Error:
-        raise InputError(
-            f"Line {first - 1 + reader.line_num} has an unclosed quote or an overlong cell; correct that line."
-        ) from None
+        raise InputError(f"Line {start} has an unclosed quote or a very long cell; correct that line.") from None
+    widths = np.array([len(row) for row in rows], int)
+    width = int(widths.max(initial=1))
+    if width * len(rows) > 16 * len(block) + 2**20:
+        raise InputError(f"Line {lines[widths.argmax()]} has far more cells than the others; correct that line.")
+    cells = pa.array([row[i] if i < len(row) else "" for i in range(width) for row in rows], pa.string())
+    return Rows(np.array(lines, int), widths, [cells.slice(i * len(rows), len(rows)) for i in range(width)])
 
 
-def _reader(lines: Iterable[bytes], delimiter: str) -> Any:
-    texts = (decode(line).strip() if delimiter == " " else decode(line) for line in lines)
-    return csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
+def _holds_a_row(cell: str, delimiter: str, width: int) -> bool:
+    return any(line.count(delimiter) >= max(width - 1, 1) for line in cell.split("\n")[1:])
 
 
-def _key(cell: str) -> str:
-    return re.sub(r"[\W_]+", "", _UNIT.sub("", cell).casefold())
-
-
-def numbers(cells: pd.Series, what: str, delimiter: str, *, whole: bool) -> np.ndarray:
-    """A column of text, indexed by line, as floats; an empty cell is NaN.
-
-    `1.024` in a column of whole numbers can only be 1024, but `1.000` alone could be either, and is refused.
-    """
-    text = cells.str.replace("[\\s'’\u00a0\u202f]", "", regex=True).str.replace("−", "-")
-    text = text.where(~text.str.lower().isin(("nan", "na", "n/a")), "")  # as NumPy and R write nothing
-    for mark, other in (",.", ".,"):
-        grouped = text.str.fullmatch("-?" + _GROUPED % re.escape(mark) + rf"(?:{re.escape(other)}\d+)?")
-        if not grouped.any():
-            continue
-        marked = text[grouped]
-        certain = (marked.str.count("[.,]") > 1).any() or mark == delimiter
-        if certain or (whole and not marked.str.endswith("000").all()):
-            if (text.str.contains(mark, regex=False) & ~grouped).any():
-                _refuse(cells, grouped, what, "can be read in two ways; save it without thousands separators")
-            text = text.where(~grouped, text.str.replace(mark, "", regex=False))
-        elif whole and not (text.str.contains(mark, regex=False) & ~grouped).any():
-            _refuse(cells, grouped, what, "can be read in two ways; save it without separators or decimals")
-    values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-    _refuse(cells, ~(values.abs() <= limits.VALUE) & (text != ""), what, "is no usable number; correct that line")
-    if whole:
-        _refuse(cells, values % 1 > 0, what, "is no whole number; correct that line")
-        shortened = text.str.fullmatch(r"\d[.,]\d{2,5}E\+\d+") & (values >= 1e11)
-        _refuse(cells, shortened, what, "was shortened by a spreadsheet; format the column as Number and save again")
-    return values.to_numpy()
-
-
-def _refuse(cells: pd.Series, wrong: pd.Series, what: str, why: str) -> None:
-    if wrong.any():
-        first = int(np.argmax(wrong.to_numpy()))
-        raise InputError(f"On line {cells.index[first]}, the {what} {cells.iloc[first][:40]!r} {why}.")
+def is_remark(cells: Iterable[str]) -> bool:
+    """Whether a row is empty, a comment of one cell, or the fence around a table that was copied from Markdown."""
+    filled = [cell for cell in cells if cell]
+    return not filled or (len(filled) == 1 and filled[0].startswith(("#", "```")))
 
 
 def write_csv(table: pd.DataFrame) -> str:

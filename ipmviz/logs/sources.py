@@ -3,29 +3,29 @@
 import os
 import re
 import tempfile
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from ipmviz.errors import MENDABLE, InputError, explain
-from ipmviz.logs import archives, formats, sheets
+from ipmviz.logs import archives, formats, label_sheets
 from ipmviz.logs.archives import Member, member_name
 from ipmviz.logs.content import Content, open_content
+from ipmviz.logs.label_sheets import key_of, without_suffixes
 from ipmviz.logs.reader import Log, Options, Reader
+from ipmviz.logs.readers import READERS
 from ipmviz.units import listing
 
-LABEL_SPELLINGS = {
-    "file": ("file", "filename", "path", "log", "logfile"),
-    "code": ("code", "label", "application", "app"),
-    "dwarf": ("dwarf",),
-    "input": ("input",),
-}
 # What batch systems and people call the folder of one job: 4711, slurm-4711, run_3, 4711.server or 2026-01-31.
 _JOB_FOLDER = re.compile(r"(?:job|slurm|run|pbs|lsf)?[-_. ]?(?:\d+|\d{4,}[-_.\[].*)", re.I)
-_SUFFIXES = re.compile(r"(?:\.(?:ipm|xml|csv|tsv|txt|gz|bz2|xz|zst|zip|tar|tgz))+$", re.I)
+# In a folder, only files with such a name are searched to their end: a job's data files may be huge.
+_JOB_OUTPUT = re.compile(r"(?:^|[._-])(?:std)?(?:out|err|output|log|[oe]\d+)(?:[._-]|$)", re.I)
+
+# Where a run lies in its folder or archive, its files by name, and its name.
+_Files = tuple[PurePosixPath, dict[str, Path], str]
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,15 @@ class Finder:
 
     def add_paths(self, paths: Iterable[Path]) -> None:
         """Files named together are taken together: they may be the ranks of one run, as in `*.prof`."""
-        files = defaultdict(list)
+        files, paths = defaultdict(list), list(paths)
+        implied = {other for path in paths if path.is_file() for other in _companions(path)}
         for path in paths:
             before = len(self.sources) + len(self.failures)
-            if path.is_file():
+            if path in implied:
+                continue
+            if path.is_file() and _companions(path):
+                self._add_with_companions(path)
+            elif path.is_file():
                 files[path.parent].append(Member(member_name(path.name), path))
             elif not path.is_dir():
                 self.failures.append((_shown(path), "There is no such file or folder; check the path."))
@@ -75,6 +80,16 @@ class Finder:
         """Files from a browser: loose ones were chosen one by one, the others came in a folder."""
         self._add_tree([m for m in members if len(m.name.parts) == 1], "", "", temporary=True, chosen=True)
         self._add_wrapped([m for m in members if len(m.name.parts) > 1], "", "")
+
+    def _add_with_companions(self, path: Path) -> None:
+        members = []
+        for part in (path, *_companions(path)):
+            if part.is_dir():
+                members += [Member(member_name(part.name) / one.name, one.path) for one in self._walk(part)]
+            elif part.is_file():
+                members.append(Member(member_name(part.name), part))
+        title = _shown(path.parent) if path.parent.parts else _shown(path)
+        self._add_tree(members, title, _shown(path.resolve().parent.name), temporary=False)
 
     def _walk(self, folder: Path) -> Iterator[Member]:
         def unreadable(error: OSError) -> None:
@@ -102,19 +117,20 @@ class Finder:
     def _add_tree(
         self, members: Iterable[Member], title: str, name: str, temporary: bool, chosen: bool = False
     ) -> None:
-        logs: list[tuple[PurePosixPath, dict[str, Path], str]] = []
+        logs: list[_Files] = []
         several: dict[tuple[PurePosixPath, str], dict[str, Path]] = defaultdict(dict)
         stated: dict[str, dict[str, str]] = {}
+        reports: list[tuple[PurePosixPath, str, str]] = []
         for member in members:
             member_title = os.path.join(title, member.name)
             try:
                 if member.path is None:
                     self.skipped += 1
-                elif _is_labels(member.name):
-                    stated |= _read_labels(member.path, member.name.parent) if self.labelled else {}
+                elif label_sheets.is_sheet(member.name):
+                    stated |= label_sheets.read(member.path, member.name.parent) if self.labelled else {}
                 elif self.known(member.path):
                     logs.append(_single(member.name, member.path))
-                elif (reader := _reader_of(member.name, member.path, chosen)) is None:
+                elif (reader := _reader_of(member.name, member.path, chosen, self.options)) is None:
                     self._add_archive(member.path, member_title, nested=temporary and not chosen)
                 elif reader.run_of:
                     folder, stem = reader.run_of(member.name)
@@ -124,18 +140,26 @@ class Finder:
             except MENDABLE as error:
                 if isinstance(error, formats.NotALogError) and not chosen and not error.related:
                     self.skipped += 1
+                elif isinstance(error, formats.ReportError) and not chosen:
+                    reports.append((member.name.parent, member_title, explain(error)))
                 else:
                     self.failures.append((member_title, explain(error)))
+        with_logs = {where.parent for where, _, _ in logs} | {folder for folder, _ in several}
+        self.skipped += sum(folder in with_logs for folder, _, _ in reports)
+        self.failures += [(report, advice) for folder, report, advice in reports if folder not in with_logs]
         for (folder, stem), files in several.items():
             alone = sum(other == folder for other, _ in several) == 1 and (folder.name or name)
             logs.append((folder if alone else folder / stem, files, alone or stem))
+        self._add_labelled(logs, stated, title, temporary)
+
+    def _add_labelled(self, logs: list[_Files], stated: dict[str, dict[str, str]], title: str, temporary: bool) -> None:
         by_name = {key.rsplit("/", 1)[-1]: key for key in stated}
-        exact = {_label_key(where) for where, _, _ in logs}
+        exact = {key_of(where) for where, _, _ in logs}
         used = set()
         for where, files, run_name in logs:
-            key = _label_key(where)
-            if key not in stated and by_name.get(_label_key(where.name), key) not in exact:
-                key = by_name[_label_key(where.name)]  # the sheet gives the file's name with another path, or none
+            key = key_of(where)
+            if key not in stated and by_name.get(key_of(where.name), key) not in exact:
+                key = by_name[key_of(where.name)]  # the sheet gives the file's name with another path, or none
             used.add(key)
             in_code_folder = self.labelled and len(where.parts) > 1 and not is_job_folder(where.parts[0])
             by_folder = {"code": where.parts[0]} if in_code_folder else {}
@@ -151,10 +175,11 @@ class Finder:
     def _add_archive(self, path: Path, title: str, nested: bool) -> None:
         if nested:
             raise InputError("This is an archive inside an archive or a dropped folder; add it by itself.")
-        members = list(archives.unpack(path, Path(tempfile.mkdtemp(dir=self.spool())), _wanted))
-        if not any(member.path for member in members):
-            raise InputError("The archive holds no log; pack IPM's XML logs or Open MPI's .prof files.")
-        self._add_wrapped(members, title, _SUFFIXES.sub("", os.path.basename(title)))
+        folder, before = Path(tempfile.mkdtemp(dir=self.spool())), len(self.sources) + len(self.failures)
+        members = list(archives.unpack(path, folder, partial(_wanted, options=self.options)))
+        self._add_wrapped(members, title, without_suffixes(os.path.basename(title)))
+        if before == len(self.sources) + len(self.failures):
+            raise InputError("The archive holds no log; pack IPM's XML logs, OTF2 traces or Open MPI's .prof files.")
 
 
 def is_job_folder(name: str) -> bool:
@@ -165,63 +190,43 @@ def _shown(path: Path | str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def _single(name: PurePosixPath, path: Path) -> tuple[PurePosixPath, dict[str, Path], str]:
-    return name, {name.name: path}, _SUFFIXES.sub("", name.name)
+def _single(name: PurePosixPath, path: Path) -> _Files:
+    return name, {name.name: path}, without_suffixes(name.name)
 
 
-def _reader_of(name: PurePosixPath, path: Path, chosen: bool) -> Reader | None:
+def _companions(path: Path) -> list[Path]:
+    return [other for reader in READERS.values() for other in reader.companions(path)]
+
+
+def _reader_of(name: PurePosixPath, path: Path, chosen: bool, options: Options) -> Reader | None:
     with open_content(path) as content:
-        return _reader(name, content, chosen)
+        return _reader(name, content, chosen, options)
 
 
-def _reader(name: PurePosixPath, content: Content, chosen: bool) -> Reader | None:
+def _reader(name: PurePosixPath, content: Content, chosen: bool, options: Options) -> Reader | None:
     """None for an archive."""
-    if name.suffix == ".otf2":
-        raise formats.NotALogError(formats.OTF2, related=True)
     if formats.is_archive(content):
         return None
     try:
-        reader = formats.recognise(content)
+        reader = formats.recognise(content, options, search=chosen or _may_be_output(name))
     except formats.NotALogError as error:
-        error.related |= ".ipm" in name.suffixes  # as a job that was killed leaves it
+        error.related |= ".ipm" in name.suffixes or name.suffix == ".otf2"  # as a job that was killed leaves them
         raise
     if reader.suffixes and not chosen and not {suffix.lower() for suffix in name.suffixes} & set(reader.suffixes):
         raise formats.NotALogError("")
     return reader
 
 
-def _wanted(name: PurePosixPath, start: IO[bytes]) -> bool:
+def _may_be_output(name: PurePosixPath) -> bool:
+    return _JOB_OUTPUT.search(name.name) is not None
+
+
+def _wanted(name: PurePosixPath, start: IO[bytes], options: Options) -> bool:
     if "__MACOSX" in name.parts:
         return False
     try:
-        if not _is_labels(name):
-            _reader(name, Content(start), False)
+        if not label_sheets.is_sheet(name) and not _may_be_output(name):
+            _reader(name, Content(start), False, options)
     except InputError as error:
         return getattr(error, "related", True)
     return True
-
-
-def _is_labels(name: PurePosixPath) -> bool:
-    return name.name.casefold() == "labels.csv"
-
-
-def _label_key(name: PurePosixPath | str) -> str:
-    """A sheet still names a log after that is compressed, or moved from a Mac."""
-    return _SUFFIXES.sub("", unicodedata.normalize("NFC", str(name)))
-
-
-def _read_labels(path: Path, folder: PurePosixPath) -> dict[str, dict[str, str]]:
-    labels: dict[str, dict[str, str]] = {}
-    with open_content(path) as content:
-        sheet = sheets.find_header(content.head, LABEL_SPELLINGS, lambda names: {"file", "code"} <= names)
-        if sheet is None:
-            raise InputError("The sheet has no header with the columns file and code; add one.")
-        for line, cells in sheets.rows(content.lines(), sheet.delimiter, sheet.line + 1):
-            row = {name: sheets.undefuse(cells[i]) for name, i in sheet.columns.items() if i < len(cells)}
-            file = row.pop("file", "")
-            row = {name: value for name, value in row.items() if value}
-            if not file or not row or file.casefold() in LABEL_SPELLINGS["file"]:
-                continue
-            if labels.setdefault(_label_key(folder / member_name(file)), row) != row:
-                raise InputError(f"Line {line} labels {file} a second time, differently; keep one of the lines.")
-    return labels

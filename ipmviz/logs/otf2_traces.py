@@ -1,0 +1,192 @@
+"""Read an OTF2 trace, as Score-P and EZTrace write it: an anchor file, definitions, and two files per thread."""
+
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pandas as pd
+
+from ipmviz.errors import InputError
+from ipmviz.logs import calls, checks, limits
+from ipmviz.logs.content import Content
+from ipmviz.logs.reader import OpenLog, Reader
+from ipmviz.logs.run import ENTRIES, NO_PEER, NO_REGION, Capability, Facts, LogWarning, Run, WarningKind, table
+from ipmviz.parallel import Progress
+from ipmviz.units import listing, plural, rank_ranges, sentences
+
+_WORKER = "ipmviz.logs.otf2_worker"
+# The anchor file names the format. The other files begin with the number of their first record, which is 1.
+_START = re.compile(rb"\x03[B#](?:OTF2\0|\x01\0{7}|\0{7}\x01)")
+_THREAD_FILE = re.compile(r"[0-9]{1,20}\.(?:evt|def)")
+_RECORDS = ENTRIES | {
+    Capability.EXACT_SIZES,
+    Capability.RECEIVED_SIZES,
+    Capability.VECTOR_SIZES,
+    Capability.WHOLE_HOST_NAMES,
+}
+_PAUSED = "Recording was switched off for part of the run, and the figures cover only the rest."
+_DERIVED = (
+    "The sizes of collectives are worked out from Score-P's totals, and can be too low where a call uses MPI_IN_PLACE."
+)
+
+Reports = dict[str, list[dict[str, Any]]]
+
+
+def recognises(content: Content) -> bool:
+    return _START.match(content.raw_head) is not None
+
+
+def run_of(name: PurePosixPath) -> tuple[PurePosixPath, str]:
+    """traces.otf2, traces.def and the files in traces/ belong together."""
+    if _THREAD_FILE.fullmatch(name.name):
+        return name.parent.parent, name.parent.name
+    return name.parent, name.stem
+
+
+def companions(path: Path) -> list[Path]:
+    return [path.with_suffix(".def"), path.with_suffix("")] if path.suffix == ".otf2" else []
+
+
+def read(opened: OpenLog) -> Run:
+    if importlib.util.find_spec("_otf2") is None:
+        raise InputError(
+            "This is an OTF2 trace, and reading it needs the otf2 package; install ipmviz with its `otf2` extra, "
+            "as in pip install '.[otf2]'."
+        )
+    with tempfile.TemporaryDirectory(prefix="ipmviz-") as folder:
+        reports = _reports(_lay_out(opened, Path(folder)), opened.progress)
+    trace, ranks = reports["trace"][0], reports["rank"]
+    if not limits.check_ranks(trace["ranks"]):
+        raise InputError("The trace has no MPI ranks; trace an MPI program, with MPI recording switched on.")
+    if not ranks:
+        raise InputError(
+            "The event files of every rank are missing or cut off; supply the whole folder that holds the .otf2 file."
+        )
+    entries = _table("entries", ranks, ("call", "bytes", "peer", "count", "seconds", "fastest", "slowest"))
+    tasks = {name: [rank[name] for rank in ranks] for name in ("rank", "host", "wall", "mpi")}
+    score_p = trace["creator"].startswith("Score-P")
+    records = _RECORDS | {Capability.PERSISTENT_VOLUME} if score_p else _RECORDS
+    facts = Facts(
+        f"OTF2 ({trace['creator']})" if trace["creator"] else "OTF2",
+        trace["ranks"],
+        records - {Capability.SECONDS} if entries["seconds"].isna().all() else records,
+        command=ranks[0]["command"],
+        started=trace["started"],
+        caption=sentences(
+            _PAUSED if any(rank["paused"] for rank in ranks) else "",
+            _DERIVED if any(rank["derived_sizes"] for rank in ranks) else "",
+        ),
+    )
+    transfers = _table("transfers", ranks, ("call", "bytes", "peer", "direction", "count"))
+    warnings = _lost_ranks(reports, facts.ranks) + _lost_messages(entries, transfers, ranks, score_p)
+    return Run(facts, entries, table("tasks", tasks | {"detailed": True}), transfers=transfers, warnings=warnings)
+
+
+def _lay_out(opened: OpenLog, folder: Path) -> Path:
+    """The anchor of a copy made of links, since the library finds files by name and ours may be numbered or packed."""
+    (folder / "trace").mkdir()
+    for path, name, content in zip(opened.log.paths, opened.log.names, opened.contents(), strict=True):
+        file = PurePosixPath(name)
+        target = folder / "trace" / file.name if _THREAD_FILE.fullmatch(file.name) else folder / f"trace{file.suffix}"
+        if target.exists():
+            raise InputError(f"The trace has two files called {file.name}; put each trace in a folder of its own.")
+        if content.compressed:
+            with target.open("wb") as copy:
+                copy.writelines(content.raw_chunks())
+        else:
+            target.symlink_to(path.absolute())
+    for suffix in (".otf2", ".def"):
+        if not (folder / f"trace{suffix}").exists():
+            raise InputError(
+                f"This is part of an OTF2 trace whose main {suffix} file is missing or damaged; supply the whole "
+                "folder that holds traces.otf2, traces.def and traces/."
+            )
+    return folder / "trace.otf2"
+
+
+def _reports(anchor: Path, progress: Progress) -> Reports:
+    reports: Reports = defaultdict(list)
+    for kind, fields in _from_worker(anchor):
+        if kind == "progress":
+            progress("Reading the trace", fields["events"], reports["trace"][0]["events"])
+        else:
+            reports[kind].append(fields)
+    return reports
+
+
+def _from_worker(anchor: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    words = [sys.executable, "-m", _WORKER, str(anchor)]
+    with subprocess.Popen(
+        words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=anchor.parent, env=environment
+    ) as worker:
+        assert worker.stdout is not None
+        try:
+            yield from (json.loads(line) for line in worker.stdout if line.endswith(b"\n"))
+            status = worker.wait()
+        finally:
+            worker.kill()
+    if status:
+        raise InputError(
+            "The OTF2 library cannot read this trace, most likely because its .otf2 or .def file is damaged; copy "
+            "it again, or check it with otf2-print."
+        )
+
+
+def _table(name: str, ranks: list[dict[str, Any]], columns: tuple[str, ...]) -> pd.DataFrame:
+    rows = pd.DataFrame([(rank["rank"], *row) for rank in ranks for row in rank[name]], columns=["rank", *columns])
+    call = rows["call"].map({call: calls.standard_name(call) for call in rows["call"].unique()})
+    rows["call"] = call.astype("str").astype("category")
+    rows["bytes"] = rows["bytes"].astype(float)
+    if (rows["bytes"] > limits.VALUE).any():
+        raise InputError("The trace holds a message of an impossible size, so it is damaged; copy it again.")
+    if name == "entries":  # EZTrace gives every collective a root
+        rows["peer"] = rows["peer"].mask(calls.of_kind(rows["call"], calls.Kind.COLLECTIVE), NO_PEER)
+    return table(name, {**rows, "region": NO_REGION})
+
+
+def _lost_ranks(reports: Reports, ranks: int) -> tuple[LogWarning, ...]:
+    warnings = []
+    for report, kind, state in (
+        ("cut", WarningKind.TRUNCATED, "cut off or damaged"),
+        ("missing", WarningKind.PARTIAL, "missing"),
+    ):
+        if lost := [fields["rank"] for fields in reports[report]]:
+            message = (
+                f"The trace's files are {state} for {len(lost):,} of {ranks:,} ranks ({rank_ranges(lost)}), so those "
+                "rows are unknown; copy the whole folder again."
+            )
+            warnings.append(LogWarning(kind, message))
+    return tuple(warnings)
+
+
+def _lost_messages(
+    entries: pd.DataFrame, transfers: pd.DataFrame, ranks: list[dict[str, Any]], score_p: bool
+) -> tuple[LogWarning, ...]:
+    """Score-P leaves out only the sends to MPI_PROC_NULL, but EZTrace has no message for some calls at all."""
+    reasons = []
+    if strays := sum(rank["strays"] for rank in ranks):
+        reasons.append(f"The matrix leaves out {plural(strays, 'message')} whose peer is not a rank of this trace.")
+    sending = calls.of_kind(entries["call"], *calls.MOVING)
+    silent = set(entries["call"][sending]) - set(entries["call"][entries["peer"] >= 0])
+    if not (transfers["direction"] == "sent").any():
+        silent |= set(entries["call"][calls.of_kind(entries["call"], calls.Kind.SEND_SETUP)])
+    if silent and not score_p:
+        reasons.append(
+            f"The trace has calls of {listing(sorted(silent))} but none of their messages, so the matrix lacks that "
+            "traffic; trace with Score-P, or use `ipmviz record`."
+        )
+    unknown = entries["call"][(entries["peer"] >= 0) & calls.of_kind(entries["call"], calls.Kind.OTHER)]
+    partial = (LogWarning(WarningKind.PARTIAL, sentences(*reasons)),) if reasons else ()
+    return partial + checks.unknown_calls(unknown.value_counts().to_dict())
+
+
+READER = Reader("otf2", recognises, read, run_of=run_of, suffixes=(".otf2", ".def", ".evt"), companions=companions)

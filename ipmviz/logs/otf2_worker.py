@@ -1,0 +1,122 @@
+"""The program that reads an OTF2 trace, and prints what it finds as lines of JSON.
+
+It is a process of its own because the OTF2 library is written in C, and can crash on a damaged file.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import _otf2
+
+from ipmviz.logs import otf2_definitions
+from ipmviz.logs.otf2_events import Tally
+
+_BATCH_EVENTS = 50_000
+_END_OF_FILE = b"\x02\x01"
+
+
+def main(anchor: Path) -> None:
+    if not _is_whole(anchor.with_suffix(".def")):
+        raise EOFError
+    reader = _otf2.Reader_Open(str(anchor))
+    _otf2.Reader_SetSerialCollectiveCallbacks(reader)
+    definitions = otf2_definitions.read(reader)
+    creator, threads, calls = _otf2.Reader_GetCreator(reader), definitions.threads(), definitions.calls()
+    stated = {location: definitions.locations[location][1] for locations in threads for location in locations}
+    tick = 1 / definitions.ticks_per_second
+    _say("trace", ranks=len(threads), creator=creator, started=definitions.started, events=sum(stated.values()))
+    for location in stated:
+        _otf2.Reader_SelectLocation(reader, location)
+    _otf2.Reader_OpenDefFiles(reader)
+    _otf2.Reader_OpenEvtFiles(reader)
+
+    folder, score_p = anchor.with_suffix(""), creator.startswith("Score-P")
+    # A thread's own definitions say which communicators and regions its events mean.
+    suffixes = (".def", ".evt") if score_p or any(folder.glob("*.def")) else (".evt",)
+    done = 0
+    for rank, locations in enumerate(threads):
+        active = [location for location in locations if stated[location] or (folder / f"{location}.evt").exists()]
+        files = [folder / f"{location}{suffix}" for location in active for suffix in suffixes]
+        tally = Tally(definitions, calls, rank, score_p)
+        try:
+            if not all(_is_whole(file) for file in files):
+                raise EOFError
+            before = done
+            for location in active:
+                for events in _read_thread(reader, location, stated[location], tally, ".def" in suffixes):
+                    _say("progress", events=before + min(events, stated[location]))
+                before += stated[location]
+        except FileNotFoundError:
+            _say("missing", rank=rank)
+        except (EOFError, _otf2.Error):
+            _say("cut", rank=rank)
+        else:
+            tally.end()
+            _say("rank", rank=rank, host=definitions.host(rank), **_results(tally, tick))
+        done += sum(stated[location] for location in locations)
+    _say("progress", events=done)
+
+
+def _is_whole(file: Path) -> bool:
+    """The library does not notice that a file is cut off, and reads on into whatever is in its buffer."""
+    with file.open("rb") as stream:
+        stream.seek(max(0, stream.seek(0, os.SEEK_END) - len(_END_OF_FILE)))
+        return stream.read() == _END_OF_FILE
+
+
+def _read_thread(reader: Any, location: int, stated: int, tally: Tally, has_definitions: bool) -> Iterator[int]:
+    """Yields the number of events that have been read so far."""
+    if has_definitions:
+        definitions = _otf2.Reader_GetDefReader(reader, location)
+        _otf2.Reader_ReadAllLocalDefinitions(reader, definitions)
+        _otf2.Reader_CloseDefReader(reader, definitions)
+    events, callbacks = _otf2.Reader_GetEvtReader(reader, location), _otf2.EvtReaderCallbacks_New()
+    handlers = {record: _callback(handler) for record, handler in tally.handlers().items()}
+    for record, handler in handlers.items():
+        getattr(_otf2, f"EvtReaderCallbacks_Set{record}Callback")(callbacks, handler)
+    _otf2.Reader_RegisterEvtCallbacks(reader, events, callbacks, None)
+    _otf2.EvtReaderCallbacks_Delete(callbacks)
+    tally.begin_thread()
+    count, batch = 0, _BATCH_EVENTS
+    try:
+        while batch == _BATCH_EVENTS:
+            batch = _otf2.Reader_ReadLocalEvents(reader, events, _BATCH_EVENTS)
+            count += batch
+            yield count
+    finally:
+        _otf2.Reader_CloseEvtReader(reader, events)
+    if count < stated:
+        raise EOFError
+    tally.end_thread()
+
+
+def _callback(handler: Callable[..., object]) -> Callable[..., None]:
+    def callback(location: int, time: int, position: int, user_data: Any, attributes: Any, *fields: Any) -> None:
+        handler(time, *fields)
+
+    return callback
+
+
+def _results(tally: Tally, tick: float) -> dict[str, Any]:
+    return {
+        "entries": [(*key, count, *(t * tick for t in ticks)) for key, (count, *ticks) in tally.entries.items()],
+        "transfers": [(*key, count) for key, count in tally.transfers.items()],
+        "wall": tally.wall * tick or None,
+        "mpi": tally.mpi * tick if tally.wall else None,
+        "command": tally.command,
+        "strays": tally.strays,
+        "paused": tally.paused,
+        "derived_sizes": tally.derived_sizes,
+    }
+
+
+def _say(kind: str, **fields: Any) -> None:
+    print(json.dumps([kind, fields]), flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
