@@ -41,7 +41,8 @@ def _layout(head: bytes) -> sheets.Layout | None:
     for index, (number, line) in enumerate(lines[:10]):
         below = [row for _, row in lines[index + 1 :]]
         for delimiter in _DELIMITERS:
-            if not _is_row(line, delimiter):
+            cells = sheets.split(line[:1024], delimiter)
+            if not _is_row(line, delimiter) or not (any(cells[1:]) or cells[0].isdigit()):  # or a title
                 continue
             alike = [_is_row(row, delimiter) for row in below]
             if (any(alike[:2]) and sum(alike) >= len(alike) / 2) or (not below and len(line) > 2**15):
@@ -196,7 +197,8 @@ def _label_margins(first_row: list[str], first_column: list[str]) -> tuple[bool,
     distinct = all(all(margin) and len(set(margin)) == len(margin) for margin in (first_row[1:], first_column[1:]))
     # An empty corner may also be the start of an empty diagonal.
     like_labels = distinct and first_row[1:] == first_column[1:] and all(len(cell) < 3 for cell in first_row[1:3])
-    if _is_word(corner) or (len(first_row) > 2 and (across is not None or down is not None or like_labels)):
+    counting = across is not None or down is not None
+    if (_is_word(corner) and distinct) or (len(first_row) > 2 and (counting or like_labels)):
         raise InputError("The matrix's row and column labels do not both count every rank in order; complete them.")
     return False, False
 

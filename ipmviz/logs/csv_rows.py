@@ -16,9 +16,21 @@ from ipmviz.logs.run import NO_PEER
 
 _WHAT = {"bytes": "byte count", "messages": "message count", "seconds": "time"}
 _TYPES = {"sender": np.int32, "receiver": np.int32, "call": np.int32, "messages": np.int64}
-_SUM = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|summe)\b.*", re.I)
+_SUM = re.compile(r"(?:grand |sub-?)?(?:totals?|sum)\b.*", re.I)
+_SUM_WORDS = [
+    spell(word) + colon
+    for word in ("total", "totals", "grand total", "subtotal", "sum")
+    for spell in (str.lower, str.upper, str.capitalize, str.title)
+    for colon in ("", ":")
+]
 _CALL = re.compile(r"[A-Za-z@_][A-Za-z0-9@_ ]*(?:\(\))?")
-_NO_CALL = "is not the name of a call; give one such as MPI_Send"
+_NO_SUM_WORDS = [
+    spell(word) + colon
+    for word in ("total", "totals", "grand total", "subtotal", "sum")
+    for spell in (str.lower, str.upper, str.capitalize, str.title)
+    for colon in ("", ":")
+]
+_CALL = "is not the name of a call; give one such as MPI_Send"
 
 
 @dataclass(frozen=True)
@@ -115,12 +127,14 @@ def _block(rows: sheets.Rows, sheet: Sheet) -> _Block:
 
 
 def _data_rows(rows: sheets.Rows, sheet: Sheet) -> tuple[sheets.Rows, list[int]]:
-    """A row whose sender is a number is always data, unless it is commented out."""
+    """A row whose sender is a number is data, unless it is commented out or calls itself a total."""
     sender = rows.columns[sheet.columns["sender"]]
     odd = pc.invert(pc.ascii_is_decimal(sender))
     if pc.any(odd).as_py():
         odd = pc.invert(pc.match_substring_regex(sender, r"^\s*[-+]?[0-9]"))
     odd = pc.or_(odd, pc.starts_with(rows.columns[0], "#"))
+    if sheet.columns["sender"] > 0:
+        odd = pc.or_(odd, pc.is_in(rows.columns[0], pa.array(_SUM_WORDS)))
     unwanted, skipped = np.zeros(len(rows.lines), bool), []
     for row in pc.indices_nonzero(odd).to_pylist():
         cells = rows.cells(row)
@@ -129,7 +143,7 @@ def _data_rows(rows: sheets.Rows, sheet: Sheet) -> tuple[sheets.Rows, list[int]]
         elif _is_not_data(cells, sheet):
             unwanted[row] = True
             skipped.append(int(rows.lines[row]))
-        elif not cells[sheet.columns["sender"]][:1].isdigit():
+        elif not cells[sheet.columns["sender"]].lstrip("+-")[:1].isdigit():
             break  # its sender is refused next
     return rows.without(unwanted), skipped
 
@@ -139,6 +153,7 @@ def _is_not_data(cells: list[str], sheet: Sheet) -> bool:
     first = next(cell for cell in cells if cell)
     commented = first.startswith("#") and not first[1:].isdigit() and not first.endswith(("!", "N/A"))
     summed = _SUM.fullmatch(first) is not None and not cells[sheet.columns["receiver"]].isdigit()
+    summed |= cells[0] in _SUM_WORDS
     again = [cell.lstrip("\ufeff") for cell in cells[: len(sheet.header)]] == list(sheet.header)
     return commented or summed or (again and bool(sheet.header))
 

@@ -54,7 +54,8 @@ def incomplete_header(head: bytes, chosen: Sequence[tuple[str, str]] = ()) -> sh
     """A line that names some of the columns and has a row of as many cells below it."""
     lines = head.splitlines()
     for layout in sheets.top_lines(head):
-        if len(layout.cells) > 1 and csv_columns.roles_in(layout.cells, chosen) and layout.line < len(lines):
+        needed = 2 if layout.delimiter == " " else 1  # any sentence may have a word such as "to"
+        if len(csv_columns.roles_in(layout.cells, chosen)) >= needed and layout.line < len(lines):
             below = sheets.split(lines[layout.line], layout.delimiter)
             labelled = sum(cell[-1:].isdigit() for cell in layout.cells) >= len(layout.cells) - 1  # a square matrix
             if len(below) == len(layout.cells) and sum(map(str.isdigit, below)) > 1 and not labelled:
