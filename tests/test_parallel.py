@@ -82,3 +82,19 @@ def test_results_keep_their_order_and_progress_is_told():
 def test_a_killed_local_worker_gets_a_clear_error():
     with pytest.raises(InputError, match="was killed"):
         parallel.Pool(2).map("Working", lambda _: os.kill(os.getpid(), signal.SIGKILL), [1, 2])
+
+
+@pytest.mark.parametrize("lacking", ["scheduler", "worker"])
+def test_a_cluster_without_ipmviz_gets_a_clear_error(tmp_path, lacking):
+    (tmp_path / "ipmviz.py").write_text("raise ModuleNotFoundError(name='ipmviz')")
+    file, local = tmp_path / "scheduler.json", ["--host", "127.0.0.1", "--no-dashboard"]
+    local += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
+    parts = {"scheduler": ["--port", "0"], "worker": ["--no-nanny", "--local-directory", tmp_path]}
+    with ExitStack() as stack:
+        for part, words in parts.items():
+            where = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}} if part == lacking else {}
+            stack.enter_context(running([*DASK, part, *words, *local], **where, **QUIET))
+        with distributed.Client(scheduler_file=str(file), timeout=60, set_as_default=False) as client:
+            address = client.scheduler.address
+        with pytest.raises(InputError, match=f"{lacking} .*cannot import ipmviz"):
+            parallel.Pool(scheduler=address).map("Working", abs, [1])

@@ -20,6 +20,7 @@ _INTERCOMMUNICATOR_CALLS = (
     "MPI_Comm_connect",
     "MPI_Comm_accept",
 )
+_SEND_AND_RECEIVE = ("MPI_Sendrecv", "MPI_Sendrecv_replace")
 _TRAILING = (
     "Other data follow the first profile and were not read, as happens when a file name is reused; give each job "
     "its own log file."
@@ -147,18 +148,47 @@ def _local_ranks(run: Run) -> str | None:
 
 
 def _intercommunicator(run: Run, state: FileState) -> str | None:
-    """IPM 2.0.6 looks up a peer in the sender's own group, where an intercommunicator means the other group."""
     names = [*run.entries["call"].cat.categories, *run.totals["call"].cat.categories]
     if named := sorted({name for name in names if name.startswith(_INTERCOMMUNICATOR_CALLS)}):
         sign = f"The program calls {listing(named)}"
-    elif state.world_ranks and not state.full_tables and (share := unmatched_share(run)) > UNMATCHED_SHARE:
-        sign = f"Sends and receives disagree for {percent(share)} of the pairs, which is a sign of intercommunicators"
+    elif not state.world_ranks or state.full_tables or not run.known.all():
+        return None
+    elif _misdirected(run):
+        sign = "Some ranks receive messages that were logged as sent to others, which is a sign of intercommunicators"
+    elif _only_to_themselves(run) and {"MPI_Comm_split", "MPI_Comm_create"} & set(names):
+        sign = "The ranks form groups and seem to send only to themselves, which is a sign of intercommunicators"
     else:
         return None
     return (
         f"{sign}. IPM logs wrong peers on an intercommunicator, so those cannot be trusted; use `ipmviz record` or "
         "a Score-P trace."
     )
+
+
+def _misdirected(run: Run) -> bool:
+    """Whether some ranks get more messages than were sent to them, and others as many fewer.
+
+    Either alone is harmless: a message may never be received, and a receive may be cancelled.
+    """
+    entries, ranks = run.entries, run.facts.ranks
+    call, rank, peer, count = entries["call"], *(entries[name].to_numpy() for name in ("rank", "peer", "count"))
+    if of_kind(call, Kind.SEND_SETUP, Kind.RECEIVE_SETUP).any():
+        return False
+
+    def total(by: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(by[chosen], count[chosen], ranks)
+
+    receives = of_kind(call, Kind.RECEIVE)
+    sent_to = total(peer, of_kind(call, Kind.SEND) & (peer >= 0))
+    unreceived = (sent_to - total(rank, receives | call.isin(_SEND_AND_RECEIVE).to_numpy())).clip(0).sum()
+    unsent = (total(rank, receives & (peer >= 0)) - sent_to).clip(0).sum()
+    return bool(unreceived > 0 and unreceived / 2 <= unsent <= unreceived * 2)
+
+
+def _only_to_themselves(run: Run) -> bool:
+    rank, peer = run.entries["rank"].to_numpy(), run.entries["peer"].to_numpy()
+    sends = of_kind(run.entries["call"], Kind.SEND) & (peer >= 0)
+    return run.facts.ranks > 1 and bool(sends.any() and (rank[sends] == peer[sends]).all())
 
 
 def _table_full(run: Run, state: FileState) -> str | None:
@@ -189,9 +219,7 @@ def unmatched_share(run: Run) -> float:
         return 0.0
     sender, receiver = np.divmod(surplus.index.to_numpy(), ranks)
     extra = surplus.to_numpy()
-    unnamed = (receives & (ignored | (peer < 0))) | entries["call"].isin(
-        ["MPI_Sendrecv", "MPI_Sendrecv_replace"]
-    ).to_numpy()
+    unnamed = (receives & (ignored | (peer < 0))) | entries["call"].isin(_SEND_AND_RECEIVE).to_numpy()
     room = np.bincount(rank[unnamed], count[unnamed], ranks)
     overfull = np.bincount(receiver, extra.clip(0), ranks) > room
     persistent = np.bincount(rank[of_kind(entries["call"], Kind.SEND_SETUP, Kind.RECEIVE_SETUP)], minlength=ranks) > 0

@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 DELIMITERS = (",", ";", "\t", "|", " ")
 TITLE_LINES = 30
+BLOCK_BYTES = 2**20  # a block takes some twenty times its size while it is parsed
 
 _THREADS = min(4, os.cpu_count() or 1)
 _BRACKETS = re.compile(r"\((.*?)\)|\[(.*?)\]")
@@ -110,7 +111,7 @@ def _blocks(chunks: Iterable[bytes], first_line: int) -> Iterator[tuple[int, byt
 
 def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     rest = b""
-    for chunk in chunks:
+    for chunk in (whole[i : i + BLOCK_BYTES] for whole in chunks for i in range(0, len(whole), BLOCK_BYTES)):
         data = rest + chunk
         end = _after_last_line(data, len(data) - 1)
         quote = data.rfind(b'"', max(0, end - 2**16), end)

@@ -49,11 +49,17 @@ def with_unit(run: Run, unit: str) -> Run:
 def _filled(run: Run, sender: np.ndarray, receiver: np.ndarray, values: np.ndarray, unit: str) -> Run:
     if unit not in UNITS:
         raise InputError(f"The unit {unit!r} is not known; choose bytes, messages or seconds.")
-    if unit != "seconds" and (fractional := values != np.floor(values)).any():
-        raise InputError(
-            f"The value {values[fractional.argmax()]:.15g} is not a whole number, so it cannot count {unit}; "
-            "use --unit seconds for times, or save whole numbers."
-        )
+    if unit != "seconds":
+        _check_whole(values, unit)
     columns = {"rank": sender, "call": UNNAMED_SEND, "peer": receiver, "region": NO_REGION, "bytes": 0, "count": 1}
     entries = table("entries", columns | {_COLUMNS[unit]: values})
     return replace(run, facts=replace(run.facts, records=_RECORDS[unit], unit=unit), entries=entries)
+
+
+def _check_whole(values: np.ndarray, unit: str) -> None:
+    for part in np.array_split(values, len(values) // 2**20 + 1):  # in parts, to need no second copy of them all
+        if (fractional := part != np.floor(part)).any():
+            raise InputError(
+                f"The value {part[fractional.argmax()]:.15g} is not a whole number, so it cannot count {unit}; "
+                "use --unit seconds for times, or save whole numbers."
+            )

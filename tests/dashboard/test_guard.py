@@ -2,6 +2,7 @@
 
 import re
 import sys
+from urllib.parse import urljoin
 
 import pytest
 
@@ -30,7 +31,7 @@ def test_the_token_is_demanded_on_every_route(client):
 def test_a_browser_trades_the_token_for_a_cookie(client):
     browser = client(token="secret")
     answer = browser.get("/run?id=1&token=secret", headers={"Accept": "text/html"})
-    assert answer.location == "/run?id=1"
+    assert answer.location == "./run?id=1"
     assert "HttpOnly" in answer.headers["Set-Cookie"]
     assert browser.get("/_dash-layout").status_code == 200
 
@@ -66,6 +67,21 @@ def test_a_proxy_may_strip_the_prefix_or_pass_it_on(client, path):
     assert len(links) > 5
     assert all(link.startswith("/user/me/proxy/1/") for link in links)
     assert browser.get(f"{path}_dash-layout").is_json
+
+
+@pytest.mark.parametrize(
+    ("opened", "reached"), [("/a/b", "/a/b/"), ("/a/b/", "/a/b/"), ("/a/b/run", "/a/b/run"), ("/a/b/x/y", "/a/b/")]
+)
+def test_signing_in_stays_under_the_prefix(client, opened, reached):
+    answer = client(token="secret", prefix="/a/b/").get(f"{opened}?token=secret", headers={"Accept": "text/html"})
+    assert urljoin(opened, answer.location) == reached
+
+
+@pytest.mark.parametrize("name", ["me%40site.org", "j%C3%BCrgen"])
+def test_a_prefix_may_have_escapes(client, name):
+    browser = client(prefix=f"/user/{name}/")
+    assert browser.get(f"/user/{name}/_dash-layout").is_json
+    assert browser.get("/_dash-layout").is_json
 
 
 def test_an_upload_names_no_path(client, workspace):

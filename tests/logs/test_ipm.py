@@ -3,12 +3,15 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 from ipmviz.analysis.filters import Filter
 from ipmviz.analysis.matrix import Traffic
+from ipmviz.analysis.features import rounded
 from ipmviz.errors import InputError
 from ipmviz.logs.calls import Kind
+from ipmviz.logs.run import Capability
 from tests.support import CASES, RING, RING_MATRIX, case, kinds_of, load, public, rows_of, sample, sample_bytes
 
 EXPECTED = json.loads((CASES / "expected.json").read_text("utf-8"))
@@ -25,7 +28,8 @@ def test_known_answers(name):
         assert rows_of(run, Filter(regions=(region,))) == rows
     partners = Traffic(run, (Kind.SEND_SETUP,)).matrix().pairs[["sender", "receiver"]].to_numpy().tolist()
     assert partners == expected.get("partners", [])
-    assert run.facts.command == expected.get("command", run.facts.command)
+    stated = re.search(rb"<cmdline[^\n]*? >(.*?)</cmdline>", (CASES / name).read_bytes())
+    assert run.facts.command == expected.get("command", stated[1].decode().strip() if stated else "")
 
 
 @pytest.mark.parametrize(
@@ -128,3 +132,56 @@ def test_no_entity_is_expanded_or_fetched(read, tmp_path):
     doctype = f'<!DOCTYPE x [<!ENTITY a "boom"><!ENTITY b SYSTEM "file://{tmp_path}/secret">]>\n<ipm_job_profile>'
     log = RING.read_text().replace("<ipm_job_profile>", doctype).replace("./a.out", "&a; &b;")
     assert read(log).facts.command == "&a; &b;"
+
+
+def test_a_region_is_known_by_its_path():
+    run = load(CASES / "misread" / "same-label-twice.ipm.xml")
+    assert set(run.regions["region"]) >= {"setup/halo", "solve/halo"}
+    assert rows_of(run, Filter(regions=("setup/halo",)))[0] == [0, 1, 3, 3072]
+
+
+def test_sizes_are_rounded_as_ipm_2_rounds_them():
+    mib = 2**20
+    sizes = np.array([0, 7, 599_136, 63 * mib, 64 * mib, 72 * mib, 127 * mib, 128 * mib], float)
+    assert rounded(sizes).tolist() == [0, 7, 524_288, 56 * mib, 0, 8 * mib, 56 * mib, 128 * mib]
+
+
+def test_only_version_0_has_the_whole_size_of_a_vector_collective(read):
+    assert Capability.VECTOR_SIZES not in load(RING).facts.records
+    assert Capability.VECTOR_SIZES in read(RING.read_bytes().replace(b'"2.0.6"', b'"0.983"')).facts.records
+
+
+def test_the_advice_on_persistent_requests_names_no_recorder_that_loses_them():
+    assert "Open MPI" not in load(case("persistent")).warnings[0].message
+
+
+def test_an_unknown_call_with_a_peer_and_a_size_is_reported(read):
+    run = read(RING.read_bytes().replace(b"MPI_Isend", b"MPI_Xsend"))
+    assert "unknown-call" in kinds_of(run)
+    assert "MPI_Xsend" in run.warnings[-1].message
+
+
+def log_of(*ranks):
+    """An IPM 2.0.6 log from each rank's calls and their peers."""
+    tasks = (
+        f'<task ipm_version="2.0.6" mpi_rank="{rank}" mpi_size="{len(ranks)}" ><hash>\n'
+        + "".join(f'<hent call="MPI_{call}" bytes="8" orank="{peer}" count="5" />\n' for call, peer in calls.items())
+        + "</hash></task>\n"
+        for rank, calls in enumerate(ranks)
+    )
+    return "".join(tasks)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "warned"),
+    [
+        ([{"Send": 1}, {"Send": 0}, {"Recv": 3}, {"Recv": 2}], True),
+        ([{"Comm_split": 0, "Sendrecv": rank} for rank in range(4)], True),
+        ([{"Intercomm_create": 0, "Send": 1}, {"Recv": 0}], True),
+        ([{"Comm_split": 0, "Send": 2}, {"Send": 3}, {"Recv": 0}, {"Recv": 1}], False),
+        ([{"Send": 1}, {"Barrier": 0}], False),
+        ([{"Irecv": 1}, {"Barrier": 0}], False),
+    ],
+)
+def test_signs_of_intercommunicators(read, ranks, warned):
+    assert kinds_of(read(log_of(*ranks))) == (["intercommunicator"] if warned else [])

@@ -24,10 +24,18 @@ def test_too_many_ranks(read):
         read(RING.read_bytes().replace(b'mpi_size="4"', b'mpi_size="2000000000"'))
 
 
-def test_a_file_that_is_no_log_is_refused_from_its_first_bytes():
-    file = io.BufferedReader(io.BytesIO(b"no log at all\n" * MIB))
+@pytest.mark.parametrize(("line", "search"), [(b"not a log\n", False), (b"\0binary\n", True)])
+def test_a_file_that_cannot_be_a_jobs_output_is_refused_from_its_first_bytes(line, search):
+    file = io.BufferedReader(io.BytesIO(line * MIB))
     with pytest.raises(InputError, match="not a log"):
-        formats.recognise(content.Content(file))
+        formats.recognise(content.Content(file), search=search)
+    assert file.tell() <= content.HEAD_BYTES
+
+
+def test_a_plain_file_over_the_limit_is_refused_by_its_size():
+    file = io.BufferedReader(io.BytesIO(RING.read_bytes() + bytes(MIB)))
+    with pytest.raises(InputError, match="size of 200 GiB is over the limit of 128 GiB"):
+        formats.recognise(content.Content(file, size=200 * 2**30))
     assert file.tell() <= content.HEAD_BYTES
 
 

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import lzma
 import re
 from xml.dom import minidom
@@ -41,7 +42,7 @@ EDITS = {
     "formatted": lambda text: minidom.parseString(text.lstrip()).toprettyxml(),
     "indented": lambda text: text.replace("\n", "\n    "),
     "one line": lambda text: text.replace("\n", ""),
-    "an attribute a line": lambda text: text.replace('" ', '"\n  '),
+    "one attribute per line": lambda text: text.replace('" ', '"\n  '),
     "reordered": reordered,
     "single quotes": lambda text: text.replace('"', "'"),
     "entities": lambda text: text.replace("MPI_Send", "MPI&#95;Send").replace("./a.out", "&#46;/a.out"),
@@ -82,17 +83,16 @@ def test_damaged_compression_is_refused(read):
         read(bytes(packed))
 
 
-@pytest.mark.parametrize(
-    ("content", "advice"),
-    [
-        ("\n##IPMv2.0.6##############\n#\n# command : ./a.out\n", "text banner.*XML log"),
-        ("@ mpiP\n@ Command : ./a.out\n", "mpiP report.*IPM log"),
-        (b"\x03\x42OTF2\x00\x02\x01", "OTF2.*IPM log"),
-        ("", "empty"),
-        ("<html><body>404</body></html>", "not a log"),
-        (bytes(range(256)) * 9, "not a log"),
-    ],
-)
-def test_other_files_get_advice(read, content, advice):
-    with pytest.raises(InputError, match=advice):
-        read(content)
+def test_xz_streams_with_padding_between_them_are_all_read(read):
+    log = RING.read_bytes()
+    run = read(lzma.compress(log[:5000]) + bytes(8) + lzma.compress(log[5000:]) + bytes(2**17))
+    assert (rows_of(run), run.warnings) == (rows_of(load(RING)), ())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_accents_survive_and_the_id_is_that_of_the_bytes(tmp_path, encoding):
+    data = RING.read_text().replace("./a.out", "./größe").encode(encoding)
+    (tmp_path / "log").write_bytes(data)
+    run, run_id = formats.read_with_id(Log.of(tmp_path / "log"))
+    assert run.facts.command.startswith("./größe")
+    assert run_id == hashlib.sha256(hashlib.sha256(data).digest()).hexdigest()[:20]

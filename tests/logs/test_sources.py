@@ -55,15 +55,15 @@ def labels_of(finder):
 
 @pytest.mark.parametrize("kind", ["folder", "zip", "w", "w:gz", "w:xz"])
 def test_sub_folders_are_codes_and_stray_files_are_counted(find, tmp_path, kind):
-    found = find(pack(kind, tmp_path / "logs", FILES))
-    assert labels_of(found) == {"a": {"code": "ring"}, "no extension": {"code": "chain"}}
-    assert (found.skipped, found.failures) == (2, [])
-    assert rows_of(formats.read(next(one for one in found.sources if one.name == "a").log)) == RING_MATRIX
+    finder = find(pack(kind, tmp_path / "logs", FILES))
+    assert labels_of(finder) == {"a": {"code": "ring"}, "no extension": {"code": "chain"}}
+    assert (finder.skipped, finder.failures) == (2, [])
+    assert rows_of(formats.read(next(one for one in finder.sources if one.name == "a").log)) == RING_MATRIX
 
 
-def test_one_folder_around_an_archive_is_no_code(find, tmp_path):
-    found = find(pack("zip", tmp_path / "logs", {f"export/{name}": data for name, data in FILES.items()}))
-    assert labels_of(found)["a"] == {"code": "ring"}
+def test_one_folder_around_an_archive_is_not_a_code(find, tmp_path):
+    finder = find(pack("zip", tmp_path / "logs", {f"export/{name}": data for name, data in FILES.items()}))
+    assert labels_of(finder)["a"] == {"code": "ring"}
 
 
 @pytest.mark.parametrize(
@@ -76,24 +76,29 @@ def test_one_folder_around_an_archive_is_no_code(find, tmp_path):
     ],
 )
 def test_labels_as_spreadsheets_save_them(find, tmp_path, sheet):
-    found = find(pack("folder", tmp_path / "logs", FILES | {"labels.csv": sheet}))
-    assert labels_of(found) == {"a": {"code": "Größe", "input": "1"}, "no extension": {}}
-    assert found.failures == []
+    finder = find(pack("folder", tmp_path / "logs", FILES | {"labels.csv": sheet}))
+    assert labels_of(finder) == {"a": {"code": "Größe", "input": "1"}, "no extension": {}}
+    assert finder.failures == []
 
 
 @pytest.mark.parametrize(
     ("sheet", "message"),
-    [(b"file,code\ngone.xml,x\n", "gone"), (b"a,b\n", "header"), (b"file,code\na,x\na,y\n", "second time")],
+    [
+        (b"file,code\ngone.xml,x\n", "gone"),
+        (b"a,b\n", "header"),
+        (b"file,code\na,x\na,y\n", "second time"),
+        (b"file,app,label\na,x,y\n", "'app' and 'label'"),
+    ],
 )
 def test_a_wrong_sheet_is_reported_and_the_logs_are_kept(find, tmp_path, sheet, message):
-    found = find(pack("folder", tmp_path / "logs", FILES | {"labels.csv": sheet}))
-    assert len(found.sources) == 2
-    assert message in found.failures[0][1]
+    finder = find(pack("folder", tmp_path / "logs", FILES | {"labels.csv": sheet}))
+    assert len(finder.sources) == 2
+    assert message in finder.failures[0][1]
 
 
-def test_monitoring_files_are_one_run_a_folder(find):
-    found = find(CASES / "openmpi")
-    assert {source.name: len(source.log.paths) for source in found.sources} == {
+def test_monitoring_files_are_one_run_per_folder(find):
+    finder = find(CASES / "openmpi")
+    assert {source.name: len(source.log.paths) for source in finder.sources} == {
         "lulesh-s10-np8": 8,
         "lulesh-s10-np8-mode1": 8,
     }
@@ -103,10 +108,10 @@ def test_monitoring_files_are_one_run_a_folder(find):
 @pytest.mark.parametrize("kind", ["zip", "w"])
 def test_no_member_chooses_a_path(find, tmp_path, kind):
     names = ["../../escaped.xml", f"{tmp_path}/absolute.xml", "a\\..\\..\\b.xml"]
-    found = find(pack(kind, tmp_path / "logs", dict.fromkeys(names, RING.read_bytes())))
-    assert len(found.sources) == 3
+    finder = find(pack(kind, tmp_path / "logs", dict.fromkeys(names, RING.read_bytes())))
+    assert len(finder.sources) == 3
     assert not list(tmp_path.rglob("*.xml"))
-    assert all(source.log.paths[0].is_relative_to(tmp_path / "spool") for source in found.sources)
+    assert all(source.log.paths[0].is_relative_to(tmp_path / "spool") for source in finder.sources)
 
 
 def test_a_link_in_an_archive_is_not_followed(find, tmp_path):
@@ -114,9 +119,9 @@ def test_a_link_in_an_archive_is_not_followed(find, tmp_path):
         link = tarfile.TarInfo("log.xml")
         link.type, link.linkname = tarfile.SYMTYPE, str(RING)
         archive.addfile(link)
-    found = find(tmp_path / "logs")
-    assert found.sources == []
-    assert "holds no log" in found.failures[0][1]
+    finder = find(tmp_path / "logs")
+    assert finder.sources == []
+    assert "holds no log" in finder.failures[0][1]
 
 
 def test_a_folder_that_links_to_itself_ends(find, tmp_path):
@@ -131,10 +136,10 @@ def test_a_cut_archive_is_refused(find, tmp_path):
     assert "damaged" in find(path).failures[0][1]
 
 
-def test_an_otf2_archive_is_named_even_inside_a_folder(find, tmp_path):
+def test_a_damaged_otf2_file_is_reported_even_inside_a_folder(find, tmp_path):
     folder = pack("folder", tmp_path / "logs", {"traces.otf2": b"\x03B"})
     shutil.copy(RING, folder)
-    assert "OTF2" in find(folder).failures[0][1]
+    assert find(folder).failures[0][0].endswith("traces.otf2")
 
 
 @pytest.mark.parametrize("folder", ["4711", "slurm-4711", "Job_12", "4711.server", "2026-01-31"])
@@ -142,3 +147,23 @@ def test_a_job_number_is_not_a_code(find, tmp_path, folder):
     files = {f"{folder}/a": RING.read_bytes(), "104.milc/b": RING.read_bytes(), "cp2k/c": RING.read_bytes()}
     labels = labels_of(find(pack("folder", tmp_path / "logs", files)))
     assert labels == {"a": {}, "b": {"code": "104.milc"}, "c": {"code": "cp2k"}}
+
+
+def test_an_exact_column_of_a_sheet_beats_a_synonym(find, tmp_path):
+    finder = find(pack("folder", tmp_path / "logs", FILES | {"labels.csv": b"label,file,code\nfast,a.xml,ring\n"}))
+    assert labels_of(finder)["a"] == {"code": "ring"}
+
+
+@pytest.mark.parametrize("kind", ["folder", "zip"])
+def test_a_banner_is_reported_only_where_no_log_lies_beside_it(find, tmp_path, kind):
+    output = b"step\n" * 300_000 + b"##IPMv2.0.6########\n"
+    files = {"good/slurm-1.out": output, "good/a.xml": RING.read_bytes(), "bad/slurm-2.out": output}
+    finder = find(pack(kind, tmp_path / "logs", files))
+    assert [title.rsplit("/", 1)[1] for title, _ in finder.failures] == ["slurm-2.out"]
+    assert (len(finder.sources), finder.skipped) == (1, 1)
+
+
+def test_the_outputs_of_two_jobs_are_two_runs(find, tmp_path):
+    output = b"step\n" + (CASES / "misread" / "all-ranks.prof").read_bytes()
+    finder = find(pack("folder", tmp_path / "logs", {"slurm-1.out": output, "slurm-2.out": output}))
+    assert [formats.read(source.log).facts.ranks for source in finder.sources] == [8, 8]

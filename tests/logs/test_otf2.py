@@ -1,0 +1,198 @@
+"""OTF2 traces: two by Score-P, one by EZTrace, and small ones written here with known messages."""
+
+import gzip
+import importlib.util
+import itertools
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+from ipmviz.errors import InputError
+from ipmviz.logs import formats
+from ipmviz.logs.archives import Member, member_name
+from ipmviz.logs.reader import Log
+from ipmviz.logs.sources import Finder
+from tests.support import CASES, kinds_of, public, rows_of
+
+otf2 = pytest.importorskip("otf2")
+_otf2 = pytest.importorskip("_otf2")
+
+EZTRACE = CASES / "eztrace"
+HALVES = [[2, 0, 3, 900], [3, 1, 3, 900]]
+NO_ROOT = 2**32 - 1
+
+
+def log_in(path, spool=None):
+    finder = Finder(lambda: spool)
+    finder.add_paths([path])
+    assert finder.failures == []
+    (source,) = finder.sources
+    return source.log
+
+
+class Job:
+    """Four ranks on two hosts, with a clock of milliseconds."""
+
+    def __init__(self, trace):
+        self.trace, self.defined, self.clock = trace, trace.definitions, itertools.count(0, 10)
+        nodes = [self.defined.system_tree_node(f"host{i}", class_name="node") for i in range(2)]
+        self.processes = [self.defined.location_group(f"r{r}", system_tree_parent=nodes[r // 2]) for r in range(4)]
+        # The locations are defined in another order than the ranks.
+        self.masters = [self.defined.location("master", group=process) for process in self.processes[::-1]][::-1]
+        self.defined.group("all", otf2.GroupType.COMM_LOCATIONS, otf2.Paradigm.MPI, members=self.masters)
+        self.world = self.comm(0, 1, 2, 3)
+
+    def group(self, *ranks):
+        return self.defined.group(str(ranks), otf2.GroupType.COMM_GROUP, otf2.Paradigm.MPI, members=list(ranks))
+
+    def comm(self, *ranks):
+        return self.defined.comm(str(ranks), self.group(*ranks))
+
+    def call(self, who, name, *events):
+        """A call of 5 ms. Each event is the name of a method of OTF2's writer, and its arguments."""
+        writer = self.trace.event_writer_from_location(self.masters[who] if isinstance(who, int) else who)
+        time, region = next(self.clock), self.defined.region(name, paradigm=otf2.Paradigm.MPI)
+        writer.enter(time, region)
+        for event, *arguments in events:
+            getattr(writer, event)(time + 1, *arguments)
+        writer.leave(time + 5, region)
+
+
+@contextmanager
+def job_in(folder):
+    with otf2.writer.open(str(folder), timer_resolution=1000) as trace:
+        _otf2.Archive_SetCreator(trace.handle, "Score-P 9.0")
+        job = Job(trace)
+        for rank in range(4):
+            job.call(rank, "MPI_Init")
+        yield job
+
+
+def entries_of(run, call):
+    return run.entries.loc[run.entries["call"] == call, ["rank", "bytes", "peer", "count"]].to_numpy().tolist()
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("otf2") / "job"
+    with job_in(folder) as job:
+        world, half = job.world, job.comm(3, 1)
+        for _ in range(2):
+            job.call(3, "MPI_Send", ("mpi_send", 1, half, 0, 1001))
+        job.call(1, "MPI_Irecv", ("mpi_irecv_request", 7))
+        job.call(1, "MPI_Wait", ("mpi_irecv", 0, half, 0, 1001, 7))
+        thread = job.defined.location("worker", group=job.processes[2])
+        for sender in (2, thread):
+            job.call(sender, "MPI_Isend", ("mpi_isend", 0, world, 0, 10, 1))
+        job.call(0, "MPI_Sendrecv", ("mpi_send", 3, world, 0, 20), ("mpi_recv", 2, world, 0, 99))
+        job.call(0, "MPI_Startall", ("mpi_isend", 1, world, 0, 30, 1), ("mpi_isend", 2, world, 0, 40, 2))
+        between = job.defined.inter_comm("between", job.group(0, 1), job.group(3, 2))
+        job.call(1, "MPI_Ssend", ("mpi_send", 1, between, 0, 50))
+        job.call(2, "MPI_Ssend", ("mpi_send", 1, between, 0, 60))
+        window = job.defined.rma_win("window", half)
+        job.call(1, "MPI_Put", ("rma_put", window, 0, 70, 1))
+        job.call(3, "MPI_Get", ("rma_get", window, 1, 80, 2))
+        operation = otf2.CollectiveOp
+        job.call(3, "MPI_Bcast", ("mpi_collective_end", operation.BCAST, half, 0, 2 * 24, 24))
+        job.call(1, "MPI_Bcast", ("mpi_collective_end", operation.BCAST, half, 0, 0, 24))
+        job.call(0, "MPI_Allreduce", ("mpi_collective_end", operation.ALLREDUCE, world, NO_ROOT, 4 * 8, 4 * 8))
+        job.call(1, "MPI_Allreduce", ("mpi_collective_end", operation.ALLREDUCE, world, NO_ROOT, 3 * 8, 3 * 8))
+        job.call(0, "MPI_Ireduce", ("non_blocking_collective_request", 9))
+        job.call(0, "MPI_Wait", ("non_blocking_collective_complete", operation.REDUCE, world, 2, 16, 0, 9))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def run(written):
+    return formats.read(log_in(written))
+
+
+def test_messages_go_between_world_ranks_in_the_direction_of_the_data(run):
+    assert rows_of(run) == [
+        [0, 1, 1, 30],  # persistent
+        [0, 2, 1, 40],
+        [0, 3, 1, 20],
+        [1, 2, 1, 50],  # on the intercommunicator
+        [1, 3, 2, 150],  # a put, and the other rank's get
+        [2, 0, 2, 20],  # from two threads
+        [2, 1, 1, 60],
+        [3, 1, 2, 2002],
+    ]
+    assert run.warnings == ()
+
+
+def test_calls_have_their_sizes_roots_times_and_hosts(run):
+    assert entries_of(run, "MPI_Irecv") == [[1, 1001, 3, 1]]
+    assert entries_of(run, "MPI_Bcast") == [[1, 24, 3, 1], [3, 24, 3, 1]]
+    assert entries_of(run, "MPI_Allreduce") == [[0, 8, -1, 1], [1, 8, -1, 1]]
+    assert entries_of(run, "MPI_Ireduce") == [[0, 16, 2, 1]]
+    assert run.entries["seconds"].tolist() == pytest.approx((run.entries["count"] * 0.005).tolist())
+    assert run.tasks["host"].tolist() == ["host0", "host0", "host1", "host1"]
+    assert run.tasks["mpi"][3] == pytest.approx(4 * 0.005)
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"), [("ping-pong", (2, 2, 16, 8355840)), ("stencil4d", (32, 160, 512, 67108864))]
+)
+def test_traces_of_score_p(name, counts):
+    run = formats.read(log_in(public("any").parent / "otf2" / name))
+    rows = rows_of(run)
+    assert (run.facts.ranks, len(rows), sum(row[2] for row in rows), sum(row[3] for row in rows)) == counts
+    assert run.warnings == ()
+
+
+def test_a_trace_of_eztrace_and_the_messages_that_it_lacks():
+    told = []
+    run = formats.read(log_in(EZTRACE), lambda stage, done, total: told.append(done / total))
+    assert rows_of(run) == HALVES
+    assert [row[1:3] for row in entries_of(run, "MPI_Bcast")] == [[40, 2], [40, 3], [40, 2], [40, 3]]
+    assert (kinds_of(run), "MPI_Sendrecv" in run.warnings[0].message) == (["partial"], True)
+    assert told == sorted(told)
+    assert told[0] < told[-1] == 1
+
+
+def test_every_way_to_supply_a_trace_gives_the_same_run(tmp_path):
+    files = sorted(path for path in EZTRACE.rglob("*") if path.is_file())
+    members = [
+        Member(member_name(f"job/{file.relative_to(EZTRACE)}"), tmp_path / str(i)) for i, file in enumerate(files)
+    ]
+    for file, member in zip(files, members, strict=True):
+        member.path.write_bytes(gzip.compress(file.read_bytes()))
+    dropped = Finder(lambda: tmp_path)
+    dropped.add_uploads(members)
+    shutil.make_archive(tmp_path / "job", "gztar", EZTRACE)
+    paths = EZTRACE, EZTRACE / "eztrace_log.otf2", tmp_path / "job.tar.gz"
+    results = [formats.read_with_id(log) for log in (dropped.sources[0].log, *(log_in(p, tmp_path) for p in paths))]
+    assert [rows_of(run) for run, _ in results] == [HALVES] * 4
+    assert len({run_id for _, run_id in results}) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "kind"), [("0.evt", None, "partial"), ("0.def", None, "partial"), ("0.evt", 60, "truncated")]
+)
+def test_a_lost_file_makes_its_rank_unknown(written, run, tmp_path, name, length, kind):
+    file = shutil.copytree(written, tmp_path / "job") / "traces" / name
+    if length is None:
+        file.unlink()
+    else:
+        file.write_bytes(file.read_bytes()[:length])
+    damaged = formats.read(log_in(tmp_path / "job"))
+    assert (kinds_of(damaged), damaged.known.tolist()) == ([kind], [True, True, True, False])
+    assert [row for row in rows_of(damaged) if 3 not in row[:2]] == [row for row in rows_of(run) if 3 not in row[:2]]
+
+
+def test_damaged_definitions_and_a_lone_anchor_are_refused(written, tmp_path):
+    file = shutil.copytree(written, tmp_path / "job") / "traces.def"
+    file.write_bytes(file.read_bytes()[:100])
+    with pytest.raises(InputError, match="cannot read this trace"):
+        formats.read(log_in(tmp_path / "job"))
+    with pytest.raises(InputError, match="whole folder"):
+        formats.read(Log.of(written / "traces.otf2"))
+
+
+def test_without_the_package_the_refusal_names_the_extra(monkeypatch):
+    log = log_in(EZTRACE)
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(InputError, match="`otf2` extra"):
+        formats.read(log)
