@@ -24,13 +24,7 @@ _SUM_WORDS = [
     for colon in ("", ":")
 ]
 _CALL = re.compile(r"[A-Za-z@_][A-Za-z0-9@_ ]*(?:\(\))?")
-_NO_SUM_WORDS = [
-    spell(word) + colon
-    for word in ("total", "totals", "grand total", "subtotal", "sum")
-    for spell in (str.lower, str.upper, str.capitalize, str.title)
-    for colon in ("", ":")
-]
-_CALL = "is not the name of a call; give one such as MPI_Send"
+_NO_CALL = "is not the name of a call; give one such as MPI_Send"
 
 
 @dataclass(frozen=True)

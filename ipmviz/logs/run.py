@@ -1,5 +1,6 @@
 """One job's log, in columns. docs/python.md says what each column means."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -74,6 +75,16 @@ def table(name: str, columns: Mapping[str, Any] | None = None) -> pd.DataFrame:
     """The table `name` with its proper types. Numbers and text that a format lacks are NaN and empty."""
     columns = columns or {}
     rows = len(columns.get("rank", ()))
+    return _typed(name, columns, rows) if rows else _empty(name).copy(deep=False)
+
+
+@functools.cache
+def _empty(name: str) -> pd.DataFrame:
+    """Making a table takes longer than reading a small log, and most of a run's tables are empty."""
+    return _typed(name, {}, 0)
+
+
+def _typed(name: str, columns: Mapping[str, Any], rows: int) -> pd.DataFrame:
     typed = {}
     for column, dtype in COLUMNS[name].items():
         values = columns.get(column, [] if rows == 0 else "" if dtype in ("str", "category") else np.nan)
@@ -86,7 +97,7 @@ def table(name: str, columns: Mapping[str, Any] | None = None) -> pd.DataFrame:
 def _repeated(value: Any, dtype: str, rows: int) -> Any:
     """A column of one value, in next to no memory."""
     if dtype == "category":
-        return pd.Categorical.from_codes(np.zeros(rows, np.int8), pd.Index([value] if rows else [], dtype="str"))
+        return pd.Categorical.from_codes(np.zeros(rows, np.int8), pd.Index([value], dtype="str"))
     return np.broadcast_to(np.array(value, dtype), rows)
 
 

@@ -194,9 +194,9 @@ def _holds_a_row(cell: str, delimiter: str, width: int) -> bool:
 
 
 def is_remark(cells: Iterable[str]) -> bool:
-    """Whether a row is empty, a comment of one cell, or the fence around a table that was copied from Markdown."""
+    """Whether a row is empty, a comment in words, or the fence around a table that was copied from Markdown."""
     filled = [cell for cell in cells if cell]
-    return not filled or (len(filled) == 1 and filled[0].startswith(("#", "```")))
+    return not filled or (filled[0].startswith(("#", "```")) and sum(cell[-1].isdigit() for cell in filled) < 2)
 
 
 def write_csv(table: pd.DataFrame) -> str:

@@ -42,7 +42,7 @@ def agree(texts):
     assert not general.damaged
     assert [fast.calls[i] for i in fast.call] == [general.calls[i] for i in general.call]
     for column in ("task", "bytes", "orank", "region", "count", "times"):
-        np.testing.assert_array_equal(getattr(fast, column), getattr(general, column))
+        assert np.array_equal(getattr(fast, column), getattr(general, column), equal_nan=True), column
     return True
 
 
@@ -57,10 +57,10 @@ def test_the_fast_path_takes_ipms_own_shapes_and_agrees_with_the_general_one():
 
 
 def test_the_fast_path_never_accepts_what_the_general_one_reads_otherwise():
-    taken = 0
+    taken, shapes = 0, [bodies(random.Random(seed)) for seed in range(150)]
     for seed in range(1500):
         rng = random.Random(seed)
-        texts = bodies(rng)
+        texts = [*shapes[seed % len(shapes)]]
         task = rng.randrange(len(texts))
         texts[task] = mutated(texts[task], rng)
         taken += agree(texts)
@@ -92,7 +92,9 @@ def test_damage_loses_no_rank_silently_and_spares_the_others(read, name):
         warned += bool(run.warnings)
         assert run.known.all() or run.warnings, seed
         # A changed digit cannot be noticed, but it changes one rank's row at most, or two if it is in a rank.
-        assert len({row[0] for row in whole if row not in rows_of(run)}) <= 2 or run.warnings, seed
+        if not run.warnings:
+            rows = rows_of(run)
+            assert len({row[0] for row in whole if row not in rows}) <= 2, seed
     assert warned > 8
 
 
