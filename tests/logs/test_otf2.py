@@ -21,6 +21,7 @@ _otf2 = pytest.importorskip("_otf2")
 EZTRACE = CASES / "eztrace"
 HALVES = [[2, 0, 3, 900], [3, 1, 3, 900]]
 NO_ROOT = 2**32 - 1
+WRITE_COMM = _otf2.GlobalDefWriter_WriteComm
 
 
 def log_in(path, spool=None):
@@ -41,6 +42,7 @@ class Job:
         # The locations are defined in another order than the ranks.
         self.masters = [self.defined.location("master", group=process) for process in self.processes[::-1]][::-1]
         self.defined.group("all", otf2.GroupType.COMM_LOCATIONS, otf2.Paradigm.MPI, members=self.masters)
+        self.remote_groups = {}
         self.world = self.comm(0, 1, 2, 3)
 
     def group(self, *ranks):
@@ -48,6 +50,18 @@ class Job:
 
     def comm(self, *ranks):
         return self.defined.comm(str(ranks), self.group(*ranks))
+
+    def intercomm(self, first, second):
+        """The package's own class for these is broken, so `write_comm` writes this one as an intercommunicator."""
+        comm = self.defined.comm("between", first)
+        self.remote_groups[comm._ref] = second._ref
+        return comm
+
+    def write_comm(self, writer, comm, name, group, *rest):
+        if comm in self.remote_groups:
+            _otf2.GlobalDefWriter_WriteInterComm(writer, comm, name, group, self.remote_groups[comm], *rest)
+        else:
+            WRITE_COMM(writer, comm, name, group, *rest)
 
     def call(self, who, name, *events):
         """A call of 5 ms. Each event is the name of a method of OTF2's writer, and its arguments."""
@@ -61,9 +75,10 @@ class Job:
 
 @contextmanager
 def job_in(folder):
-    with otf2.writer.open(str(folder), timer_resolution=1000) as trace:
+    with pytest.MonkeyPatch.context() as patch, otf2.writer.open(str(folder), timer_resolution=1000) as trace:
         _otf2.Archive_SetCreator(trace.handle, "Score-P 9.0")
         job = Job(trace)
+        patch.setattr(_otf2, "GlobalDefWriter_WriteComm", job.write_comm)
         for rank in range(4):
             job.call(rank, "MPI_Init")
         yield job
@@ -87,7 +102,7 @@ def written(tmp_path_factory):
             job.call(sender, "MPI_Isend", ("mpi_isend", 0, world, 0, 10, 1))
         job.call(0, "MPI_Sendrecv", ("mpi_send", 3, world, 0, 20), ("mpi_recv", 2, world, 0, 99))
         job.call(0, "MPI_Startall", ("mpi_isend", 1, world, 0, 30, 1), ("mpi_isend", 2, world, 0, 40, 2))
-        between = job.defined.inter_comm("between", job.group(0, 1), job.group(3, 2))
+        between = job.intercomm(job.group(0, 1), job.group(3, 2))
         job.call(1, "MPI_Ssend", ("mpi_send", 1, between, 0, 50))
         job.call(2, "MPI_Ssend", ("mpi_send", 1, between, 0, 60))
         window = job.defined.rma_win("window", half)
