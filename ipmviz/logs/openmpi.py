@@ -44,6 +44,7 @@ class _File:
     starts: int = 0
     ends: int = 0
     garbled: int = 0
+    cut: bool = False  # whether its compressed stream ended early
 
 
 def recognises(content: Content) -> bool:
@@ -99,6 +100,7 @@ def _read_file(content: Content) -> _File:
         file.garbled += _FRAGMENT.search(line) is not None
         if world := _WORLD.search(line):
             file.world = max(file.world, world[1].count(b",") + 1)
+    file.cut = content.cut
     if file.ends >= max(file.starts, len(file.ranks), 1):
         file.finished |= file.ranks
     if file.starts == 1 and (stray or file.garbled or len(file.finished) > 1):  # one rank's file, damaged
@@ -159,6 +161,9 @@ def _warnings(files: list[_File], known: int, ranks: int) -> tuple[LogWarning, .
             "every rank's .prof file, or all of the job's output."
         )
         warnings.append(LogWarning(WarningKind.TRUNCATED if cut else WarningKind.PARTIAL, message))
+    elif any(file.cut for file in files):
+        message = "A compressed file is cut off, so the job may have had more ranks than are shown; copy it again."
+        warnings.append(LogWarning(WarningKind.TRUNCATED, message))
     if garbled:
         message = (
             f"The matrix may lack the traffic of {plural(garbled, 'garbled line')}; with "

@@ -115,10 +115,10 @@ def _lay_out(opened: OpenLog, folder: Path) -> Path:
 def _reports(anchor: Path, progress: Progress) -> Reports:
     reports: Reports = defaultdict(list)
     for kind, fields in _from_worker(anchor):
-        if kind == "progress":
-            progress("Reading the trace", fields["events"], reports["trace"][0]["events"])
-        else:
+        if kind != "progress":
             reports[kind].append(fields)
+        elif total := reports["trace"][0]["events"]:
+            progress("Reading the trace", fields["events"], total)
     return reports
 
 
