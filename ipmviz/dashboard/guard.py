@@ -64,6 +64,8 @@ class Guard:
         # Some proxies strip the prefix and some pass it on.
         # The server has already undone the path's %-escapes, and gives its bytes as Latin-1.
         path, prefix = environ.get("PATH_INFO", ""), unquote(self._access.prefix, "latin-1")
+        if f"{path}/".startswith(self._access.prefix):  # jupyter-server-proxy escapes a prefix a second time
+            prefix = self._access.prefix
         if f"{path}/".startswith(prefix):
             environ["PATH_INFO"] = "/" + path[len(prefix) :]
         environ[_SLASH_MISSING] = prefix != "/" and f"{path}/" == prefix

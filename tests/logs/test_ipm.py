@@ -6,9 +6,9 @@ import re
 import numpy as np
 import pytest
 
+from ipmviz.analysis.features import rounded
 from ipmviz.analysis.filters import Filter
 from ipmviz.analysis.matrix import Traffic
-from ipmviz.analysis.features import rounded
 from ipmviz.errors import InputError
 from ipmviz.logs.calls import Kind
 from ipmviz.logs.run import Capability

@@ -24,7 +24,7 @@ def test_too_many_ranks(read):
         read(RING.read_bytes().replace(b'mpi_size="4"', b'mpi_size="2000000000"'))
 
 
-@pytest.mark.parametrize(("line", "search"), [(b"not a log\n", False), (bytes(range(10)), True)])
+@pytest.mark.parametrize(("line", "search"), [(b"not a log\n", False), (b"\0\0\0\0data", True)])
 def test_a_file_that_cannot_be_a_jobs_output_is_refused_from_its_first_bytes(line, search):
     file = io.BufferedReader(io.BytesIO(line * MIB))
     with pytest.raises(InputError, match="not a log"):

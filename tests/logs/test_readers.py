@@ -16,6 +16,7 @@ from ipmviz.logs.sources import Finder
 from tests.support import CASES, rows_of
 
 EXAMPLES = {
+    "recorded": "pair.recorded",
     "ipm": "ring.ipm.xml",
     "openmpi": "misread/openmpi-put",
     "openmpi-joined": "openmpi-more/tagged.out",
