@@ -25,7 +25,7 @@ _NAMES = {
         "count",
         "msgs repeat repeats repeatcount calls nmessages nummessages messagecount msgcount",
     ),
-    "seconds": ("seconds", "totaltime duration", "time"),
+    "seconds": ("seconds", "totaltime", "time"),
 }
 ROLES = tuple(_NAMES)
 _PLACES = {

@@ -108,7 +108,7 @@ def _block(rows: sheets.Rows, layout: sheets.Layout, unit: str) -> _Block:
     filled[[row for row, cell in enumerate(left) if _is_word(cell)]] = False
     filled[[column * height for column, cell in enumerate(top) if _is_word(cell)]] = False
     column, row = np.divmod(np.flatnonzero(filled).astype(np.int32), max(height, 1))
-    cells = numerals.Cells(text.filter(pa.array(filled)), rows.lines[row], "value", layout.delimiter)
+    cells = numerals.Cells(text.filter(pa.array(filled)), rows.lines[row], "value", layout.delimiter, not unit)
     values = _values(cells, unit)
     wanted = values != 0
     if (missing := np.isnan(values)).any():  # a cell of spaces is as good as an empty one
@@ -149,6 +149,11 @@ def _take_off_labels(cells: dict[str, np.ndarray], blocks: list[_Block], delimit
     width = int(cells["column"].max(initial=-1)) + 1
     while len(first_row) > max(width, len(lines)) and not first_row[-1]:
         first_row = first_row[:-1]
+    if len(first_row) < len(blocks[0].top) and (gaps := np.diff(lines) > 1).any():
+        raise InputError(
+            f"Line {lines[gaps.argmax()] + 1} and the last column are empty, which may mean an idle rank; write 0 in "
+            "empty cells, or remove that line."
+        )
     if not first_row or not len(lines):
         raise InputError("The table has no rows; export it again.")
     top, left = _label_margins(first_row, first_column)

@@ -121,14 +121,16 @@ def _block(rows: sheets.Rows, sheet: Sheet) -> _Block:
 
 
 def _data_rows(rows: sheets.Rows, sheet: Sheet) -> tuple[sheets.Rows, list[int]]:
-    """A row whose sender is a number is data, unless it is commented out or calls itself a total."""
+    """A row whose sender is a number is data, unless it is commented out or is a total at the end."""
     sender = rows.columns[sheet.columns["sender"]]
     odd = pc.invert(pc.ascii_is_decimal(sender))
     if pc.any(odd).as_py():
         odd = pc.invert(pc.match_substring_regex(sender, r"^\s*[-+]?[0-9]"))
     odd = pc.or_(odd, pc.starts_with(rows.columns[0], "#"))
     if sheet.columns["sender"] > 0:
-        odd = pc.or_(odd, pc.is_in(rows.columns[0], pa.array(_SUM_WORDS)))
+        named = pc.is_in(rows.columns[0], pa.array(_SUM_WORDS))
+        if pc.sum(named).as_py() == 1 and pc.any(named[-3:]).as_py():  # or else the word names a host or a phase
+            odd = pc.or_(odd, named)
     unwanted, skipped = np.zeros(len(rows.lines), bool), []
     for row in pc.indices_nonzero(odd).to_pylist():
         cells = rows.cells(row)

@@ -26,7 +26,7 @@ _RECORDS = {
 }
 # No job runs for three years, and every time stamp since 1973 is larger.
 _LONGEST_SECONDS = 1e8
-_DIRECTION = re.compile(r"(?:recv|receiv|rx|in$|incoming).*", re.I)
+_DIRECTION = re.compile(r"i?recv|receive[ds]?|rx|in|incoming", re.I)
 _GETS = (
     "In a row of MPI_Get the first rank is taken as the caller, so the data count from the second rank to the first."
 )
@@ -76,6 +76,8 @@ def read(opened: OpenLog) -> Run:
     names = {role: sheet.header[place] if sheet.header else role for role, place in sheet.columns.items()}
     about_times = _settle_times(values.columns, names.get("seconds", ""), sheet.doubtful_times)
     size_name = sheets.plain_name(names.get("bytes", ""))
+    if size_name == "size" and "bytes" in values.columns and "bytes" not in _chosen_roles(options):
+        _check_size(values.columns, names["bytes"])
     if "call" in values.columns:
         run = _run_of_entries(values, size_name)
     elif size_name in csv_columns.WITHOUT_UNIT and len(values.columns) == 3:
@@ -97,11 +99,27 @@ def _sheet(head: bytes, options: Options) -> Sheet:
     if not has_header:
         return Sheet(layout.delimiter, layout.line, (), {role: place for place, role in enumerate(_PAPER_ORDER)})
     columns = csv_columns.columns_of(layout.cells, options.columns)
-    chosen = {csv_columns.role_of(role) for role, _ in options.columns}
+    chosen = _chosen_roles(options)
     if "call" not in columns and "call" not in chosen:
         _check_only_sends(head, layout)
     called_time = "seconds" in columns and sheets.plain_name(layout.cells[columns["seconds"]]) == "time"
     return Sheet(layout.delimiter, layout.line + 1, layout.cells, columns, called_time and "seconds" not in chosen)
+
+
+def _chosen_roles(options: Options) -> set[str]:
+    return {csv_columns.role_of(role) for role, _ in options.columns}
+
+
+def _ranks(columns: dict[str, np.ndarray]) -> int:
+    return int(max(columns["sender"].max(), columns["receiver"].max())) + 1
+
+
+def _check_size(columns: dict[str, np.ndarray], name: str) -> None:
+    if (columns["bytes"] == _ranks(columns)).all():
+        raise InputError(
+            f"The column {name!r} always equals the number of ranks, so it may be the communicator's size; name the "
+            "column of bytes with --column bytes=NAME."
+        )
 
 
 def _check_only_sends(head: bytes, header: sheets.Layout) -> None:
@@ -111,7 +129,7 @@ def _check_only_sends(head: bytes, header: sheets.Layout) -> None:
         if sum(map(str.isdigit, cells)) < 2:
             continue
         for name, cell in zip(header.cells, cells, strict=False):
-            kind = calls.kind_of(calls.standard_name(cell))
+            kind = calls.kind_of(calls.standard_name(cell)) if "mpi" in cell.casefold() else Kind.OTHER
             if (kind in calls.COMMUNICATION and kind not in (Kind.SEND, Kind.PUT)) or _DIRECTION.fullmatch(cell):
                 raise InputError(
                     f"The column {name!r} holds {cell[:40]!r}, so some rows may not be sends; use "
@@ -157,13 +175,13 @@ def _is_summary(columns: dict[str, np.ndarray]) -> bool:
 
 
 def _run(format: str, columns: dict[str, np.ndarray], entries: pd.DataFrame) -> Run:
-    ranks = int(max(columns["sender"].max(), columns["receiver"].max())) + 1
+    ranks = _ranks(columns)
     records = frozenset(capability for role in columns for capability in _RECORDS.get(role, ()))
     return Run(Facts(format, ranks, records), entries, table("tasks", {"rank": np.arange(ranks), "detailed": True}))
 
 
 def _run_without_unit(columns: dict[str, np.ndarray], unit: str) -> Run:
-    ranks = int(max(columns["sender"].max(), columns["receiver"].max())) + 1
+    ranks = _ranks(columns)
     sent = columns["bytes"] > 0
     sender, receiver, values = (columns.pop(role)[sent] for role in ("sender", "receiver", "bytes"))
     return square.run_of_values("CSV edge list", ranks, sender, receiver, values, unit)

@@ -16,7 +16,7 @@ _MISSING = ("", "nan", "na", "n/a")  # as NumPy, R and people write a value that
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _GROUPED = r"-?[1-9][0-9]{0,2}(?:%s[0-9]{3})+"
 _SPACERS = "[ '’\u00a0\u202f]"
-_TWO_WAYS = "can be read in two ways; save it without thousands separators or decimals"
+_TWO_WAYS = "can be read in two ways; save it without thousands separators, and whole numbers without decimals"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Cells:
     lines: np.ndarray
     what: str
     delimiter: str
+    unit_assumed: bool = False  # then `1.024` may be seconds, although bytes are whole
 
     def refuse(self, wrong: np.ndarray | pd.Series, why: str) -> None:
         if wrong.any():
@@ -105,6 +106,8 @@ def _without_thousands(text: pd.Series, cells: Cells, mark: str, other: str, who
     certain = (text[grouped].str.count("[.,]") > 1).any() or mark == cells.delimiter
     if not certain and not whole:
         certain = not as_decimal and text.str.fullmatch(rf"-?[0-9]+{re.escape(other)}[0-9]+").any()
+        if not certain and not as_decimal and mark == "," and cells.delimiter != ";":
+            cells.refuse(grouped, _TWO_WAYS)
         if not certain:
             return text
     if not certain:
@@ -112,6 +115,8 @@ def _without_thousands(text: pd.Series, cells: Cells, mark: str, other: str, who
         unusual = mark == "." and cells.delimiter in ", "
         if as_decimal:
             return text
+        if cells.unit_assumed:
+            cells.refuse(grouped, "can be read in two ways; give the --unit, or save it without thousands separators")
         if unusual or text[grouped].str.endswith("000").all():
             cells.refuse(grouped, _TWO_WAYS)
     if as_decimal:

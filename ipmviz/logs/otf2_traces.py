@@ -148,7 +148,7 @@ def _table(name: str, ranks: list[dict[str, Any]], columns: tuple[str, ...]) -> 
     rows["bytes"] = rows["bytes"].astype(float)
     if (rows["bytes"] > limits.VALUE).any():
         raise InputError("The trace holds a message of an impossible size, so it is damaged; copy it again.")
-    if name == "entries":  # EZTrace gives every collective a root
+    if name == "entries":  # a writer may give a root even to a collective that has none
         rows["peer"] = rows["peer"].mask(calls.of_kind(rows["call"], calls.Kind.COLLECTIVE), NO_PEER)
     return table(name, {**rows, "region": NO_REGION})
 

@@ -110,17 +110,17 @@ def _blocks(chunks: Iterable[bytes], first_line: int) -> Iterator[tuple[int, byt
 
 
 def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    rest = b""
+    block = rest = b""
     for chunk in (whole[i : i + BLOCK_BYTES] for whole in chunks for i in range(0, len(whole), BLOCK_BYTES)):
+        yield block  # one behind, so that the last line is in a block with those before it
         data = rest + chunk
         end = _after_last_line(data, len(data) - 1)
         quote = data.rfind(b'"', max(0, end - 2**16), end)
         if quote >= 0 and data.count(b'"', 0, end) % 2:  # a cell in quotes goes on in the next line
             end = _after_last_line(data, quote)
-        rest = data[end:]
+        block, rest = data[:end], data[end:]
         limits.check_line(len(rest))
-        yield data[:end]
-    yield rest if rest.endswith((b"\n", b"\r")) or not rest else rest + b"\n"
+    yield block + (rest if rest.endswith((b"\n", b"\r")) or not rest else rest + b"\n")
 
 
 def _after_last_line(data: bytes, before: int) -> int:

@@ -71,6 +71,8 @@ def test_a_missing_value_is_not_zero(read):
         ("1,2,3\n4,5,6\n7,8\n", "not a square"),
         ("0,5,0\n0,0,-7\n9,0,0\n", "line 2.*negative"),
         ("0,5,0\nx1,0,7\n9,0,0\n", "line 2.*not a number"),
+        ("0;1,250\n2,125;0\n", "two ways; give the --unit"),
+        ("0,5,\n,,\n1,,\n", "idle rank"),
         ("0,0.5\n0.25,0\n", "--unit seconds"),
         ("src,2,5,7\n2,0,1,0\n5,0,0,1\n7,1,0,0\n", "labels"),
         ("receiver,0,1\n0,0,1\n1,2,0\n", "rows are receivers"),
@@ -105,7 +107,7 @@ def test_a_unit_that_does_not_fit_is_refused(tmp_path):
     timed = formats.read(Log((tmp_path / "log",), ("log",), Options(unit="seconds")))
     assert cells_of(timed, "seconds") == [[0, 1, 1.5], [1, 0, 0.25]]
     for run, unit, message in [
-        (timed, "messages", "1.5 is not"),
+        (timed, "messages", "not a whole number"),
         (timed, "feet", "not known"),
         (load(RING), "bytes", "says"),
     ]:

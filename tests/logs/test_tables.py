@@ -49,6 +49,7 @@ def test_the_papers_five_columns(read, header):
         ",sender,receiver,messages,bytes,seconds\n0,0.0,1.0,2.0,2048.0,NA\n1,2.0,0.0,3.0,1.234567e6,NA\n",
         'Report\n\nsender,receiver,messages,bytes,note\n0,1,2,2048,"two\nlines"\n2,0,3,1234567,5" disk\n',
         "host,sender,receiver,count,bytes\ntotalview,0,1,2,2048\nsum-node,2,0,3,1234567\n",
+        "phase,sender,receiver,count,bytes,host\ntotal,0,1,2,2048,rx01\ntotal,2,0,3,1234567,gather\n",
         "rank,size,source,dest,count,messages,bytes\n7,8,0,1,256,2,2048\n7,8,2,0,1,3,1234567\n",
     ],
 )
@@ -92,6 +93,8 @@ def test_no_row_is_left_out_without_a_counted_warning(read, text, lines):
         ("sender,receiver,bytes\n0,99999999,5\n", "over the limit"),
         ("rank,src,dst,bytes\n0,1,2,5\n", "'rank' and 'src'.*--column sender=NAME"),
         ("src,dst,bytes,bytes\n0,1,2,5\n", "'bytes' and 'bytes'"),
+        ("rank,size,peer,count\n0,2,1,100\n1,2,0,100\n", "communicator's size"),
+        ("src\tdst\tbytes\tseconds\n0\t1\t5\t1,500\n", "two ways"),
         ("src,dst,traffic\n0,1,5\n", "--column bytes=NAME"),
         ("rank,peer,op,bytes\n0,1,send,5\n1,0,recv,5\n", "--column call=op"),
     ],
@@ -138,7 +141,7 @@ def test_a_time_stamp_is_never_a_duration(read, name, times):
 
 def test_durations(read, read_as):
     assert seconds_of(read("src,dst,count,bytes,time\n0,1,2,64,0.5\n1,0,2,64,0.25\n")) == [0.5, 0.25]
-    assert seconds_of(read("time;src;dst;bytes;duration\n1;0;1;64;0,5\n")) == [0.5]
+    assert seconds_of(read("time;src;dst;bytes;seconds\n1;0;1;64;0,5\n")) == [0.5]
     assert seconds_of(read_as("src,dst,bytes,time\n0,1,64,0.5\n", seconds="time")) == [0.5]
     np.testing.assert_equal(
         seconds_of(read("src,dst,bytes,seconds\n0,1,8,n/a\n1,0,8,2\n1,2,8,\n")), [np.nan, 2, np.nan]
