@@ -23,6 +23,7 @@ GETS = (
     "Open MPI also counts each get as an empty put. Those are taken off, so the messages of a pair are too few if "
     "it mixes puts with atomic fetches."
 )
+EMPTY = "Open MPI's monitoring does not record persistent requests, so the program may still have sent messages."
 START, LAST_SECTION = b"# POINT TO POINT", b"# COLLECTIVES"
 
 # In a job's output a line may follow a launcher's tag, or the unfinished line of another rank.
@@ -72,6 +73,8 @@ def read(opened: OpenLog) -> Run:
     ranks = limits.check_ranks(max(stated, started, max(known) + 1, int(rows[:, 2].max(initial=0)) + 1))
     own, inside, logical, puts, gets = (lines[(lines["letter"] == kind) & (lines["count"] > 0)] for kind in b"EICSR")
     caption = sentences(MIXED if _is_mixed(own, inside, logical) else "", GETS if _overlap(puts, gets) else "")
+    if own.empty and puts.empty and gets.empty:
+        caption = EMPTY
     records = frozenset({Capability.MESSAGES, Capability.BYTES, Capability.EXACT_SIZES})
     return Run(
         Facts("Open MPI monitoring", ranks, records, caption=caption),

@@ -74,3 +74,7 @@ def test_a_garbled_line_is_counted(read):
 def test_two_runs_in_one_file_are_refused(read):
     with pytest.raises(InputError, match="more than one run"):
         read(JOINED * 2)
+
+
+def test_an_empty_matrix_says_what_is_not_recorded():
+    assert "persistent requests" in run_in(CASES / "misread" / "openmpi-persistent").facts.caption
