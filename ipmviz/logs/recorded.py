@@ -212,7 +212,7 @@ def _facts(head: bytes) -> Facts:
     lines = head.split(b"\n")
     if len(lines) < 3:
         raise InputError("The log ends before its first whole rank; copy it again from where the job wrote it.")
-    if start is None:
+    if start is None or len(lines) > 3:
         raise InputError(DAMAGED)
     job = _fields(lines[1], "job")
     started = _optional(job, "started")

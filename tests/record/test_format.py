@@ -100,6 +100,7 @@ def test_a_cut_keeps_exactly_the_whole_ranks(read):
         (b"MPI_Get", b"<b>"),
         (b"MPI_Get", b"MPI_\xff"),
         (b"call MPI_Get", b"lost MPI_Get"),
+        (b"task rank=0", b"tusk rank=0"),
         (b"rank=1", b"rank=0"),
         (b"rank=2", b"rank=3"),
         (b"parent=1", b"parent=2"),
