@@ -76,7 +76,8 @@ def read(opened: OpenLog) -> Run:
         raise InputError("The compressed table is cut off; copy or export it again.")
     cells = {name: np.frombuffer(buffers.pop(name), kind) for name, kind in _TYPES.items()}
     ranks, caption = _take_off_labels(cells, blocks, layout.delimiter)
-    unknown = np.isnan(cells["value"])
+    pa.default_memory_pool().release_unused()
+    unknown = np.flatnonzero(np.isnan(cells["value"]))
     unknown_rows = np.bincount(cells["row"][unknown], minlength=ranks)
     _keep(cells, cells["value"] > 0)
     run = square.run_of_values("CSV matrix", ranks, cells["row"], cells["column"], cells["value"], unit)
@@ -85,7 +86,7 @@ def read(opened: OpenLog) -> Run:
         run,
         facts=replace(run.facts, caption=caption),
         tasks=run.tasks.assign(detailed=unknown_rows < ranks),
-        warnings=run.warnings + _without_value(int(unknown.sum())) + checks.skipped_rows(skipped),
+        warnings=run.warnings + _without_value(len(unknown)) + checks.skipped_rows(skipped),
     )
 
 
@@ -170,7 +171,8 @@ def _take_off_labels(cells: dict[str, np.ndarray], blocks: list[_Block], delimit
     numerals.Cells(text, np.array([line for _, line in margins]), "value", delimiter).refuse(
         np.array([_is_word(cell) for cell, _ in margins]), "is not a number; correct that line"
     )
-    _keep(cells, (cells["row"] >= top) & (cells["column"] >= left))
+    if top or left:
+        _keep(cells, (cells["row"] >= top) & (cells["column"] >= left))
     cells["row"] -= top
     cells["column"] -= left
     labels = first_row[left:] if top else first_column if left else []

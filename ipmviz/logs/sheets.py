@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 DELIMITERS = (",", ";", "\t", "|", " ")
 TITLE_LINES = 30
-BLOCK_BYTES = 2**20  # a block takes some twenty times its size while it is parsed
+BLOCK_BYTES = 2**21  # a block takes some twenty times its size while it is parsed
 
 _THREADS = min(4, os.cpu_count() or 1)
 _BRACKETS = re.compile(r"\((.*?)\)|\[(.*?)\]")
