@@ -9,13 +9,11 @@ import pandas as pd
 import pytest
 
 from ipmviz.cli import main
-from ipmviz.logs import formats
-from ipmviz.logs.reader import Log
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding
 from ipmviz.workspace.workspace import Workspace
 from tests.servers import serving
-from tests.support import SAMPLES
+from tests.support import SAMPLES, linked_copy, read_bytes
 
 FEW_CODES = ["cloverleaf", "comd", "lulesh", "npb_ft", "phyml"]
 
@@ -29,49 +27,76 @@ def workspace(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def samples(tmp_path_factory):
+def shared(tmp_path_factory):
+    """A folder that `fill` fills once for all the workers."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def shared(name, fill):
+        with (base / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (base / f"{name}.done").exists():
+                fill(base / name)
+                (base / f"{name}.done").touch()
+        return base / name
+
+    return shared
+
+
+@pytest.fixture(scope="session")
+def samples(shared):
     """A workspace with all the samples. Tests that change a library use `own_samples`."""
-    folder = tmp_path_factory.getbasetemp()
-    if "PYTEST_XDIST_WORKER" in os.environ:
-        folder = folder.parent  # one for all the workers
-    loaded = Workspace.at(folder / "samples")
-    with (folder / "samples.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        adding.load_samples(loaded, Pool())
-    return loaded
+    return Workspace.at(shared("samples", lambda folder: adding.load_samples(Workspace.at(folder), Pool())))
 
 
 @pytest.fixture
 def own_samples(samples, workspace):
-    # Links will do: the library never writes a file in place.
-    shutil.copytree(samples.library_folder, workspace.library_folder, copy_function=os.link)
+    linked_copy(samples.library_folder, workspace.library_folder)
     return workspace
 
 
 @pytest.fixture(scope="session")
-def few_codes(tmp_path_factory):
+def few_codes(shared):
     """A labelled folder with the smallest two runs of each input of five codes."""
-    folder = tmp_path_factory.mktemp("few-codes")
-    labels = pd.read_csv(SAMPLES / "labels.csv")
-    labels["ranks"] = labels["file"].str.extract(r"np(\d+)").astype(int)
-    labels = labels[labels["code"].isin(FEW_CODES)].sort_values("ranks").groupby(["code", "input"]).head(2)
-    for name in labels["file"]:
-        (folder / name).parent.mkdir(exist_ok=True)
-        shutil.copy(SAMPLES / name, folder / name)
-    labels.to_csv(folder / "labels.csv", index=False)
-    return folder
+
+    def fill(folder):
+        labels = pd.read_csv(SAMPLES / "labels.csv")
+        labels["ranks"] = labels["file"].str.extract(r"np(\d+)").astype(int)
+        labels = labels[labels["code"].isin(FEW_CODES)].sort_values("ranks").groupby(["code", "input"]).head(2)
+        for name in labels["file"]:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(SAMPLES / name, folder / name)
+        labels.to_csv(folder / "labels.csv", index=False)
+
+    return shared("few-codes", fill)
+
+
+@pytest.fixture(scope="session")
+def few_runs(shared, few_codes):
+    """A workspace whose library holds `few_codes`, and takes no samples."""
+
+    def fill(folder):
+        adding.add_paths(Workspace.at(folder), [few_codes], Pool(1))
+        Workspace.at(folder).library.set(adding.SAMPLES_LOADED, True)
+
+    return Workspace.at(shared("few-runs", fill))
 
 
 @pytest.fixture
-def read(tmp_path):
-    """Read bytes or text as a log."""
+def own_few_runs(few_runs, workspace):
+    linked_copy(few_runs.library_folder, workspace.library_folder)
+    return workspace
 
-    def read(content):
-        path = tmp_path / "log"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return formats.read(Log.of(path))
 
-    return read
+@pytest.fixture
+def with_few_codes_read(few_runs, workspace):
+    """The test's workspace has read the folder `few_codes` before, without adding it."""
+    linked_copy(few_runs.library_folder, workspace.cache_folder / "folders")
+
+
+@pytest.fixture
+def read():
+    return read_bytes
 
 
 @pytest.fixture

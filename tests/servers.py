@@ -32,7 +32,7 @@ def running(words, **options):
 
 
 @contextmanager
-def serving(*words, program=(*IPMVIZ, "serve")):
-    with running([*program, "--port", "0", "--no-browser", *words], stdout=subprocess.PIPE) as process:
+def serving(*words, program=(*IPMVIZ, "serve"), **options):
+    with running([*program, "--port", "0", "--no-browser", *words], stdout=subprocess.PIPE, **options) as process:
         line = next(line for line in process.stdout if "serving" in line)
         yield Server(re.search(r"http://\S+", line)[0])

@@ -3,8 +3,13 @@
 import functools
 import lzma
 import os
+import resource
+import shutil
+import signal
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -33,8 +38,12 @@ def sample(name):
     return SAMPLES / name.split("-")[0] / f"{name}.ipm.xml.xz"
 
 
+def unpacked_bytes(path):
+    return lzma.decompress(path.read_bytes())
+
+
 def sample_bytes(name):
-    return lzma.decompress(sample(name).read_bytes())
+    return unpacked_bytes(sample(name))
 
 
 def public(name):
@@ -46,6 +55,26 @@ def public(name):
 @functools.lru_cache(64)
 def load(path):
     return formats.read(Log.of(path))
+
+
+def read_bytes(content):
+    """Read bytes or text as a log."""
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.flush()
+        return formats.read(Log.of(Path(file.name)))
+
+
+def linked_copy(library, target):
+    """Links will do, since a library never writes a file in place."""
+    shutil.copytree(library, target, copy_function=os.link, ignore=shutil.ignore_patterns(".*"))
+
+
+def wait_until(condition):
+    end = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.01)
 
 
 def rows_of(run, filter=EVERYTHING):
@@ -70,6 +99,12 @@ def matrix_of(dense, known=None):
     sender, receiver = np.nonzero(dense)
     pairs = {"sender": sender, "receiver": receiver, "messages": 1, "bytes": dense[sender, receiver], "seconds": 0.0}
     return Matrix(pd.DataFrame(pairs), np.ones(len(dense), bool) if known is None else known)
+
+
+def small_disk():
+    """For `preexec_fn`: no file can grow past 8 KiB."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
 
 
 def command(*words, **options):

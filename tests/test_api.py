@@ -3,7 +3,7 @@ import plotly.graph_objects as go
 import pytest
 
 import ipmviz
-from tests.support import CASES, RING, RING_MATRIX, case, sample
+from tests.support import CASES, RING, RING_MATRIX, ROOT, case, sample
 
 
 def test_the_public_names():
@@ -63,8 +63,35 @@ def test_som():
     assert (len(panels["Map"].data), len(panels["Hits"].data)) == (6, 2)
 
 
-def test_evaluate_and_identify(few_codes):
+def test_evaluate_and_identify(few_codes, with_few_codes_read):
     panels = ipmviz.evaluate(few_codes, method=["tan", "forest"])
     assert panels["Methods"]["method"].tolist() == ["tan", "forest"]
     assert {"Confusion matrix of tan", "ROC of forest", "TAN graph", "Feature importances"} <= panels.keys()
     assert ipmviz.identify(sample("comd-lj-np32"), reference=few_codes)["code"].tolist() == ["comd"]
+
+
+def test_a_run_as_an_object():
+    with pytest.warns(UserWarning, match="2 of 4 ranks"):
+        run = ipmviz.read(case("partial"))
+    assert (run.name, run.facts["ranks"], run.facts["command"]) == ("partial", 4, "./a.out")
+    assert [warning["kind"] for warning in run.warnings] == ["partial"]
+    sends = run.entries[run.entries["call"] == "MPI_Isend"]
+    assert sends[["rank", "peer", "bytes", "count"]].to_numpy().tolist() == [[0, 1, 1024, 26], [1, 2, 1024, 26]]
+    assert run.entries["peer"][run.entries["call"] == "MPI_Allreduce"].isna().all()
+    assert run.ranks["has_entries"].tolist() == [True, True, False, False]
+    run.entries.loc[:, "count"] = 0
+    assert ipmviz.matrix(run).iloc[:, :4].to_numpy().tolist() == RING_MATRIX[:2]
+
+
+def test_the_library_as_a_table(cli):
+    assert ipmviz.runs().empty
+    cli("add", RING, "--code", "ring")
+    (row,) = ipmviz.runs().to_dict("records")
+    assert (row["name"], row["code"], row["ranks"], pd.isna(row["dwarf"])) == ("ring", "ring", 4, True)
+    assert ipmviz.read(row["id"]).facts["ranks"] == 4
+
+
+def test_the_manual_explains_every_column():
+    manual, run = (ROOT / "docs" / "python.md").read_text("utf-8"), ipmviz.read(RING)
+    tables = [run.facts, run.entries, run.transfers, run.ranks, run.regions, run.counters, ipmviz.runs()]
+    assert [name for table in tables for name in table if f"`{name}`" not in manual] == []

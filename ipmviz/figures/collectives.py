@@ -21,6 +21,8 @@ def collectives_figure(runs: Mapping[str, Collectives], measure: str, look: Look
     """`runs` are by title, which may be empty."""
     scale, colour_axis = colour_scale([run.values[measure] for run in runs.values()], UNITS[measure], look)
     calls = sorted({call for run in runs.values() for call in run.calls})
+    names: dict[str, Any] = {"tickvals": list(range(len(calls))), "ticktext": [*map(plain, calls)]}
+    names |= {"range": [len(calls) - 0.5, -0.5], "fixedrange": True}
     traces, layout, titles = [], {}, []
     for panel, (title, run) in enumerate(runs.items()):
         suffix = axis_suffix(panel)
@@ -30,17 +32,16 @@ def collectives_figure(runs: Mapping[str, Collectives], measure: str, look: Look
         unknown[:] = ~np.logical_or.reduceat(run.covered, run.edges[:-1])
         values[rows], unknown[rows], roots[rows] = run.values[measure], run.unknown[measure], run.roots
         drawn = _traces(run.edges, calls, scale(values), values, unknown, roots, UNITS[measure])
-        traces += [trace | {"xaxis": f"x{suffix}"} for trace in drawn]
+        traces += [trace | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"} for trace in drawn]
         domain = [panel / len(runs), (panel + (0.96 if len(runs) > 1 else 1)) / len(runs)]
-        span = {"range": [-0.5, run.edges[-1] - 0.5], "domain": domain, "anchor": "y"}
+        span = {"range": [-0.5, run.edges[-1] - 0.5], "domain": domain, "anchor": f"y{suffix}"}
         layout[f"xaxis{suffix}"] = FRAMED | span | {"title": {"text": "rank"}, "tickformat": "d"}
+        layout[f"yaxis{suffix}"] = FRAMED | names | {"anchor": f"x{suffix}", "showticklabels": panel == 0}
         if title:
             titles.append(note(plain(title), 0.5, 1, xref=f"x{suffix} domain", yanchor="bottom", yshift=3))
-    names = {"tickvals": list(range(len(calls))), "ticktext": [*map(plain, calls)]}
     return figure(
         traces,
         **layout,
-        yaxis=FRAMED | names | {"range": [len(calls) - 0.5, -0.5], "fixedrange": True},
         coloraxis=colour_axis | {"colorbar": colour_bar(**colour_axis["colorbar"])},
         annotations=titles,
         margin={"t": 26 if titles else 10},

@@ -50,19 +50,15 @@ def comparison_figure(
         [*traces, change_trace, *one_sided],
         **layout,
         **side_axes,
-        coloraxis=colour_axis | {"colorbar": _bar("A and B", **first_bar, **colour_axis["colorbar"])},
-        coloraxis2=change_axis | {"colorbar": _bar(titles[-1], x=0.845, len=0.29, **change_axis["colorbar"])},
+        coloraxis=colour_axis | {"colorbar": colour_bar(**_UNDER, **first_bar, **colour_axis["colorbar"])},
+        coloraxis2=change_axis | {"colorbar": colour_bar(**_UNDER, x=0.845, len=0.29, **change_axis["colorbar"])},
         annotations=[
             note(plain(_shortened(title)), 0.5, 1, xref=f"x{axis_suffix(panel)} domain", yanchor="bottom", yshift=3)
             for panel, title in enumerate(titles)
         ],
         meta=Axes(grids[0].ranks, relative).meta() | colour_key(*grids),
-        margin={"l": 56, "b": 102, "t": 26, "r": 14},
+        margin={"l": 56, "b": 84, "t": 26, "r": 14},
     )
-
-
-def _bar(title: str, **options: Any) -> dict[str, Any]:
-    return colour_bar(title={"text": title, "side": "top", "font": {"size": 11}}, **_UNDER, **options)
 
 
 def _shortened(title: str) -> str:
@@ -98,7 +94,7 @@ def _one_sided(change: Difference, axes: Axes, unit: str) -> tuple[list[dict[str
         name, most = f"coloraxis{3 + place}", float(np.nanmax(values))
         trace = cells(replace(change.smaller, values=values), axes, 2, values, values, unit, f"in {side} only: ")
         traces.append(trace | {"coloraxis": name, "name": f"in {side} only"})
-        marks = {"tickvals": [0, most], "ticktext": [FORMATS[unit](0), FORMATS[unit](most)]}
-        bar = _bar(f"in {side} only", x=0.415 + 0.17 * place, len=0.12, **marks)
+        marks = {"tickvals": [0, most], "ticktext": [f"{side} only: 0", FORMATS[unit](most)]}
+        bar = colour_bar(**_UNDER, x=0.415 + 0.17 * place, len=0.11, **marks)
         colour_axes[name] = {"colorscale": shades, "cmin": 0, "cmax": most or 1, "colorbar": bar}
     return traces, colour_axes

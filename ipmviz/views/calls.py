@@ -55,6 +55,8 @@ def _calls_panel(run: OpenRun, filter: Filter) -> Panel:
     caption = [f"Totals over {wording.ranks_of(by_rank.covered.sum(), run.facts.ranks)}."]
     if filter != EVERYTHING:
         caption.append("The shares are of those ranks' whole time, whatever the filters.")
+    if table[["seconds", "fastest"]].isna().any(axis=None):
+        caption.append("A dash is a figure that the log does not give for all of them.")
     if Capability.RECEIVED_SIZES not in run.facts.records:
         caption.append("Bytes of receives are the buffers posted, not what arrived.")
     if table["call"].isin(OWN_BLOCK).any():

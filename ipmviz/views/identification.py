@@ -113,7 +113,7 @@ def verdict_rows(identification: Identification) -> pd.DataFrame:
 
 def verdicts_table(identification: Identification) -> Table:
     rows = verdict_rows(identification).assign(id=[answer.id for answer in identification.answers])
-    headings = {"file": "run", "code": "nearest code", "confidence": "confidence in it", "dwarf": "its dwarf"}
+    headings = {"file": "run", "code": "nearest code", "dwarf": "dwarf of that code"}
     return Table(
         rows[["id", "file", "verdict", "code", "confidence", "dwarf", "warnings"]], {"confidence": "share"}, headings
     )

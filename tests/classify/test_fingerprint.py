@@ -1,6 +1,7 @@
 """The fingerprint on real runs, changed as other machines, versions and releases change them."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from ipmviz.classify.calibration import FALSE_ALARMS, Calibration
 from ipmviz.classify.evaluation import score_runs
 from ipmviz.classify.methods import METHODS
 from ipmviz.classify.open_set import calibrate
+from ipmviz.classify.reference import Reference, Subject
 from ipmviz.classify.summary import summarise
 from ipmviz.classify.traits import fingerprint
 from ipmviz.parallel import Pool
@@ -64,9 +66,19 @@ def test_small_runs_teach_the_large_ones(chosen, calibration):
 
 
 def test_left_out_codes_are_flagged(calibration):
-    alarms, caught = calibration.measured(0.05)
-    assert alarms == pytest.approx(0.05, abs=0.01)
-    assert caught >= 0.95
+    assert calibration.measured(0.05)[1] >= 0.95
+
+
+def test_the_threshold_holds_for_inputs_that_had_no_say_in_it(chosen):
+    """The rate on the runs that set a threshold is right by construction, so these are kept out of it."""
+    runs, summaries = chosen.runs, chosen.loader(False)()
+    last_input = runs["input"] == runs.groupby("code")["input"].transform("max")
+    tested = (last_input & (runs.groupby("code")["input"].transform("nunique") > 2)).to_numpy()
+    subjects = [Subject(run_id, summary, None) for run_id, summary in zip(runs["id"], summaries, strict=True)]
+    reference = Reference.fit(list(compress(subjects, ~tested)), runs[~tested])
+    scores = reference.score(list(compress(subjects, tested)))
+    assert tested.sum() > 100
+    assert (scores.max(axis=1) < reference.calibration.threshold(0.05)).mean() <= 0.12
 
 
 def test_confidence_is_calibrated(calibration):

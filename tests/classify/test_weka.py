@@ -53,7 +53,9 @@ def test_tan_has_wekas_edges(entries):
     assert {frozenset(edge[:2]) for edge in learned} == set(map(frozenset, WEKA["tan_edges"]))
 
 
-@pytest.mark.parametrize(("method", "below", "above"), [("nb", 0.01, 0.01), ("tan", 0.01, 0.01), ("forest", 0.02, 1)])
+@pytest.mark.parametrize(
+    ("method", "below", "above"), [("nb", 0.01, 0.01), ("tan", 0.01, 0.01), ("forest", 0.02, 0.02)]
+)
 def test_f1(entries, method, below, above):
     predicted = np.zeros_like(entries.labels)
     for fold in range(5):
@@ -66,5 +68,5 @@ def test_f1(entries, method, below, above):
 def test_bias_and_variance(entries, method):
     pool = np.random.default_rng(0).permutation(len(entries.rows))[:20_926]  # the size that WEKA was given
     estimator = partial(METHODS[method].code.estimator, entries.bins)
-    found = paper.bias_and_variance(estimator, entries.rows, entries.labels, pool, 0)
-    assert found == pytest.approx((WEKA["bias2"][method], WEKA["variance"][method]), abs=0.02)
+    measured = paper.bias_and_variance(estimator, entries.rows, entries.labels, pool, 0)
+    assert measured == pytest.approx((WEKA["bias2"][method], WEKA["variance"][method]), abs=0.02)

@@ -1,6 +1,7 @@
 """The command line's promises: its keys, its streams and its exit status."""
 
 import io
+import re
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -8,7 +9,8 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
-from tests.support import CASES, IPMVIZ, RING, RING_MATRIX, case, sample
+from ipmviz.classify.methods import METHODS
+from tests.support import CASES, IPMVIZ, RING, RING_MATRIX, case, command, sample, small_disk
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
 
@@ -71,7 +73,7 @@ def test_compare(cli):
     assert "52 MiB" in cli("compare", RING, case("rounded")).out
 
 
-def test_evaluate_a_folder_without_adding_it(cli, few_codes):
+def test_evaluate_a_folder_without_adding_it(cli, few_codes, with_few_codes_read):
     result = cli("evaluate", few_codes, "--method", "nb", "--method", "ks", "--target", "dwarf", "--json").json
     assert list(result["methods"]) == ["nb", "ks"]
     assert result["methods"]["nb"]["f1"] > 0.8
@@ -128,3 +130,25 @@ def test_quick_commands_load_neither_dash_nor_scikit_learn(words):
     modules = {line.split("|")[-1].strip().split(".")[0] for line in ended.stderr.splitlines()}
     assert (ended.returncode, "ipmviz" in modules) == (0, True)
     assert not modules & {"dash", "sklearn"}
+
+
+def test_a_square_matrix_keeps_idle_ranks_and_reads_back(cli, tmp_path):
+    (tmp_path / "edges.csv").write_text("0,0,0,0\n7,0,0,0\n0,9,0,0\n0,0,0,0\n")
+    square = cli("matrix", tmp_path / "edges.csv", "--square").out
+    assert square == "sender,0,1,2,3\n0,0,0,0,0\n1,7,0,0,0\n2,0,9,0,0\n3,0,0,0,0\n"
+    (tmp_path / "square.csv").write_text(square)
+    assert cli("matrix", tmp_path / "square.csv", "--square").out == square
+    assert cli("matrix", case("partial"), "--square").status == 2
+
+
+def test_a_full_disk_leaves_the_last_report_whole(tmp_path):
+    (tmp_path / "out").mkdir()
+    (report := tmp_path / "out" / "report.html").write_text("yesterday's")
+    ended = command("report", RING, "-o", report, preexec_fn=small_disk)
+    assert (ended.returncode, "is full" in ended.stderr) == (2, True)
+    assert [path.read_text() for path in report.parent.iterdir()] == ["yesterday's"]
+
+
+def test_the_help_names_every_method(cli):
+    for name in ("evaluate", "identify"):
+        assert set(METHODS) <= set(re.findall(r"\w+", cli(name, "--help").out))

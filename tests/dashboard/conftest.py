@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import pytest
@@ -8,11 +7,11 @@ from benchmarks.generate import write_log
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding
 from ipmviz.workspace.workspace import Workspace
-from tests.dashboard.visitor import Visitor
+from tests.dashboard.visitor import PATIENCE_MS, Visitor
 from tests.servers import serving
-from tests.support import case
+from tests.support import case, linked_copy
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -25,13 +24,22 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def library(samples, tmp_path_factory):
-    """The samples, a terse log, a partial one and a generated one of 2,048 ranks."""
+def library(few_runs, tmp_path_factory):
+    """Five codes, a terse log and a partial one. A module that needs more overrides this."""
+    workspace = Workspace.at(tmp_path_factory.mktemp("served"))
+    linked_copy(few_runs.library_folder, workspace.library_folder)
+    adding.add_paths(workspace, [case("terse"), case("partial")], Pool(1))
+    return workspace
+
+
+@pytest.fixture(scope="module")
+def all_samples(samples, tmp_path_factory):
+    """With a terse log, a partial one, one with persistent requests and a generated one of 2,048 ranks."""
     folder = tmp_path_factory.mktemp("served")
     workspace = Workspace.at(folder)
-    shutil.copytree(samples.library_folder, workspace.library_folder, copy_function=os.link)
+    linked_copy(samples.library_folder, workspace.library_folder)
     large = write_log(folder / "large.xml", (16, 16, 8), sizes=1)
-    adding.add_paths(workspace, [large, case("terse"), case("partial")], Pool(1))
+    adding.add_paths(workspace, [large, case("terse"), case("partial"), case("persistent")], Pool(1))
     return workspace
 
 
@@ -52,6 +60,7 @@ def user(regular):
     """Every visit must pass with no console error and no request to another host."""
     regular.problems.clear()
     yield regular
+    regular.tidy_up()
     assert regular.problems == []
 
 

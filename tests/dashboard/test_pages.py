@@ -3,17 +3,20 @@
 import gzip
 import io
 import re
-import shutil
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.servers import serving
-from tests.support import CASES, RING, case, sample_bytes
+from tests.support import RING, case, sample_bytes
 
 MARKUP = "<img src=x onerror=alert(1)>"
 FEW = "code=comd&code=lulesh&code=phyml"
+
+
+@pytest.fixture(scope="module")
+def library(all_samples):
+    return all_samples
 
 
 def test_from_an_upload_to_its_heatmap_its_som_and_a_confusion_matrix(user, tmp_path):
@@ -23,12 +26,11 @@ def test_from_an_upload_to_its_heatmap_its_som_and_a_confusion_matrix(user, tmp_
     user.open("")
     user.upload(tmp_path / "notes.txt", tmp_path / "my job")
     expect(page.locator(".results")).to_contain_text("1 added, 1 failed")
-    expect(page.locator(".results .failed")).to_contain_text("notes.txt: This is no log")
-    page.get_by_role("checkbox", name="Tick my job").click()
-    expect(page.locator("#edit-name")).to_have_value("my job")
-    page.locator("#edit-code").fill("comd")
-    page.locator("#edit-code").press("Enter")
-    expect(page.locator("#edit-message")).to_have_text("Saved the labels of 1 run.")
+    expect(page.locator(".results .failed")).to_contain_text("notes.txt: This is not a log")
+    user.tick("my job")
+    page.locator("#write-code").fill("comd")
+    page.locator("#write-code").press("Enter")
+    expect(page.locator("#outcome-text")).to_have_text("Saved: my job now has code comd.")
 
     page.locator(".results a").click()
     expect(user.hover("Matrix", 1, 0)).to_contain_text("sender 0 → receiver 1")
@@ -43,7 +45,7 @@ def test_from_an_upload_to_its_heatmap_its_som_and_a_confusion_matrix(user, tmp_
     user.open(f"classifiers?{FEW}&method=nb&method=forest&show=forest")
     user.press("Evaluate")
     user.click("Confusion matrix of forest", 2, 2)  # by dwarf: phyml, lulesh, comd
-    user.panel("comd named correctly").get_by_role("link").first.click()
+    user.panel("comd, classified correctly").get_by_role("link").first.click()
     expect(page.locator("h1")).to_contain_text(re.compile("comd|my job"))
 
 
@@ -91,11 +93,16 @@ def test_filters_sorting_and_downloads(user):
     expect(pairs.locator("[row-index='0'] [col-id=sender]")).to_have_text("7")
     table = pd.read_csv(io.BytesIO(user.download("Heaviest pairs", "csv")))
     assert table["sender"].is_monotonic_decreasing
-    assert 0 < table["mean size"].max() <= 100
+    assert 0 < table["mean size (bytes)"].max() <= 100
     pairs.locator("[row-index='0'] [col-id=sender]").click()
     expect(user.panel(f"Calls between 7 and {table['receiver'][0]}")).to_contain_text("MPI_Isend")
     assert user.download("Matrix", "png").startswith(b"\x89PNG")
-    assert b"receiver" in user.download("Matrix", "svg")
+    picture = user.download("Matrix", "svg").decode()
+    assert all(words in picture for words in ("receiver", "lulesh-s10-np8", "bytes sent", "sizes up to 100 B"))
+    assert user.file_name == "lulesh-s10-np8_Matrix_bytes-sent_sizes-up-to-100-B.svg"
+    overflow = "table => table.scrollWidth - table.clientWidth"
+    cell = user.panel(f"Calls between 7 and {table['receiver'][0]}")
+    assert cell.locator(".ag-center-cols-viewport").evaluate(overflow) == 0
 
 
 def test_incomplete_logs_say_so_wherever_they_show(user):
@@ -104,6 +111,7 @@ def test_incomplete_logs_say_so_wherever_they_show(user):
         expect(user.page.locator(".warning", has_text="2 of 4 ranks")).to_be_visible()
     user.open("run?id={partial}")
     expect(user.hover("Matrix", 1, 3)).to_contain_text("no data in the log")
+    assert "not in the log" in user.download("Matrix", "svg").decode()
     user.open("?warnings=partial")
     expect(user.page.locator(".run .badge")).to_have_text(["partial"])
 
@@ -121,9 +129,9 @@ def test_every_tab(user, name):
 
 def test_the_ks_verdict_follows_its_controls(user):
     user.open("compare?a={comd-lj-np8}&b={lulesh-s10-np8}&tab=ks")
-    expect(user.page.locator("h1")).to_have_text("Verdict: different")
-    user.type("threshold", "0")
-    expect(user.page.locator("h1")).to_have_text("Verdict: same")
+    expect(user.page.locator("h1")).to_have_text("The mix of calls is different")
+    user.type("threshold", "0%")
+    expect(user.page.locator("h1")).to_have_text("The mix of calls is the same")
     user.page.locator(".tabs label", has_text="Motifs").click()
     expect(user.panel("Motifs of B")).to_be_visible()
 
@@ -141,55 +149,73 @@ def test_browse_tick_and_compare(user):
     page.go_back()
     page.locator(".ag-row", has_text="np64").get_by_role("checkbox").click()
     expect(page.locator("#edit-bar")).to_contain_text("1 run ticked")
+
+
+def test_the_map_follows_the_grouping_and_names_what_it_leaves_out(user):
     user.open("?view=map&code=comd&code=lulesh")
     expect(user.panel("Runs by code").locator(".legendtext")).to_have_text(["comd", "lulesh"])
+    user.open("?view=map&search=lulesh-s24&group=ranks")
+    expect(user.panel("Runs by ranks").locator(".legendtext")).to_have_text(["8 ranks", "27 ranks", "64 ranks"])
+    user.open("?view=map&code=(none)")
+    expect(user.page.locator("#runs-list .notice")).to_contain_text(re.compile("leaves out 1 run .*: terse"))
 
 
-def test_label_rename_and_delete_with_text_that_stays_text(user, tmp_path):
-    page, library = user.page, user.workspace.library
-    shutil.copytree(CASES / "openmpi" / "lulesh-s10-np8", tmp_path / "drop" / "edit-monitored")
-    (tmp_path / "drop" / "edit-me").write_text(case("regions").read_text().replace("solve", MARKUP))
-    user.open("?search=edit-")
-    user.upload(tmp_path / "drop", pick="folder")
-    expect(page.locator(".run")).to_have_count(2)
-    ids = [user.workspace.find(name) for name in ("edit-me", "edit-monitored")]
-    page.get_by_role("checkbox", name="Tick edit-me").click()
-    expect(page.locator("#edit-name")).to_have_value("edit-me")
-    page.locator("#edit-name").fill(f"=edit-{MARKUP}")
-    user.press("Save")
-    expect(page.locator(".run .name", has_text=MARKUP)).to_be_visible()
-    page.locator("#edit-code").fill(MARKUP)
-    user.press("Tick this page")
-    expect(page.locator("#edit-bar")).to_contain_text("2 runs ticked")
-    user.press("Save")
-    expect(page.locator("#edit-message")).to_have_text("Saved the labels of 2 runs.")
-    assert [library.labels(run_id).code for run_id in ids] == [MARKUP] * 2
-
-    user.open(f"compare?a={ids[0]}&b={ids[1]}")
-    expect(user.plot("Matrices")).to_contain_text(f"A: =edit-{MARKUP}")
-    user.open(f"run?id={ids[0]}&tab=job")
-    expect(user.panel("Regions")).to_contain_text(MARKUP)
-    user.open("?search=edit-&view=table")
-    assert f"'=edit-{MARKUP}" in user.download("2 runs", "csv").decode()
-
-    page.locator(".ag-header").get_by_role("checkbox").first.click()
-    expect(page.locator("#edit-bar")).to_contain_text("2 runs ticked")
-    user.press("Delete")
-    expect(page.locator("#edit-message")).to_have_text("Deleted 2 runs.")
-    assert not any(map(library.has, ids))
+def test_back_returns_to_the_same_place_in_the_gallery(user):
+    user.open("")
+    card = user.page.locator(".run a").nth(50)
+    card.scroll_into_view_if_needed()
+    place = user.page.evaluate("scrollY")
+    card.click()
+    expect(user.page.locator(".tabs")).to_be_visible()
+    user.page.go_back()
+    user.page.wait_for_function(f"scrollY === {place} && scrollY > 500")
 
 
-def test_two_drops_in_quick_succession_both_arrive(user):
-    drop = """([name, text]) => {
-        const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([text], name));
-        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-    }"""
-    user.open("?search=dropped")
-    expect(user.page.locator("#runs-list")).to_contain_text("No run")
-    for name in ("any-source", "persistent"):
-        user.page.evaluate(drop, [f"dropped {name}", case(name).read_text()])
-    expect(user.page.locator(".run")).to_have_count(2)
+def test_the_inputs_on_offer_are_those_of_the_chosen_code(user):
+    user.open("")
+    user.pick("code", "comd")
+    user.page.locator("[data-field=input] button").first.click()
+    expect(user.page.get_by_role("option")).to_have_text(["eam", "eam_hot", "lj"])
+    user.page.keyboard.press("Escape")
+
+
+def test_the_third_panel_names_each_run_s_own_ranks(user):
+    user.open("compare?a={lulesh-s10-np27}&b={lulesh-s10-np64}")
+    expect(user.hover("Matrices", 1, 1, axes="3")).to_contain_text(
+        "sender 0 of A, 0–2 of B → receiver 0 of A, 0–2 of B"
+    )
+    user.press("Swap A and B")
+    expect(user.page.locator("main .facts").first).to_contain_text("A: lulesh-s10-np64")
+
+
+def test_compare_draws_the_measure_that_its_menu_shows(user):
+    user.open("compare?a={comd-lj-np8}&b={comd-eam-np8}&measure=persistent+requests")
+    expect(user.page.locator("[data-field=measure]")).to_contain_text("bytes")
+    expect(user.panel("Matrices").locator(".caption")).to_contain_text("Bytes sent")
+    user.open("compare?a={npb_ft-s-np8}&b={abinit-al_kpt-np8}")
+    expect(user.plot("Collectives")).to_contain_text("B: abinit-al_kpt-np8")
+
+
+def test_the_keyboard_alone_picks_and_zooms(user):
+    page, keyboard = user.page, user.page.keyboard
+    user.open("run?id={lulesh-s10-np64}")
+    user.plot("Matrix")
+    page.get_by_role("button", name="Skip to the content").press("Enter")
+    for _ in range(12):
+        keyboard.press("Tab")
+        if page.locator("[data-keys]:focus").count():
+            break
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        keyboard.press(key)
+    expect(user.panel("Calls between 1 and 0")).to_contain_text("MPI_Isend")
+    keyboard.press("+")
+    user.until("Matrix", "plot.layout.xaxis.range[1] === 31.5")
+    for _ in range(8):
+        keyboard.press("Tab")
+        if user.panel("Calls between 1 and 0").locator(":focus").count():
+            break
+    else:
+        pytest.fail("Tab does not leave the table of pairs")
 
 
 def test_hide_the_samples(user):
@@ -198,6 +224,15 @@ def test_hide_the_samples(user):
     expect(user.page.locator("#runs-list")).to_have_text("No run passes these filters.")
     user.press("Show the samples")
     expect(user.page.locator(".run")).to_have_count(3)
+
+
+def test_a_deleted_sample_can_be_restored(user):
+    user.open("?search=lulesh-s24")
+    user.workspace.library.delete(user.workspace.find("lulesh-s24-np8"))
+    expect(user.page.locator(".run")).to_have_count(2)
+    user.press("Restore 1 deleted sample")
+    expect(user.page.locator(".run")).to_have_count(3)
+    expect(user.page.locator(".results")).to_contain_text("lulesh-s24-np8: added, as lulesh")
 
 
 def test_cancel_and_no_result_outstays_its_settings(user):
@@ -210,23 +245,33 @@ def test_cancel_and_no_result_outstays_its_settings(user):
 
     user.open("classifiers?method=hmm&method=motifs")
     user.press("Evaluate")
-    expect(page.locator(".progress")).to_contain_text("Counting motifs")
+    expect(page.locator(".progress")).to_contain_text("Evaluation of hmm and motifs")
     user.press("Cancel")
     expect(page.locator("#classifiers-result")).to_contain_text("press Evaluate")
     page.get_by_text("Earlier evaluations").click()
     page.get_by_role("link", name="ks; held-out").click()
     expect(matrix).to_be_visible()
+    expect(page.locator("[data-field=code]")).to_contain_text("3 selected")
+    expect(page.locator(".warning")).to_have_count(0)
+    counts = pd.read_csv(io.BytesIO(user.download("Confusion matrix of ks", "csv")), index_col=0)
+    assert (counts.index.name.endswith("(runs)"), counts.loc["lulesh"].sum()) == (True, 14)
 
 
-def test_a_page_answers_while_a_job_runs(user):
-    user.open("som?id={comd-lj-np8}&grid=4&steps=100")
-    user.plot("Map")
-    user.open("som?id={comd-lj-np8}&grid=60&steps=500000")
-    expect(user.page.locator(".progress")).to_contain_text("Training")
+def test_a_job_outlasts_its_page_and_runs_once(user):
+    page, slow = user.page, "som?id={comd-lj-np8}&grid=60&steps=500,000"
+    user.open(slow)
+    expect(page.locator(".progress")).to_contain_text("Training")
     user.type("steps", "nonsense")
-    expect(user.page.get_by_role("alert")).to_contain_text("give a whole number")
+    expect(page.locator("main").get_by_role("alert")).to_contain_text("number of training steps cannot be")
+    user.open("run?id={terse}")
+    page.reload()
+    page.locator(".progress").get_by_role("link", name="SOM of comd-lj-np8").click()
+    expect(page.locator(".working")).to_be_visible()
+    expect(page.locator(".progress")).to_have_count(1)
     user.press("Cancel")
-    expect(user.page.locator(".progress")).to_be_hidden()
+    expect(page.locator(".progress")).to_have_count(0)
+    user.press("Start it again")
+    expect(page.locator(".progress")).to_have_count(1)
 
 
 def test_identify_and_confirm(user, tmp_path):
@@ -239,17 +284,18 @@ def test_identify_and_confirm(user, tmp_path):
     expect(page.locator(".finding")).to_contain_text("This is minife")
     expect(page.locator(".evidence").get_by_text("Compare")).to_have_count(4)
     user.press("Confirm label")
-    expect(page.locator("#identify-saved")).to_contain_text("counts as a reference")
+    expect(page.locator("#outcome")).to_contain_text("a.out now has code minife")
     assert user.workspace.library.labels(user.workspace.find("a.out")).code == "minife"
     user.panel("Verdicts").get_by_text("unknown", exact=True).click()
     expect(page.locator(".evidence h1")).to_have_text("ring")
+    expect(page.locator("#outcome")).to_be_hidden()
 
 
 @pytest.mark.parametrize(
     ("address", "message"),
     [
         ("run?id=../../etc", "not in the library"),
-        ("run?id={comd-lj-np8}&smallest=big&zoom=nan,1,0,1&cell=9,9,9,9&tab=x", "no message size"),
+        ("run?id={comd-lj-np8}&smallest=big&zoom=nan,1,0,1&cell=9,9,9,9&tab=x", "not a message size"),
         ("som?id={comd-lj-np8}&grid=100000", "from 3 to 60"),
         ("som?id={terse}", "IPM_LOG=full"),
         ("classifiers?seed=-1", "whole number"),
@@ -258,18 +304,7 @@ def test_identify_and_confirm(user, tmp_path):
 )
 def test_settings_from_a_url_are_checked(user, address, message):
     user.open(address)
-    expect(user.page.get_by_role("alert").first).to_contain_text(message)
-
-
-def test_behind_a_prefix_and_a_token(visit, library):
-    with serving("--workspace", library.library_folder.parent, "--url-prefix", "/user/me/proxy/1", "--token") as server:
-        user = visit(server.url)
-        user.open("")
-        user.upload(case("rounded"))
-        user.page.locator(".results a").click()
-        expect(user.hover("Matrix", 1, 0)).to_contain_text("13 MiB")
-        assert re.fullmatch(r"http://[\d.:]+/user/me/proxy/1/run\?id=\w+", user.page.url)
-        user.page.close()
+    expect(user.page.locator("main").get_by_role("alert").first).to_contain_text(message)
 
 
 def test_a_report_draws_without_a_server(visit, cli, tmp_path):

@@ -1,11 +1,15 @@
 """What a person does in a browser."""
 
+import itertools
 import json
 import re
+import time
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
+# Only a test that fails waits this long. The others wait for a state, however busy the machine is.
+PATIENCE_MS = 180_000
 # Where a point of a plot's data is on the screen.
 PIXEL = """(plot, [x, y, n]) => {
     const box = plot.getBoundingClientRect(), axes = plot._fullLayout, X = axes['xaxis' + n], Y = axes['yaxis' + n];
@@ -18,11 +22,12 @@ class Visitor:
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         self.page, self.url, self.workspace, self.problems = page, url, workspace, []
         own = (f"http://{urlsplit(url).netloc}/", "data:", "blob:")
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(PATIENCE_MS)
         page.on("console", lambda message: message.type == "error" and self.problems.append(message.text))
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("request", lambda request: request.url.startswith(own) or self.problems.append(request.url))
-        page.on("dialog", lambda dialog: dialog.accept())
+        self.questions = []
+        page.on("dialog", lambda dialog: (self.questions.append(dialog.message), dialog.accept()))
 
     def open(self, address):
         """`{name}` stands for that run's id. After the first, an address is opened as a link on the page would be."""
@@ -33,6 +38,17 @@ class Visitor:
             old = self.page.locator("#page > div").element_handle()
             self.page.evaluate("url => dash_clientside.ipmviz.go(url)", url)
             self.page.wait_for_function("old => !old.isConnected", arg=old)
+
+    def tidy_up(self):
+        """End and dismiss the jobs, which would otherwise show in the next test."""
+        self.page.evaluate(
+            """async () => {
+                for (const { number } of (await (await fetch("_status")).json()).jobs)
+                    for (const action of ["cancel", "dismiss"])
+                        await fetch(`_jobs/${number}/${action}`, { method: "POST" });
+            }"""
+        )
+        expect(self.page.locator(".results")).to_have_count(0)
 
     def panel(self, title):
         return self.page.locator(f"[data-panel={json.dumps(title, ensure_ascii=False)}]")
@@ -52,11 +68,17 @@ class Visitor:
         return self.plot(title).evaluate(PIXEL, [x, y, axes])
 
     def hover(self, title, x, y, axes=""):
-        left, top = self.pixel(title, x, y, axes)
-        self.page.mouse.move(left, top + 0.1)
-        self.page.wait_for_timeout(100)  # Plotly looks at the pointer every 50 ms
-        self.page.mouse.move(left, top)
-        return self.panel(title).locator(".hovertext")
+        """Plotly drops a movement that comes while it draws, so the pointer moves until a label shows."""
+        label, end = self.panel(title).locator(".hovertext"), time.monotonic() + PATIENCE_MS / 1000
+        self.page.mouse.move(0, 0)
+        expect(label).to_have_count(0)
+        for nudge in itertools.cycle([0, 0.1]):
+            left, top = self.pixel(title, x, y, axes)
+            self.page.mouse.move(left, top + nudge)
+            self.page.evaluate("new Promise(requestAnimationFrame)")
+            if label.count() or time.monotonic() > end:
+                break
+        return label
 
     def click(self, title, x, y):
         expect(self.hover(title, x, y)).to_be_visible()
@@ -79,6 +101,27 @@ class Visitor:
     def type(self, setting, text):
         self.page.locator(f"[data-field={setting}] input").fill(text)
 
+    def pick(self, setting, option):
+        """In a drop-down menu."""
+        self.page.locator(f"[data-field={setting}] button").first.click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.page.keyboard.press("Escape")
+
+    def tick(self, *names):
+        for name in names:
+            self.page.get_by_role("checkbox", name=f"Tick {name}", exact=True).click()
+            expect(self.page.locator("#edit-names")).to_contain_text(name)
+
+    def drop(self, name, text):
+        self.page.evaluate(
+            """([name, text]) => {
+                const dataTransfer = new DataTransfer();
+                dataTransfer.items.add(new File([text], name));
+                document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+            }""",
+            [name, text],
+        )
+
     def upload(self, *paths, pick="files"):
         with self.page.expect_file_chooser() as chooser:
             self.page.locator(f"[data-pick={pick}]").click()
@@ -87,4 +130,5 @@ class Visitor:
     def download(self, title, kind):
         with self.page.expect_download() as download:
             self.panel(title).locator(f"[data-download={kind}]").click()
+        self.file_name = download.value.suggested_filename
         return download.value.path().read_bytes()

@@ -2,6 +2,10 @@
 
 import json
 import shutil
+import sqlite3
+import threading
+from contextlib import closing
+from pathlib import Path
 
 import diskcache
 import pytest
@@ -10,6 +14,7 @@ from ipmviz.analysis.som import SomSettings
 from ipmviz.classify import evaluation
 from ipmviz.classify.results import EvaluationSettings
 from ipmviz.parallel import Pool
+from ipmviz.storage import cache
 from ipmviz.storage.cache import Cache
 from ipmviz.workspace import adding, evaluating, exploring, open_run, selection
 from ipmviz.workspace.open_run import OpenRun
@@ -55,8 +60,11 @@ def test_a_changed_label_is_never_answered_from_the_cache(filled):
     assert results(filled)[2].keys() & {"comd", "renamed"} == {"renamed"}
 
 
-def test_a_changed_sheet_is_never_answered_from_the_cache(few_codes, tmp_path, cli):
-    folder = shutil.copytree(few_codes, tmp_path / "logs")
+def test_a_changed_sheet_is_never_answered_from_the_cache(tmp_path, cli):
+    (folder := tmp_path / "logs").mkdir()
+    names = [shutil.copy(sample(f"{name}-np8"), folder) for name in ("comd-lj", "comd-eam", "lulesh-s5", "lulesh-s10")]
+    rows = (f"{Path(name).name},{Path(name).name.split('-')[0]},\n" for name in names)
+    (folder / "labels.csv").write_text("file,code,input\n" + "".join(rows))
     assert "comd" in cli("evaluate", folder, "--method", "ks").out
     (folder / "labels.csv").write_text((folder / "labels.csv").read_text().replace(",comd,", ",renamed,"))
     assert "renamed" in cli("evaluate", folder, "--method", "ks").out
@@ -86,3 +94,34 @@ def test_no_pickle_is_loaded(tmp_path):
         planted["key"] = Trap()
     assert Cache(tmp_path / "cache").get("key") is None
     assert not (tmp_path / "unpickled").exists()
+
+
+def test_a_locked_cache_is_kept_and_a_local_one_stands_in(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(cache, "LOCK_SECONDS", 0.2)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    Cache(tmp_path / "shared").set("old", 1)
+    with closing(sqlite3.connect(tmp_path / "shared" / "cache.db")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        locked_out = Cache(tmp_path / "shared")
+        locked_out.set("new", 2)
+        assert (locked_out.get("old"), locked_out.get("new")) == (None, 2)
+    assert f"so results are cached in {tmp_path}/ipmviz-cache-" in caplog.text
+    assert Cache(tmp_path / "shared").get("old") == 1
+
+
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_file_system_without_locks(tmp_path, monkeypatch, caplog, hangs):
+    def connect(database, *arguments, real=sqlite3.connect, **options):
+        if "lockless" in Path(database).parts:
+            released.wait(60 if hangs else 0)
+            raise sqlite3.OperationalError("disk I/O error")
+        return real(database, *arguments, **options)
+
+    released = threading.Event()
+    monkeypatch.setattr(cache, "LOCK_SECONDS", 1)
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    lockless = Cache(tmp_path / "lockless")
+    lockless.set("key", "value")
+    released.set()
+    assert (lockless.get("key"), caplog.text.count("cannot be used")) == ("value", 1)

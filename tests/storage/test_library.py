@@ -3,9 +3,7 @@
 import errno
 import json
 import os
-import resource
 import shutil
-import signal
 import stat
 import subprocess
 import sys
@@ -20,7 +18,7 @@ from ipmviz.parallel import Pool
 from ipmviz.storage import run_files
 from ipmviz.workspace import adding, uploads
 from ipmviz.workspace.workspace import Workspace
-from tests.support import IPMVIZ, RING, RING_MATRIX, ROOT, case, command, kinds_of, load, rows_of, sample
+from tests.support import IPMVIZ, RING, RING_MATRIX, ROOT, case, command, kinds_of, load, rows_of, sample, small_disk
 
 # The command line, killed just before its n-th step that puts something on the disk.
 KILLED = """
@@ -93,10 +91,6 @@ def test_killed_at_any_step_of_a_relabel(tmp_path):
 
 
 def test_a_full_disk_during_an_add(workspace):
-    def small_disk():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
-
     add(workspace, RING)
     before = contents(workspace.library_folder)
     ended = command("add", sample("lulesh-s10-np64"), preexec_fn=small_disk)
@@ -140,10 +134,10 @@ def test_a_damaged_upload_is_read_again_from_its_copy(workspace, name):
     assert workspace.library.is_whole(run_id)
 
 
-def test_one_damaged_run_does_not_take_down_the_rest(workspace, few_codes, cli):
-    cli("add", few_codes, "--jobs", "1")
+def test_one_damaged_run_does_not_take_down_the_rest(workspace, own_few_runs, few_codes, cli):
     folder = workspace.library.folder(workspace.find("comd-lj-np8"))
     shutil.rmtree(folder / "derived")
+    (folder / run_files.RECORD).unlink()
     (folder / run_files.RECORD).write_text("{")
     assert len(cli("list", "--json").json) == len(pd.read_csv(few_codes / "labels.csv"))
     assert "is damaged" in cli("info", "comd-lj-np8").err

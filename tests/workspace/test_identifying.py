@@ -14,9 +14,8 @@ COMD, LULESH, STRANGER = map(sample, ["comd-lj-np32", "lulesh-s16-np64", "gromac
 
 
 @pytest.fixture
-def reference(few_codes, samples):
-    """With a cache that outlasts the test, so that the folder is read once."""
-    return "--reference", few_codes, "--workspace", samples.cache_folder.parent
+def reference(few_codes, with_few_codes_read):
+    return "--reference", few_codes
 
 
 def test_verdicts_and_exit_status(cli, reference):
@@ -40,7 +39,7 @@ def test_any_method_can_be_chosen(cli, reference, method):
     assert cli("identify", asked, *reference, "--method", method, "--json").json[0]["code"] == "phyml"
 
 
-def test_a_run_is_never_its_own_reference_but_counts_for_others(cli, own_samples):
+def test_a_run_is_never_its_own_reference_but_counts_for_others(cli, own_few_runs):
     cli("add", RING, "--code", "ring")
     (itself, other) = cli("identify", RING, case("vendor-fork"), "--json").json
     assert (itself["code"] != "ring", itself["unknown"]) == (True, True)
@@ -94,8 +93,21 @@ def test_a_misspelt_authorised_code_is_refused(cli, reference):
     assert (answer.status, "no code cmod" in answer.err) == (2, True)
 
 
-def test_logs_of_other_centres(cli, own_samples):
+def test_logs_of_other_centres(cli, samples):
     logs = map(public, ["lulesh-2.0.6", "minidft-2.0.0", "partisn-0.983", "lulesh-terse"])
-    verdicts = cli("identify", *logs, "--json").json
+    verdicts = cli("identify", *logs, "--json", "--workspace", samples.cache_folder.parent).json
     assert [one["verdict"] for one in verdicts] == ["authorised", "unknown", "unknown", "declined"]
     assert verdicts[0]["code"] == "lulesh"
+
+
+def test_the_library_s_list_of_authorised_codes_holds_until_the_command_names_its_own(cli, own_few_runs):
+    def verdicts(*words):
+        return [one["verdict"] for one in cli("identify", COMD, "lulesh-s10-np8", "--json", *words).json]
+
+    assert verdicts() == ["authorised", "authorised"]
+    assert cli("authorise", "CoMD,phyml").out == "comd\nphyml\n"
+    assert verdicts() == ["authorised", "not authorised"]
+    assert verdicts("--authorised", "LULESH") == ["not authorised", "authorised"]
+    assert (cli("authorise", "cmod").status, cli("authorise", "--remove", "lulesh").status) == (2, 2)
+    assert cli("authorise", "--remove", "comd").out == "phyml\n"
+    assert verdicts() == ["not authorised", "not authorised"]

@@ -1,0 +1,39 @@
+"""A reference needs no workspace."""
+
+import pandas as pd
+import pytest
+
+from ipmviz.analysis.matrix import Traffic
+from ipmviz.analysis.pattern import describe
+from ipmviz.classify.reference import Policy, Reference, Subject, Verdict
+from ipmviz.classify.summary import summarise
+from ipmviz.errors import InputError
+from tests.support import load, sample
+
+KNOWN = [
+    f"{code}-{input}-np8" for code, inputs in (("comd", ["lj", "eam"]), ("lulesh", ["s5", "s10"])) for input in inputs
+]
+
+
+def subject(name):
+    run = load(sample(name))
+    return Subject(name, summarise(run), describe(Traffic(run).matrix()))
+
+
+@pytest.mark.parametrize("method", ["fingerprint", "nb"])
+def test_it_is_fitted_saved_loaded_and_asked(method, tmp_path, workspace):
+    labels = pd.DataFrame([[*name.split("-")[:2], ""] for name in KNOWN], columns=["code", "input", "dwarf"])
+    fitted = Reference.fit([*map(subject, KNOWN)], labels, method)
+    fitted.save(tmp_path / "reference")
+    asked, policy = [subject("lulesh-s16-np8"), subject("phyml-aa8_lg-np12")], Policy(0, ("comd",))
+    near, far = Reference.load(tmp_path / "reference").ask(asked, policy)
+    assert (near.code, far.verdict) == ("lulesh", Verdict.UNKNOWN)
+    assert near.verdict is not Verdict.AUTHORISED
+    assert [one.score for one in fitted.ask(asked, policy)] == [near.score, far.score]
+    assert not workspace.cache_folder.parent.exists()
+
+
+def test_a_damaged_file_is_refused(tmp_path):
+    (tmp_path / "reference").write_bytes(b"damaged" * 9)
+    with pytest.raises(InputError, match="fit it again"):
+        Reference.load(tmp_path / "reference")

@@ -1,0 +1,171 @@
+"""Labels, deletions and uploads in Chromium. A change through the library itself stands for another tab's."""
+
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from ipmviz.parallel import Pool
+from ipmviz.workspace import adding
+from tests.support import CASES, RING, case, sample_bytes
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def add(user, tmp_path):
+    """Runs of these names, which are gone after the test."""
+    ids = []
+
+    def add(*names, log=None):
+        log = log or RING.read_bytes()
+        for name in names:
+            (tmp_path / name).write_bytes(log.replace(b'username="', b'username="' + name.encode()))
+        new = [one.id for one in adding.add_paths(user.workspace, [tmp_path / n for n in names], Pool(1)).outcomes]
+        ids.extend(new)
+        return new
+
+    yield add
+    user.open("nowhere")
+    for run_id in filter(user.workspace.library.has, ids):
+        user.workspace.library.delete(run_id)
+
+
+def codes(user, ids):
+    return [user.workspace.library.labels(run_id).code for run_id in ids]
+
+
+def save(user, outcome, **fields):
+    for name, value in fields.items():
+        user.page.locator(f"#write-{name}").fill(value)
+    user.press("Save")
+    expect(user.page.locator("#outcome-text")).to_contain_text(outcome)
+
+
+def test_an_edit_reaches_only_the_runs_on_screen_and_can_be_undone(user, add):
+    page, ids = user.page, add("new-1", "new-2", "new-3", "other")
+    user.open("?code=(none)")
+    user.tick("new-1", "new-2")
+    save(user, "new-1 and new-2 now have code first. first is a new code.", code="first")
+    expect(page.locator(".run", has_text="new-1")).to_have_count(0)
+    user.tick("other", "new-3")
+    user.type("search", "new")
+    expect(page.locator("#edit-names")).to_have_text("new-3")
+    save(user, "new-3 now has code comd.", code="CoMD")
+    assert codes(user, ids) == ["first", "first", "comd", ""]
+    user.press("Undo")
+    user.tick("new-3")
+    user.press("Delete")
+    expect(page.locator("#outcome-text")).to_have_text("Deleted new-3.")
+    assert user.questions[-1] == "Delete 1 run from the library?\n\nnew-3"
+    expect(page.locator(".run")).to_have_count(0)
+    user.press("Undo")
+    expect(page.locator(".run")).to_have_count(1)
+
+
+def test_save_writes_only_the_fields_that_were_touched(user, add):
+    page, library, ids = user.page, user.workspace.library, add("mine-1", "mine-2")
+    user.open("?search=mine-")
+    user.tick("mine-1")
+    library.relabel(ids[0], {"code": "elsewhere"})
+    expect(page.locator("#known-code [value=elsewhere]")).to_be_attached()
+    save(user, "A run needs a name", name=" ", input="large")
+    expect(page.locator("#write-input")).to_have_value("large")
+    save(user, "Saved", name="mine-renamed")
+    assert vars(library.labels(ids[0])).items() >= {("name", "mine-renamed"), ("code", "elsewhere"), ("input", "large")}
+
+    library.relabel(ids[1], {"input": "large"})
+    expect(page.locator(".run .line", has_text="large")).to_have_count(2)
+    user.tick("mine-renamed", "mine-2")
+    save(user, "Nothing was changed")
+    save(user, "now have no input", input="")
+    assert [(labels.code, labels.input) for labels in map(library.labels, ids)] == [("elsewhere", ""), ("", "")]
+    user.pick("code", "elsewhere")
+    expect(page.locator(".run")).to_have_count(1)
+
+
+def test_label_rename_and_delete_with_text_that_stays_text(user, tmp_path):
+    page, library = user.page, user.workspace.library
+    shutil.copytree(CASES / "openmpi" / "lulesh-s10-np8", tmp_path / "drop" / "edit-monitored")
+    (tmp_path / "drop" / "edit-me").write_text(case("regions").read_text().replace("solve", MARKUP))
+    user.open("?search=edit-")
+    user.upload(tmp_path / "drop", pick="folder")
+    expect(page.locator(".run")).to_have_count(2)
+    ids = [user.workspace.find(name) for name in ("edit-me", "edit-monitored")]
+    user.tick("edit-me")
+    save(user, MARKUP, name=f"=edit-{MARKUP}")
+    user.tick(f"=edit-{MARKUP}")
+    page.locator("#write-code").fill(MARKUP)
+    user.press("Tick this page")
+    expect(page.locator("#edit-bar")).to_contain_text("2 runs ticked")
+    save(user, f"now have code {MARKUP}")
+    assert codes(user, ids) == [MARKUP] * 2
+
+    user.open(f"compare?a={ids[0]}&b={ids[1]}")
+    expect(user.plot("Matrices")).to_contain_text(f"A: =edit-{MARKUP}")
+    user.open(f"run?id={ids[0]}&tab=job")
+    expect(user.panel("Regions")).to_contain_text(MARKUP)
+    user.open("?search=edit-&view=table")
+    assert f"'=edit-{MARKUP}" in user.download("Runs", "csv").decode()
+
+    page.locator(".ag-header").get_by_role("checkbox").first.click()
+    expect(page.locator("#edit-bar")).to_contain_text("2 runs ticked")
+    user.press("Delete")
+    expect(page.locator("#outcome-text")).to_contain_text("Deleted")
+    assert not any(map(library.has, ids))
+    user.open(f"run?id={ids[0]}")
+    user.pick("id", "terse")
+    expect(page.locator("h1")).to_have_text("terse")
+
+
+def test_drops_on_any_page_arrive_and_their_lines_stay_until_dismissed(user):
+    page = user.page
+    user.open("run?id={terse}")
+    for name in ("any-source", "persistent"):
+        user.drop(f"dropped {name}", case(name).read_text())
+    expect(page.locator(".results")).to_have_count(2)
+    user.open("?search=dropped")
+    page.reload()
+    expect(page.locator(".run")).to_have_count(2)
+    expect(page.locator(".results")).to_have_count(2)
+    user.press("Dismiss")
+    expect(page.locator(".results")).to_have_count(1)
+
+
+def test_the_authorised_codes_outlast_the_page(user, cli):
+    verdict = user.page.locator(".evidence .verdict")
+    user.open("identify?id={lulesh-s10-np8}")
+    expect(verdict).to_have_text("known")
+    user.pick("authorised", "comd")
+    expect(verdict).to_have_text("not authorised")
+    user.open("identify?id={lulesh-s10-np8}")
+    expect(verdict).to_have_text("not authorised")
+    where = "--workspace", user.workspace.library_folder.parent
+    assert cli("authorise", "lulesh", *where).out == "comd\nlulesh\n"
+    expect(verdict).to_have_text("authorised")
+    cli("authorise", "--remove", "comd,lulesh", *where)
+
+
+def test_working_through_verdicts_keeps_the_order_and_survives_other_changes(user, add):
+    page, table, library = user.page, user.panel("Verdicts"), user.workspace.library
+    ids = add(*(f"job-{number:02}" for number in range(14)), log=sample_bytes("comd-lj-np8"))
+    user.open("identify?" + "&".join(f"id={run_id}" for run_id in ids))
+    for _ in "ab":
+        table.get_by_text("run", exact=True).click()
+    expect(table.locator("[row-index='0'] [col-id=file]")).to_have_text("job-13")
+    rows = table.locator(".ag-body-viewport")
+    rows.evaluate("rows => rows.scrollTop = 100")
+    table.get_by_text("job-07").click()
+    expect(page.locator(".evidence h1")).to_have_text("job-07")
+    page.locator("#write-confirmed-code").press("Enter")
+    expect(table.locator(".ag-row", has_text="job-07").locator("[col-id=label]")).to_have_text("comd")
+
+    library.relabel(ids[0], {"code": "lulesh"})
+    library.delete(ids[5])
+    table.get_by_text("job-06").click()
+    expect(page.locator(".evidence h1")).to_have_text("job-06")
+    expect(table.locator(".caption")).to_contain_text(re.compile(r"\b1 declined"))
+    expect(page.locator(".outdated")).to_have_count(0)
+    assert rows.evaluate("rows => rows.scrollTop") == 100
+    expect(table.locator("[row-index='4'] [col-id=file]")).to_have_text("job-09")
