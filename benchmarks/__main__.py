@@ -11,8 +11,8 @@ from benchmarks.material import GENERATED, Material
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
-        speed.reading, speed.adding, speed.heatmap, speed.som, speed.weka, speed.evaluation, speed.library,
-        speed.start, accuracy.identification,
+        speed.reading, speed.adding, speed.heatmap, speed.simultaneous, speed.som, speed.weka, speed.evaluation,
+        speed.library, speed.start, accuracy.identification,
     )
 }  # fmt: skip
 

@@ -1,4 +1,4 @@
-"""One function a benchmark. Each measures its baseline in the same run."""
+"""One function per benchmark. Each measures its baseline in the same run."""
 
 import shutil
 import sys
@@ -29,6 +29,17 @@ _TIMED_READ = (
     "start = time.perf_counter(); read({}); "
     "print(time.perf_counter() - start)"
 )
+_AT_ONCE = """
+import sys, time, pathlib
+from concurrent.futures import ThreadPoolExecutor
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.workspace import Workspace
+workspace, count = Workspace(*map(pathlib.Path, sys.argv[1:3])), int(sys.argv[4])
+start = time.perf_counter()
+with ThreadPoolExecutor(count) as threads:
+    list(threads.map(lambda _: OpenRun.from_library(workspace, sys.argv[3]).matrix(), range(count)))
+print(time.perf_counter() - start)
+"""
 
 
 def reading(material: Material) -> Iterator[Line]:
@@ -70,6 +81,17 @@ def heatmap(material: Material) -> Iterator[Line]:
     for measure in ("messages", "seconds", "mean size"):
         draw("large", MatrixView(measure))
     yield Line("The largest of those panels", f"{max(sizes) / 1e6:.2f} MB", "under 1 MB", max(sizes) < 1e6)
+
+
+def simultaneous(material: Material) -> Iterator[Line]:
+    run_id = material.generated.find("generated-large")
+    one, eight = (
+        process(sys.executable, "-c", _AT_ONCE, material.generated.library_folder, material.folder / f"cache-{count}", run_id, count)
+        for count in (1, 8)
+    )
+    yield scaled("Eight requests at once for the matrix of 16,384 ranks, against one", float(eight.output), float(one.output), 1.5)
+    ratio = eight.peak_bytes / one.peak_bytes
+    yield Line("Their peak memory, against that of one", f"{ratio:.1f} times", "at most 1.5", ratio <= 1.5)
 
 
 def som(material: Material) -> Iterator[Line]:
@@ -117,7 +139,7 @@ def library(material: Material) -> Iterator[Line]:
         process(*IPMVIZ, "identify", new, "--workspace", workspace.library_folder.parent)
 
     both = material.ten_times, material.samples
-    yield scaled("The Runs page with 10 times the samples", *in_turns(*(partial(page, one) for one in both), 9), 2)
+    yield scaled("The Library page with 10 times the samples", *in_turns(*(partial(page, one) for one in both), 9), 2)
     fitted = [seconds(identify, one, 9) for one in both]
     times = in_turns(*(partial(identify, one) for one in both), 3)
     yield scaled("`ipmviz identify` of one more log, with 10 times the samples", *times, 2)
