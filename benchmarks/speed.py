@@ -86,10 +86,23 @@ def heatmap(material: Material) -> Iterator[Line]:
 def simultaneous(material: Material) -> Iterator[Line]:
     run_id = material.generated.find("generated-large")
     one, eight = (
-        process(sys.executable, "-c", _AT_ONCE, material.generated.library_folder, material.folder / f"cache-{count}", run_id, count)
+        process(
+            sys.executable,
+            "-c",
+            _AT_ONCE,
+            material.generated.library_folder,
+            material.folder / f"cache-{count}",
+            run_id,
+            count,
+        )
         for count in (1, 8)
     )
-    yield scaled("Eight requests at once for the matrix of 16,384 ranks, against one", float(eight.output), float(one.output), 1.5)
+    yield scaled(
+        "Eight requests at once for the matrix of 16,384 ranks, against one",
+        float(eight.output),
+        float(one.output),
+        1.5,
+    )
     ratio = eight.peak_bytes / one.peak_bytes
     yield Line("Their peak memory, against that of one", f"{ratio:.1f} times", "at most 1.5", ratio <= 1.5)
 

@@ -23,8 +23,9 @@ def facts_today(facts: dict[str, Any]) -> dict[str, Any]:
     """Format 1 listed what a log lacks, and kept nothing but the display name of its format."""
     reader = _READERS.get(facts["format"], "ipm")
     records = _version(facts["format"]).records if reader == "ipm" else _AT_MOST
+    unit = "bytes" if reader == "matrix" else ""
     kept = {name: value for name, value in facts.items() if name != "lacks"}
-    return kept | {"records": records - set(facts["lacks"]), "reader": reader}
+    return kept | {"records": records - set(facts["lacks"]), "reader": reader, "unit": unit}
 
 
 def run_today(run: Run) -> Run:

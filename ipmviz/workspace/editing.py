@@ -1,10 +1,11 @@
 """Changes to labels and deletions, each with what it takes to undo it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ipmviz.classify.reference import dwarfs_by_code
 from ipmviz.errors import MENDABLE, InputError, explain
+from ipmviz.logs.square import with_unit
 from ipmviz.storage.labels import Labels, Spellings, tidy
 from ipmviz.units import listing
 from ipmviz.workspace.naming import told_apart
@@ -83,6 +84,14 @@ def undo(workspace: Workspace, edit: Edit) -> int:
         if untouched:
             library.relabel(run_id, untouched)
     return left
+
+
+def set_unit(workspace: Workspace, run_id: str, unit: str) -> None:
+    """For a run whose file does not say what its numbers count. The file need not exist any more."""
+    library = workspace.library
+    run, record = with_unit(library.load(run_id), unit), library.record(run_id)
+    assert record is not None  # or it would not have loaded
+    library.rewrite(run_id, run, replace(record.origin, options=replace(record.origin.options, unit=unit)))
 
 
 def authorise(workspace: Workspace, add: Sequence[str], remove: Sequence[str]) -> None:

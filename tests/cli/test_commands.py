@@ -141,6 +141,20 @@ def test_a_square_matrix_keeps_idle_ranks_and_reads_back(cli, tmp_path):
     assert cli("matrix", case("partial"), "--square").status == 2
 
 
+def test_options_settle_what_a_file_does_not_say_and_stay_with_the_run(cli, tmp_path):
+    (tmp_path / "counts.csv").write_text("0,12\n7,0\n")
+    (tmp_path / "edges.csv").write_text("src,dst,size,weight\n0,1,4,800\n")
+    assert "unit-assumed" in cli("add", tmp_path / "counts.csv").err
+    assert cli("info", "counts", "--json").json["bytes"] == 19
+    assert cli("add", tmp_path / "counts.csv", "--unit", "messages").err == ""
+    assert cli("info", "counts", "--json").json.items() >= {("bytes", None), ("messages", 19)}
+    refusal = cli("matrix", tmp_path / "edges.csv")
+    assert (refusal.status, "--column bytes=" in refusal.err) == (2, True)
+    for name, volume in (("size", 4), ("weight", 800)):
+        cli("add", tmp_path / "edges.csv", "--column", f"bytes={name}")
+        assert cli("info", "edges", "--json").json["bytes"] == volume
+
+
 def test_a_full_disk_leaves_the_last_report_whole(tmp_path):
     (tmp_path / "out").mkdir()
     (report := tmp_path / "out" / "report.html").write_text("yesterday's")

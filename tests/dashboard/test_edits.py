@@ -133,6 +133,18 @@ def test_drops_on_any_page_arrive_and_their_lines_stay_until_dismissed(user):
     expect(page.locator(".results")).to_have_count(1)
 
 
+def test_the_unit_of_a_square_matrix_is_set_on_its_page(user, add, tmp_path):
+    (run_id,) = add("counts.csv", log=b"0,12\n7,0\n")
+    (tmp_path / "counts.csv").unlink()
+    user.open(f"run?id={run_id}")
+    expect(user.page.locator(".warning")).to_contain_text("unit-assumed")
+    expect(user.panel("Heaviest pairs")).to_contain_text("12 B")
+    user.choose("unit", "messages")
+    expect(user.panel("Matrix").locator(".caption")).to_contain_text("Messages sent")
+    expect(user.panel("Heaviest pairs").locator(".ag-header")).not_to_contain_text("bytes")
+    expect(user.page.locator(".warning")).to_have_count(0)
+
+
 def test_the_authorised_codes_outlast_the_page(user, cli):
     verdict = user.page.locator(".evidence .verdict")
     user.open("identify?id={lulesh-s10-np8}")

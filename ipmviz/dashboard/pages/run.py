@@ -4,18 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from dash import Dash, Output, html
+from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update
 
 from ipmviz.analysis.reasons import Reason, terse
-from ipmviz.dashboard import cards, controls, defaults, glossary
+from ipmviz.dashboard import cards, controls, defaults, glossary, outcome
 from ipmviz.dashboard.controls import Watcher
 from ipmviz.dashboard.settings import Settings, link
-from ipmviz.errors import MENDABLE
-from ipmviz.logs.run import Capability
+from ipmviz.errors import MENDABLE, explain
+from ipmviz.logs.run import Capability, WarningKind
+from ipmviz.logs.square import UNITS
 from ipmviz.units import percent
 from ipmviz.views import balance, calls, collectives, hosts, job, motifs, traffic, wording
 from ipmviz.views.panels import Panel
-from ipmviz.workspace import exploring
+from ipmviz.workspace import editing, exploring
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.workspace import Workspace
 
@@ -58,7 +59,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     except MENDABLE as error:
         return cards.page([picker], [cards.problem(error)])
     tab = settings.choice("tab", TABS)
-    sidebar: list[Any] = [picker]
+    sidebar: list[Any] = [picker, *_unit_control(run)]
     if tab in ("matrix", "hosts", "collectives"):
         sidebar += controls.picture(settings, _measures(run, tab))
     if tab not in UNFILTERED:
@@ -91,6 +92,26 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
 
 
 def wire(app: Dash, workspace: Workspace) -> None:
+    app.clientside_callback(
+        ClientsideFunction("ipmviz", "show"), Input("run-reread", "data"), prevent_initial_call=True
+    )
+
+    @app.callback(
+        Output("run-reread", "data"),
+        Output("write-unit", "value"),
+        Input("write-unit", "value"),
+        State(FOR_LABELS.id, "data"),
+        prevent_initial_call=True,
+    )
+    def set_unit(unit: Any, query: Any) -> tuple[Any, Any]:
+        run = _open(workspace, Settings(query))
+        try:
+            editing.set_unit(workspace, run.id, str(unit))
+        except MENDABLE as error:
+            outcome.tell(explain(error), failed=True)
+            return no_update, _stated_unit(run)
+        return unit, no_update
+
     @app.callback(Output("run-heading", "children"), FOR_LABELS.input, prevent_initial_call=True)
     @cards.explaining
     def show_labels(query: Any) -> list[Any]:
@@ -141,6 +162,17 @@ def _measures(run: OpenRun, tab: str) -> list[str]:
 
 def _view(run: OpenRun, settings: Settings) -> traffic.MatrixView:
     return settings.matrix_view(_measures(run, settings.choice("tab", TABS)))
+
+
+def _stated_unit(run: OpenRun) -> str | None:
+    return None if any(warning.kind is WarningKind.UNIT_ASSUMED for warning in run.warnings) else run.facts.unit
+
+
+def _unit_control(run: OpenRun) -> list[Any]:
+    if not run.facts.unit:
+        return []
+    switch = dcc.RadioItems(list(UNITS), _stated_unit(run), id="write-unit", className="switch", inline=True)
+    return [controls.field("What the file's numbers count", switch, "unit"), dcc.Store("run-reread")]
 
 
 def _heading(run: OpenRun) -> list[Any]:
