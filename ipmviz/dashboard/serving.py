@@ -22,6 +22,8 @@ from ipmviz.workspace.jobs import jobs_in
 from ipmviz.workspace.workspace import Workspace
 
 USUAL_PORT = 8050
+# waitress writes a larger answer to a temporary file, which a full disk would refuse.
+ANSWER_BYTES = 256 * 2**20
 _EVERYWHERE = ("0.0.0.0", "::", "")
 
 
@@ -64,7 +66,12 @@ class Server:
         # A gallery asks for many pictures at once, and waitress would report each one that has to wait.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._server = waitress.create_server(
-            application, sockets=[self._socket], threads=8, max_request_body_size=limits.UPLOAD_BYTES, recv_bytes=2**20
+            application,
+            sockets=[self._socket],
+            threads=8,
+            max_request_body_size=limits.UPLOAD_BYTES,
+            recv_bytes=2**20,
+            outbuf_overflow=ANSWER_BYTES,
         )
         host = socket.gethostname() if self._host in _EVERYWHERE else self._host
         query = urlencode({name: value for name, value in (("id", run_id), ("token", self._access.token)) if value})

@@ -48,7 +48,9 @@ def from_library(workspace: Workspace, with_motifs: bool, run_id: str) -> Query:
         return Query(run.name, subject_of(run, with_motifs), run_id, run.warnings, run.identity)
     except MENDABLE as error:
         library = workspace.library
-        return _unreadable(library.labels(run_id).name if library.has(run_id) else run_id, explain(error), run_id)
+        return _unreadable(
+            library.labels(run_id).name if library.has(run_id) else "deleted run", explain(error), run_id
+        )
 
 
 def from_arguments(

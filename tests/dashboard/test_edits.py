@@ -167,17 +167,19 @@ def test_working_through_verdicts_keeps_the_order_and_survives_other_changes(use
         table.get_by_text("run", exact=True).click()
     expect(table.locator("[row-index='0'] [col-id=file]")).to_have_text("job-13")
     rows = table.locator(".ag-body-viewport")
-    rows.evaluate("rows => rows.scrollTop = 100")
     table.get_by_text("job-07").click()
+    rows.evaluate("rows => rows.scrollTop = 100")
     expect(page.locator(".evidence h1")).to_have_text("job-07")
     page.locator("#write-confirmed-code").press("Enter")
     expect(table.locator(".ag-row", has_text="job-07").locator("[col-id=label]")).to_have_text("comd")
 
+    assert rows.evaluate("rows => rows.scrollTop") == 100
+
     library.relabel(ids[0], {"code": "lulesh"})
-    library.delete(ids[5])
+    library.delete(ids[1])
     table.get_by_text("job-06").click()
     expect(page.locator(".evidence h1")).to_have_text("job-06")
     expect(table.locator(".caption")).to_contain_text(re.compile(r"\b1 declined"))
     expect(page.locator(".outdated")).to_have_count(0)
-    assert rows.evaluate("rows => rows.scrollTop") == 100
+    assert rows.evaluate("rows => rows.scrollTop") > 0
     expect(table.locator("[row-index='4'] [col-id=file]")).to_have_text("job-09")

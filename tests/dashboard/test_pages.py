@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import RING, case, sample_bytes
+from tests.support import RING, SAMPLES, case, sample_bytes
 
 MARKUP = "<img src=x onerror=alert(1)>"
 FEW = "code=comd&code=lulesh&code=phyml"
@@ -173,9 +173,9 @@ def test_back_returns_to_the_same_place_in_the_gallery(user):
 
 def test_the_inputs_on_offer_are_those_of_the_chosen_code(user):
     user.open("")
-    user.pick("code", "comd")
+    user.pick("code", "cloverleaf")
     user.page.locator("[data-field=input] button").first.click()
-    expect(user.page.get_by_role("option")).to_have_text(["eam", "eam_hot", "lj"])
+    expect(user.page.locator(".dash-dropdown-content").get_by_role("option")).to_have_text(["bm960", "small", "sod"])
     user.page.keyboard.press("Escape")
 
 
@@ -254,7 +254,10 @@ def test_cancel_and_no_result_outstays_its_settings(user):
     expect(page.locator("[data-field=code]")).to_contain_text("3 selected")
     expect(page.locator(".warning")).to_have_count(0)
     counts = pd.read_csv(io.BytesIO(user.download("Confusion matrix of ks", "csv")), index_col=0)
-    assert (counts.index.name.endswith("(runs)"), counts.loc["lulesh"].sum()) == (True, 14)
+    assert (counts.index.name.endswith("(runs)"), counts.loc["lulesh"].sum()) == (
+        True,
+        len(list((SAMPLES / "lulesh").iterdir())),
+    )
 
 
 def test_a_job_outlasts_its_page_and_runs_once(user):
