@@ -49,15 +49,15 @@ def _ping_pong(name: str, command: list[str | Path]) -> Line:
 
 
 def _lammps(plain: list[str], recorded: list[str | Path]) -> Line:
-    """Whole jobs, with the start and the writing of the log. Other load only adds time, so the least counts."""
+    """Whole jobs, with the start and the writing of the log. The spread shows how far to trust the median."""
     work = "LAMMPS on two ranks, recorded"
     if shutil.which("lmp") is None:
         return Line(work, "skipped: lmp is not installed")
     lammps = ["lmp", "-in", MELT, "-var", "steps", LAMMPS_STEPS, "-log", "none"]
     rounds = [[seconds(_output, *start, *lammps) for start in (plain, recorded)] for _ in range(LAMMPS_ROUNDS)]
-    without, with_it = np.min(rounds, axis=0)
-    measured = f"{with_it / without:.3f} times the time ({with_it:.2f} s against {without:.2f} s)"
-    return Line(work, measured, "at most 1.03", bool(with_it / without <= 1.03))
+    low, ratio, high = np.percentile([with_it / without for without, with_it in rounds], [25, 50, 75])
+    measured = f"{ratio:.3f} times the time (quartiles {low:.3f} and {high:.3f}, jobs of {np.median(rounds):.1f} s)"
+    return Line(work, measured, "at most 1.03", bool(ratio <= 1.03))
 
 
 def _output(*words: object) -> str:
