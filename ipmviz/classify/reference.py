@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ipmviz import codec
 from ipmviz.analysis.pattern import Pattern
-from ipmviz.classify import codec, fingerprint
+from ipmviz.classify import fingerprint
 from ipmviz.classify.calibration import FALSE_ALARMS, Calibration, check_false_alarms
 from ipmviz.classify.evidence import Evidence, weigh
 from ipmviz.classify.methods import ABSENT, IDENTIFYING_METHOD, METHODS, Model

@@ -68,7 +68,7 @@ def reading(arguments: argparse.Namespace) -> "Options":
     from ipmviz.logs.reader import Options
 
     columns = [text.partition("=") for text in getattr(arguments, "column", [])]
-    if not all(role and name for role, _, name in columns):
+    if not all(role and equals for role, equals, _ in columns):
         raise InputError("--column takes a role and a column's name; write it as in --column bytes=size.")
     return Options(getattr(arguments, "unit", ""), tuple((role.strip().lower(), name) for role, _, name in columns))
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import diskcache
 
-from ipmviz.classify import codec
+from ipmviz import codec
 from ipmviz.storage.files import private_folder
 
 SIZE_LIMIT = 4 * 2**30

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ipmviz.classify.codec import DamagedError
+from ipmviz.codec import DamagedError
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.logs.reader import Log

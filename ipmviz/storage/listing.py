@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ipmviz.classify.codec import DamagedError
+from ipmviz.codec import DamagedError
 from ipmviz.logs.reader import Options
 from ipmviz.logs.run import LogWarning, WarningKind
 from ipmviz.storage import label_files, run_files

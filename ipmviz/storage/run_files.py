@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from ipmviz.classify.codec import DamagedError
+from ipmviz.codec import DamagedError
 from ipmviz.logs.content import unpacked
 from ipmviz.logs.formats import reader_version
 from ipmviz.logs.reader import Log, Options

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
-from ipmviz.classify import codec
+from ipmviz import codec
 from ipmviz.parallel import Pool
 from ipmviz.storage import files
 from ipmviz.storage.cache import Cache

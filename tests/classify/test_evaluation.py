@@ -37,7 +37,7 @@ def test_the_forest_names_the_samples(samples):
 def test_with_labels_shuffled_between_inputs_it_falls_to_chance(samples):
     chosen = selection.from_library(samples)
     group = chosen.runs.groupby(["code", "input"]).ngroup()
-    shuffled = np.random.default_rng(0).permutation(chosen.runs.groupby(group)["code"].first())
+    shuffled = np.random.default_rng(0).permutation(chosen.runs.groupby(group)["code"].first().tolist())
     runs = chosen.runs.assign(code=shuffled[group], input=group.astype(str))
     assert evaluate(replace(chosen, runs=runs), FOREST, Pool()).f1("forest") < 3 / 42
 
