@@ -12,6 +12,7 @@ import pandas as pd
 
 from ipmviz.analysis import calls, distributions, features, motifs, sketch
 from ipmviz.analysis.collectives import Collectives, collectives
+from ipmviz.analysis.comparable import comparable
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.matrix import INSIDE_COLLECTIVES, REQUESTS, Matrix, Traffic
 from ipmviz.analysis.overview import Overview, overview
@@ -169,7 +170,7 @@ class OpenRun:
 
     @stored(Keep.CACHE)
     def rank_tests(self, other: "OpenRun") -> distributions.RankTests | Reason:
-        return distributions.compare_ranks(self.run, other.run)
+        return distributions.compare_ranks(comparable(self.run), comparable(other.run))
 
 
 @stored(Keep.MEMORY)

@@ -186,6 +186,34 @@ def test_a_library_of_format_1_opens_whole(workspace):
     assert add(workspace, RING).status == adding.Status.KNOWN
 
 
+def test_the_first_write_marks_a_library_as_format_2(workspace):
+    shutil.copytree(ROOT / "tests" / "library-format-1", workspace.library_folder)
+    marker, run_id = workspace.library_folder / "format.json", workspace.find("Ring Größe")
+    assert json.loads(marker.read_text()) == {"format": 1}
+    workspace.library.relabel(run_id, {"input": "long"})
+    assert json.loads(marker.read_text()) == {"format": 2}
+    assert (workspace.library.labels(run_id).code, workspace.library.labels(run_id).input) == ("ring", "long")
+
+
+@pytest.mark.parametrize("left_out", [(), ("originals",)], ids=["with its logs", "from its tables alone"])
+def test_a_library_of_format_2_opens_whole(workspace, left_out):
+    """The fixture stays as it is for all later releases."""
+    ignore = shutil.ignore_patterns(*left_out)
+    shutil.copytree(ROOT / "tests" / "library-format-2", workspace.library_folder, ignore=ignore)
+    library = workspace.library
+    runs = library.listing().set_index("name")
+    assert runs[["code", "input", "ranks"]].T.to_dict("list") == {
+        "pair.recorded": ["", "", 2],
+        "ring": ["ring", "26 steps", 4],
+        "sq": ["", "", 4],
+    }
+    assert library.authorised() == ("ring",)
+    assert rows_of(library.load(runs["id"]["ring"])) == RING_MATRIX
+    assert rows_of(library.load(runs["id"]["pair.recorded"])) == [[0, 1, 5, 500]]
+    square = library.load(runs["id"]["sq"])
+    assert (square.facts.unit, square.entries.sort_values("rank")["count"].tolist()) == ("messages", [3, 4, 5, 6])
+
+
 def test_library_and_cache_are_private(workspace, cli):
     upload(workspace, RING)
     cli("info", "ring")
