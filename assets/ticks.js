@@ -37,4 +37,17 @@
       tick([]);
     }
   });
+
+  // The bar comes after the whole list, so Tab alone would be a long way. L leads there, and Escape leads back.
+  let cameFrom;
+  document.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "l" && ticked.length && !event.target.matches("input:not([type=checkbox]), textarea")) {
+      event.preventDefault();
+      cameFrom = event.target;
+      document.getElementById("write-code")?.focus();
+    } else if (event.key === "Escape" && (event.target === document.body || event.target.closest("#edit-bar"))) {
+      (cameFrom?.isConnected ? cameFrom : boxes()[0])?.focus();
+    }
+  });
 })();

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.matrix import movements
-from ipmviz.logs.calls import COLLECTIVES, MOVING, OWN_BLOCK, Kind, of_kind
+from ipmviz.logs.calls import COLLECTIVES, MOVING, OWN_BLOCK, START_AND_END, Kind, of_kind
 from ipmviz.logs.run import Capability, Run
 
 # Sizes of waits and probes repeat other entries' traffic, and setting up a persistent request moves nothing.
@@ -61,17 +61,24 @@ def summed(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return pd.concat(columns, axis=1).reset_index()
 
 
+def within_wall_time(rows: pd.DataFrame) -> pd.DataFrame:
+    """Wall time runs from the end of MPI_Init to the start of MPI_Finalize. A trace times those two all the same."""
+    return rows[~(rows["call"].isin(START_AND_END) & (rows["seconds"] != 0))]
+
+
 def call_table(run: Run, chosen: RankCalls, everything: RankCalls) -> pd.DataFrame:
     """Columns: call, calls, bytes, seconds, share of MPI time, share of wall time, fastest, slowest.
 
-    The shares are of all the time of the ranks that `chosen` covers, whatever its filter.
+    The shares are of all the time of the ranks that `chosen` covers, whatever its filter. MPI_Init and
+    MPI_Finalize lie outside that time.
     """
     table = summed(chosen.table, ["call"]).rename(columns={"count": "calls"}).astype({"call": "str"})
-    same_ranks = everything.table[chosen.covered[everything.table["rank"]]]
+    same_ranks = within_wall_time(everything.table[chosen.covered[everything.table["rank"]]])
     mpi = same_ranks["seconds"][same_ranks["call"].astype("str").str.startswith("MPI_")].sum(skipna=False)
     wall = run.tasks["wall"][chosen.covered[run.tasks["rank"]]].sum(skipna=False)
-    table.insert(4, "share of MPI time", table["seconds"].where(table["call"].str.startswith("MPI_")) / (mpi or np.nan))
-    table.insert(5, "share of wall time", table["seconds"] / (wall or np.nan))
+    seconds = within_wall_time(table)["seconds"]
+    table.insert(4, "share of MPI time", seconds.where(table["call"].str.startswith("MPI_")) / (mpi or np.nan))
+    table.insert(5, "share of wall time", seconds / (wall or np.nan))
     return table.sort_values(["seconds", "calls"], ascending=False, ignore_index=True)
 
 

@@ -21,16 +21,21 @@ class Basis(Enum):
     TIMES = auto()
 
 
-def changes(matrices: tuple[Matrix, Matrix], times: tuple[pd.DataFrame, pd.DataFrame]) -> pd.DataFrame:
-    """From each run's matrix and `rank_times`. Columns: quantity, unit, A, B, B/A, basis."""
+def changes(
+    matrices: tuple[Matrix, Matrix], times: tuple[pd.DataFrame, pd.DataFrame], count_alike: bool = True
+) -> pd.DataFrame:
+    """From each run's matrix and `rank_times`. Columns: quantity, unit, A, B, B/A, basis.
+
+    Unless both matrices `count_alike`, one lacks a kind of traffic, and their figures are not set against each other.
+    """
     first, second = (_figures(matrix, own) for matrix, own in zip(matrices, times, strict=True))
     rows = [(*name, first[name], second[name]) for name in first]
-    if unshared := _unshared_pairs(*matrices):
+    if count_alike and (unshared := _unshared_pairs(*matrices)):
         rows.insert(2, ("pairs in this run only", "number", Basis.SHARED_SENDERS, *unshared))
     table = pd.DataFrame(rows, columns=["quantity", "unit", "basis", "A", "B"]).astype({"A": float, "B": float})
     whole = {
         Basis.JOB: True,
-        Basis.MATRIX: all(matrix.known.all() for matrix in matrices),
+        Basis.MATRIX: count_alike and all(matrix.known.all() for matrix in matrices),
         Basis.SHARED_SENDERS: False,
         Basis.TIMES: all(len(own) == matrix.ranks for matrix, own in zip(matrices, times, strict=True)),
     }

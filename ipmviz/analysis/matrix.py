@@ -55,9 +55,11 @@ class Matrix:
         return self.pairs[column].sum(skipna=False).item() if self.known.any() and column not in self.blank else np.nan
 
     def weights(self) -> np.ndarray:
-        """Each pair's bytes, or its messages where no bytes were sent or logged."""
-        volume = self.pairs["bytes"].to_numpy(float)
-        return volume if volume.any() else self.pairs["messages"].to_numpy(float)
+        """Each pair's bytes; or its messages where no bytes were sent or logged; or its seconds, if that is all."""
+        for column in ("bytes", "messages"):
+            if (amounts := self.pairs[column].to_numpy(float)).any():
+                return amounts
+        return np.nan_to_num(self.pairs["seconds"].to_numpy(float))
 
 
 def movements(run: Run, *kinds: Kind) -> tuple[pd.DataFrame, np.ndarray]:

@@ -10,7 +10,7 @@ from ipmviz.dashboard.controls import data, field
 from ipmviz.dashboard.settings import link
 from ipmviz.errors import InputError
 from ipmviz.storage.labels import CLASSES
-from ipmviz.units import listing, plural
+from ipmviz.units import listing, plural, sentences
 from ipmviz.workspace import editing
 from ipmviz.workspace.workspace import Workspace
 
@@ -133,5 +133,7 @@ def _links(ids: list[str]) -> list[Any]:
         ("Identify", len(ids) <= MOST_LINKED, link("identify", id=ids[:MOST_LINKED])),
     ]
     links = [html.A(title, href=href, className="button") for title, offered, href in offers if offered]
-    hint = html.Span("Tick one more to compare.", className="facts") if len(ids) == 1 else None
+    hint = html.Span(
+        sentences("Tick one more to compare." if len(ids) == 1 else "", "The L key leads here."), className="facts"
+    )
     return [html.B(f"{plural(len(ids), 'run')} ticked"), *links, html.Button("Untick", **data(untick="")), hint]

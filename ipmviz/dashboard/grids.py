@@ -25,7 +25,7 @@ def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
     gap = 12 if after_numbers else 0
     # Text gives way before numbers do, since its tooltip has the rest.
     column |= {
-        "minWidth": min(14 + 7 * longest + gap, 104 if len(table.shown()) > 5 else 250),
+        "minWidth": min(14 + 7 * longest + gap, 60 if name == "region" else 104 if len(table.shown()) > 5 else 250),
         "flex": max(1, longest / 7),
     }
     if after_numbers:

@@ -132,7 +132,9 @@ def _values(cells: numerals.Cells, unit: str) -> np.ndarray:
     if unit == "seconds":
         values = numerals.numbers(cells, whole=False)
     else:
-        values = numerals.numbers(cells, whole=True, remedy="use --unit seconds for times, or save whole numbers")
+        values = numerals.numbers(
+            cells, whole=True, remedy="if it holds times, use `ipmviz add --unit seconds`, or else save whole numbers"
+        )
     cells.refuse(values < 0, "is negative; correct that line")
     return values
 

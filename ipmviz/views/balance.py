@@ -3,6 +3,7 @@
 from ipmviz import units
 from ipmviz.analysis import resources
 from ipmviz.analysis.binning import edges
+from ipmviz.analysis.calls import within_wall_time
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.figures.profile import balance_figure, by_rank_figure, single_bar_figure
@@ -35,7 +36,7 @@ def _load_panel(run: OpenRun, filter: Filter) -> Panel:
         f"A bar is the mean of {width} ranks." if (width := edges(ranks)[1]) > 1 else "",
         wording.shortfall(by_rank.covered.sum(), ranks),
     )
-    figure = balance_figure(by_rank.table, wall[by_rank.covered[wall.index]], ranks)
+    figure = balance_figure(within_wall_time(by_rank.table), wall[by_rank.covered[wall.index]], ranks)
     return Panel("Load balance", figure, caption, wide=True, key=Key.BALANCE)
 
 
@@ -52,7 +53,8 @@ def _spread_panels(run: OpenRun, filter: Filter) -> list[Panel]:
     )
     formats = dict.fromkeys(["total", "mean", "least", "most", "writing rank"], BY_ROW)
     table = Table(spread if of_writer else spread.drop(columns="writing rank"), formats)
-    return [Panel("Spread over ranks", table, caption, key=Key.SPREAD)]
+    covered = wording.coverage(run.overview().ranks_in_log, run.facts.ranks)
+    return [Panel("Spread over ranks", table, caption, key=Key.SPREAD, settings=covered)]
 
 
 def _memory_panels(run: OpenRun) -> list[Panel]:

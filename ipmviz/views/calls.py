@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ipmviz import units
-from ipmviz.analysis.calls import RankCalls, call_table
+from ipmviz.analysis.calls import RankCalls, call_table, within_wall_time
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
 from ipmviz.figures.profile import sizes_figure
@@ -61,8 +61,18 @@ def _calls_panel(run: OpenRun, filter: Filter) -> Panel:
         caption.append("Bytes of receives are the buffers posted, not what arrived.")
     if table["call"].isin(OWN_BLOCK).any():
         caption.append(own_block_note(run))
+    if len(within_wall_time(table)) < len(table):
+        caption.append("MPI_Init and MPI_Finalize have no share, because they lie outside the wall time.")
+    covered = wording.coverage(by_rank.covered.sum(), run.facts.ranks)
     headings = {"fastest": "fastest call", "slowest": "slowest call"}
-    return Panel("Calls", Table(table, formats, headings), units.sentences(*caption), wide=True, key=Key.CALLS)
+    return Panel(
+        "Calls",
+        Table(table, formats, headings),
+        units.sentences(*caption, run.facts.caption),
+        True,
+        Key.CALLS,
+        settings=covered,
+    )
 
 
 def _sizes_panels(run: OpenRun, filter: Filter) -> list[Panel]:
@@ -85,5 +95,6 @@ def _sizes_panels(run: OpenRun, filter: Filter) -> list[Panel]:
             Table(sizes.sort_values("seconds", ascending=False), VOLUMES, {"size": "size from"}),
             units.sentences("A row holds the calls from its size up to twice that size.", *notes),
             key=Key.CALLS_BY_SIZE,
+            settings=wording.coverage(run.overview().ranks_with_entries, run.facts.ranks),
         ),
     ]

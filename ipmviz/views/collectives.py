@@ -55,7 +55,9 @@ def collectives_panels(run: OpenRun, view: MatrixView) -> list[Panel]:
     table = Table(collectives.table, VOLUMES, {"root count": "number of roots"})
     panels = [
         _picture({"": collectives}, view, [wording.shortfall(covered, ranks), roots]),
-        Panel("Collectives and their roots", table, caption, wide=True, key=Key.ROOTS),
+        Panel(
+            "Collectives and their roots", table, caption, True, Key.ROOTS, settings=wording.coverage(covered, ranks)
+        ),
     ]
     return about(panels, run.name, filter=view.filter)
 

@@ -43,6 +43,11 @@ class Pair:
     def relative(self) -> bool:
         return self.a.facts.ranks != self.b.facts.ranks
 
+    @property
+    def without_persistent(self) -> list[str]:
+        """The sides whose logs lack the volume of the persistent requests that they made."""
+        return [side for side, run in self.runs.items() if any(w.kind is WarningKind.PERSISTENT for w in run.warnings)]
+
     def measures(self) -> list[str]:
         """Those that both runs can show."""
         return [one for one in self.a.overview().measures if one in self.b.overview().measures] or ["bytes"]
@@ -62,12 +67,14 @@ class Pair:
         """Columns: quantity, unit, A, B, B/A, note."""
         matrices = self.a.matrix(filter), self.b.matrix(filter)
         times = rank_times(self.a.run, filter), rank_times(self.b.run, filter)
-        table = comparison.changes(matrices, times)
+        lost = self.without_persistent
+        table = comparison.changes(matrices, times, count_alike=len(lost) != 1)
+        besides = f"{units.listing(lost)} without persistent requests" if lost else ""
         senders = self.coverage([matrix.known.sum() for matrix in matrices])
         notes = {
             Basis.JOB: [],
-            Basis.MATRIX: [senders],
-            Basis.SHARED_SENDERS: ["among the senders that both logs have" if senders else ""],
+            Basis.MATRIX: [senders, besides],
+            Basis.SHARED_SENDERS: ["among the senders that both logs have" if senders else "", besides],
             Basis.TIMES: [self.coverage([len(own) for own in times]), "of all calls" if filter.needs else ""],
         }
         extra = {HEAVIEST_PAIR: _heaviest_pairs(matrices)}
@@ -114,10 +121,12 @@ def _heaviest_pairs(matrices: tuple[Matrix, Matrix]) -> str:
 def _caveats(pair: Pair) -> str:
     """Where the two logs count differently."""
     exact = [Capability.EXACT_SIZES in run.facts.records for run in pair.runs.values()]
-    lost = [side for side, run in pair.runs.items() if any(w.kind is WarningKind.PERSISTENT for w in run.warnings)]
+    one_rounds, lost = exact[0] != exact[1] and not pair.lacking(Capability.BYTES), pair.without_persistent
     return units.sentences(
-        f"Only {'B' if exact[0] else 'A'} rounds its sizes down, by up to 20%." if exact[0] != exact[1] else "",
-        f"The volume of persistent requests is missing from {units.listing(lost)}." if lost else "",
+        f"Only {'B' if exact[0] else 'A'} rounds its sizes down, by up to 20%." if one_rounds else "",
+        f"The volume of persistent requests is missing from {units.listing(lost)}, so some pairs may look idle."
+        if lost
+        else "",
     )
 
 
@@ -146,6 +155,8 @@ def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
         caption.append("A cell holds several ranks; zoom in for single pairs.")
     if senders := pair.coverage([first.known.sum(), second.known.sum()]):
         caption.append(f"{senders}; grey is not in the log.")
+    elif measure == "seconds" and any(matrix.pairs["seconds"].isna().any() for matrix in (first, second)):
+        caption.append("A grey pair has no time in the log.")
     text = units.sentences(*caption, _caveats(pair), explained)
     panel = Panel("Matrices", picture, text, wide=True, key=Key.MATRICES, settings=(MEANINGS[measure].lower(),))
     return about([panel], *pair.titles, filter=view.filter)[0]

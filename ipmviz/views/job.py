@@ -8,7 +8,7 @@ import pandas as pd
 from ipmviz import units
 from ipmviz.analysis import calls, resources
 from ipmviz.analysis.reasons import Reason, Why, terse
-from ipmviz.logs.run import Capability
+from ipmviz.logs.run import Capability, WarningKind
 from ipmviz.views import wording
 from ipmviz.views.panels import Panel, Table, about
 from ipmviz.views.released import Key
@@ -75,17 +75,24 @@ def job_facts(run: OpenRun) -> pd.DataFrame:
         rows.append(("MPI time", mpi, covering(glance.ranks_in_log)))
     known = glance.ranks_with_entries
     rows.append(("entries", f"{len(run.run.entries):,}", covering(known) if known else ""))
-    rows.append(("pairs", f"{len(matrix.pairs):,}" if known else "", covering(known)))
+    lost = any(warning.kind is WarningKind.PERSISTENT for warning in run.warnings)
+
+    def add_traffic(fact: str, amount: float, text: str, *notes: str) -> None:
+        """Where all of it went by persistent requests, 0 would be false."""
+        besides = "without persistent requests, whose volume the log lacks" if lost and amount else ""
+        missing = "the log lacks the volume of persistent requests" if lost and not amount else ""
+        rows.append((fact, "unknown" if missing else text, ", ".join(filter(None, [*notes, besides, missing]))))
+
+    if known:
+        add_traffic("pairs", len(matrix.pairs), f"{len(matrix.pairs):,}", covering(known))
     for fact, total, column, text in (
         ("messages", "messages", "count", units.number),
         ("bytes sent", "bytes", "bytes", units.size),
     ):
         sent = calls.sent(run.run, matrix.total(total), column)
-        notes = [
-            covering(sent.ranks),
-            "from IPM's totals, which count sends to MPI_PROC_NULL too" if sent.from_totals else "",
-        ]
-        rows.append((fact, text(sent.amount) if sent.ranks else "", ", ".join(note for note in notes if note)))
+        source = "from IPM's totals, which count sends to MPI_PROC_NULL too" if sent.from_totals else ""
+        if sent.ranks:
+            add_traffic(fact, sent.amount, text(sent.amount), covering(sent.ranks), source)
     return pd.DataFrame([row for row in rows if row[1]], columns=["fact", "value", "note"])
 
 
@@ -101,7 +108,7 @@ def job_panels(run: OpenRun) -> list[Panel]:
         panels.append(Panel("Regions", table, units.sentences(caption, shortfall), key=Key.REGIONS))
     counters = resources.counter_table(run.run)
     body = (
-        Table(counters) if len(counters) else "The log has no hardware counters; IPM records them if built with PAPI."
+        Table(counters) if len(counters) else "The log has no hardware counters; only IPM, built with PAPI, gives them."
     )
     caption = units.sentences("Totals and means over ranks.", shortfall)
     return about([*panels, Panel("Hardware counters", body, caption, wide=True, key=Key.COUNTERS)], run.name)

@@ -24,14 +24,15 @@ def motifs_panel(run: OpenRun, side: str = "") -> Panel:
     profile = run.motifs()
     strongest = motifs.strongest(profile, MOTIFS_PER_FAMILY if wide else 1)
     if profile.empty:
-        text = "No three ranks are connected, so there are no subgraphs to count."
+        text = "No three ranks are connected, so there are no subgraphs to count. One-sided calls are left out."
     elif strongest.empty:
         text = "No subgraph occurs more often than by chance. That is always so for a complete graph or a star."
     else:
         caption = units.sentences(
             "A motif is a pattern among 3 or 4 ranks that occurs more often than by chance. Under each are its "
             f"z-score, and its count against the mean of {motifs.REWIRINGS} random graphs in which every rank keeps "
-            "its number of partners. An arrow points from the calling rank to its peer or root.",
+            "its number of partners. An arrow points from the calling rank to its peer or root. Every send stands for "
+            "its receive too, and one-sided calls are left out.",
             _counted_among(run),
         )
         return Panel(title, motifs_figure(strongest, 6 if wide else 3), caption, wide, key, (run.name,))

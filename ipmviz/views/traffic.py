@@ -113,7 +113,8 @@ def pairs_panel(run: OpenRun, view: MatrixView) -> Panel:
         wording.shortfall(matrix.known.sum(), matrix.ranks),
     )
     table = Table(pairs, VOLUMES | {"sender": PLAIN, "receiver": PLAIN})
-    panel = Panel("Heaviest pairs", table, caption, key=Key.PAIRS, settings=(f"by {measure}",))
+    settings = f"by {measure}", *wording.coverage(matrix.known.sum(), matrix.ranks)
+    panel = Panel("Heaviest pairs", table, caption, key=Key.PAIRS, settings=settings)
     return about([panel], run.name, filter=view.filter)[0]
 
 

@@ -19,7 +19,8 @@ _REASONS = {
     Why.NO_MESSAGES_RECORDED: "The log records no messages, but this format ({format}) can miss some, such as those of "
     "persistent requests.",
     Why.COLLECTIVES_ONLY: "This run uses collectives only, so its matrix is empty; see its collectives.",
-    Why.PERSISTENT_ONLY: "All messages went through persistent requests; choose that measure to see the partners.",
+    Why.PERSISTENT_ONLY: "All messages went through persistent requests; that measure shows the partners on the "
+    "run's own page.",
     Why.NO_REQUESTS: "This run set up no persistent requests.",
     Why.FILTERED_OUT: "Nothing that the log has for this view passes the filters.",
     Why.NO_CALLS: "The log has no calls.",
@@ -61,3 +62,8 @@ def filter_parts(filter: Filter) -> list[str]:
     if filter.largest < math.inf:
         parts.append(f"sizes up to {units.size(filter.largest)}")
     return parts
+
+
+def coverage(count: int, ranks: int) -> tuple[str, ...]:
+    """As one of a panel's settings, so that a download names it."""
+    return () if count == ranks else (ranks_of(count, ranks),)

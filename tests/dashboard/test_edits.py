@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipmviz.parallel import Pool
-from ipmviz.workspace import adding
+from ipmviz.workspace import adding, editing
 from tests.support import CASES, RING, case, sample_bytes
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -143,6 +143,20 @@ def test_the_unit_of_a_square_matrix_is_set_on_its_page(user, add, tmp_path):
     expect(user.panel("Matrix").locator(".caption")).to_contain_text("Messages sent")
     expect(user.panel("Heaviest pairs").locator(".ag-header")).not_to_contain_text("bytes")
     expect(user.page.locator(".warning")).to_have_count(0)
+
+    editing.set_unit(user.workspace, run_id, "seconds")  # as another tab would
+    expect(user.panel("Heaviest pairs")).to_contain_text("12 s")
+
+
+def test_the_keyboard_leads_from_a_tick_to_the_labels_and_back(user):
+    user.open("")
+    box = user.page.locator("[data-tick]").first
+    box.press("Space")
+    expect(user.page.locator("#edit-bar")).to_be_visible()
+    user.page.keyboard.press("l")
+    expect(user.page.locator("#write-code")).to_be_focused()
+    user.page.keyboard.press("Escape")
+    expect(box).to_be_focused()
 
 
 def test_the_authorised_codes_outlast_the_page(user, cli):

@@ -2,12 +2,15 @@
 
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from ipmviz.analysis.filters import Filter
 from ipmviz.analysis.sketch import LOWEST
+from ipmviz.logs import formats
+from ipmviz.logs.reader import Log, Options
 from ipmviz.views import balance, calls, collectives, compare, hosts, job, traffic
 from ipmviz.views.released import Key
 from ipmviz.workspace.open_run import OpenRun
@@ -165,3 +168,43 @@ def test_a_log_with_few_detailed_ranks_has_a_thumbnail_of_those(read):
     pixels = opened(read(thinned(sample_bytes("lulesh-s10-np64"), 4))).sketch().pixels
     assert (pixels >= LOWEST).mean() > 0.2
     assert (opened(load(case("terse"))).sketch().pixels >= LOWEST).all()
+
+
+def test_a_download_names_the_ranks_that_it_covers():
+    assert calls_panel(load(case("partial")), smallest=1).settings[0] == "only 2 of the 4 ranks"
+    assert calls_panel(load(RING)).settings == ()
+
+
+def test_the_start_of_mpi_is_no_part_of_the_wall_time():
+    """A trace times MPI_Init, which can take far longer than the rest of a short run."""
+    run = load(RING)
+    starts = run.entries["call"] == "MPI_Init"
+    traced = replace(
+        run, entries=run.entries.assign(seconds=run.entries["seconds"].mask(starts, 100)), totals=run.totals[:0]
+    )
+    table = calls_panel(traced).body.rows.set_index("call")
+    assert table["seconds"]["MPI_Init"] == 400
+    assert math.isnan(table["share of wall time"]["MPI_Init"])
+    assert table["share of MPI time"].sum() == pytest.approx(1)
+    bars = balance.balance_panels(opened(traced))[0].body.data
+    np.testing.assert_allclose(sum(np.array(bar.y) for bar in bars), run.tasks["wall"], rtol=1e-3)
+
+
+def test_persistent_traffic_that_the_log_lacks_is_not_zero():
+    persistent = load(case("persistent"))
+    facts = job.job_facts(opened(persistent)).set_index("fact")["value"]
+    assert facts[["pairs", "messages", "bytes sent"]].tolist() == ["unknown"] * 3
+    changes = compared(persistent, load(RING))[Key.CHANGES].body.rows.set_index("quantity")
+    assert "pairs in this run only" not in changes.index
+    assert changes["note"]["bytes"] == "A without persistent requests"
+
+
+def test_a_matrix_of_seconds_has_no_sizes_to_round_and_its_times_make_its_pattern(tmp_path):
+    """Every pair has some time, but nearly all of it is round a ring."""
+    ring = np.roll(np.eye(8), 1, axis=1) * 1000 + 1 - np.eye(8)
+    np.savetxt(tmp_path / "times.csv", ring, "%d", ",")
+    times, volume = (
+        formats.read(replace(Log.of(tmp_path / "times.csv"), options=Options(unit))) for unit in ("seconds", "bytes")
+    )
+    assert "rounds" not in compared(times, volume)[Key.CHANGES].caption
+    assert opened(times).pattern() == opened(volume).pattern()

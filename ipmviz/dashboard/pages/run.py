@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update
+from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update, set_props
 
 from ipmviz.analysis.reasons import Reason, terse
 from ipmviz.dashboard import cards, controls, defaults, glossary, outcome
@@ -112,10 +112,18 @@ def wire(app: Dash, workspace: Workspace) -> None:
             return no_update, _stated_unit(run)
         return unit, no_update
 
-    @app.callback(Output("run-heading", "children"), FOR_LABELS.input, prevent_initial_call=True)
+    @app.callback(
+        Output("run-heading", "children"),
+        FOR_LABELS.input,
+        State("write-unit", "value", allow_optional=True),
+        prevent_initial_call=True,
+    )
     @cards.explaining
-    def show_labels(query: Any) -> list[Any]:
-        return _heading(_open(workspace, Settings(query)))
+    def follow_library(query: Any, unit_shown: Any) -> list[Any]:
+        run = _open(workspace, Settings(query))
+        if run.facts.unit and (unit := _stated_unit(run)) != unit_shown:  # it was set elsewhere
+            set_props("run-reread", {"data": unit})
+        return _heading(run)
 
     @app.callback(*MATRIX.outputs, FOR_MATRIX.input)
     def draw(query: Any) -> tuple[Any, ...]:
