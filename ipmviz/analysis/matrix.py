@@ -57,8 +57,8 @@ class Matrix:
     def weights(self) -> np.ndarray:
         """Each pair's bytes; or its messages where no bytes were sent or logged; or its seconds, if that is all."""
         for column in ("bytes", "messages"):
-            if (amounts := self.pairs[column].to_numpy(float)).any():
-                return amounts
+            if column not in self.blank and self.pairs[column].any():
+                return self.pairs[column].to_numpy(float)
         return np.nan_to_num(self.pairs["seconds"].to_numpy(float))
 
 
