@@ -54,6 +54,7 @@ def test_an_edit_reaches_only_the_runs_on_screen_and_can_be_undone(user, add):
     expect(page.locator("#edit-names")).to_have_text("new-3")
     save(user, "new-3 now has code comd.", code="CoMD")
     assert codes(user, ids) == ["first", "first", "comd", ""]
+    expect(page.locator(".run")).to_have_count(0)
     user.press("Undo")
     user.tick("new-3")
     user.press("Delete")
