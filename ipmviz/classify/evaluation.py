@@ -15,6 +15,7 @@ from ipmviz.classify import paper
 from ipmviz.classify.folds import NEVER_TESTED, best_by_label, deal, input_groups
 from ipmviz.classify.mdl import Discretiser
 from ipmviz.classify.methods import ABSENT, METHODS
+from ipmviz.classify.networks import EVERY_CLASS, Learned
 from ipmviz.classify.results import EvaluationSettings, MethodResult
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
@@ -34,7 +35,7 @@ class Tested:
 
     rows: np.ndarray
     scores: np.ndarray
-    learned: list[tuple[str, str, float]]
+    learned: list[Learned]
     seconds: float
 
 
@@ -126,6 +127,8 @@ def score_runs(method: str, load: Loader, labels: np.ndarray, test: np.ndarray, 
     scores = np.full((test.sum(), labels.max() + 1), ABSENT)
     scores[:, np.unique(labels[~test])] = model.score(list(compress(summaries, test)))
     learned = chosen.code.learned(vars(model)["estimator"]) if chosen.judges_entries else []
+    trained = np.unique(labels[~test])
+    learned = [one if one.label == EVERY_CLASS else one._replace(label=trained[one.label]) for one in learned]
     return Tested(np.flatnonzero(test), scores, learned, time.perf_counter() - start)
 
 
@@ -173,7 +176,7 @@ def _result(unit: str, labels: np.ndarray, runs: np.ndarray, tested: dict[int, T
         unit,
         pd.DataFrame(predictions).astype("int32"),
         _roc(labels[rows], scores),
-        pd.DataFrame(learned, columns=["fold", "feature", "parent", "value"]),
+        pd.DataFrame(learned, columns=["fold", "feature", "parent", "value", "class"]),
         sum(part.seconds for part in tested.values()),
     )
 

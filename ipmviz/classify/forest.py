@@ -7,6 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from ipmviz.analysis.features import FEATURES
 from ipmviz.classify.entry_models import Pooled, training_rows
+from ipmviz.classify.networks import Learned
 from ipmviz.classify.summary import Summary
 
 PAPER_TREES = 10
@@ -22,9 +23,8 @@ def estimator(bins: Sequence[int], seed: int) -> RandomForestClassifier:
     return RandomForestClassifier(PAPER_TREES, random_state=seed)
 
 
-def learned(fitted: RandomForestClassifier) -> list[tuple[str, str, float]]:
-    """Each feature, no parent, and its importance."""
-    return [(name, "", float(value)) for name, value in zip(FEATURES, fitted.feature_importances_, strict=True)]
+def learned(fitted: RandomForestClassifier) -> list[Learned]:
+    return [Learned(name, "", float(value)) for name, value in zip(FEATURES, fitted.feature_importances_, strict=True)]
 
 
 def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Pooled:

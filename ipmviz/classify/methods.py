@@ -54,6 +54,8 @@ class Method:
 METHODS = {
     "nb": Method("naive Bayes", "ipmviz.classify.naive_bayes", ("sample",), judges_entries=True),
     "tan": Method("tree-augmented Bayes", "ipmviz.classify.tan", ("sample",), judges_entries=True),
+    "multinet": Method("one tree per class", "ipmviz.classify.multinet", ("sample",), judges_entries=True),
+    "bayesnet": Method("searched network", "ipmviz.classify.bayesnet", ("sample",), judges_entries=True),
     "forest": Method("random forest", "ipmviz.classify.forest", ("sample",), judges_entries=True),
     "hmm": Method("hidden Markov models", "ipmviz.classify.hmm", ("sequences",), models_a_program=True),
     "ks": Method("Kolmogorov-Smirnov", "ipmviz.classify.ks", ("call_counts",)),

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.naive_bayes import CategoricalNB
 
 from ipmviz.classify.entry_models import Pooled, fit_bayesian
+from ipmviz.classify.networks import Learned
 from ipmviz.classify.summary import Summary
 
 
@@ -13,7 +14,7 @@ def estimator(bins: Sequence[int], seed: int) -> CategoricalNB:
     return CategoricalNB(alpha=1, min_categories=list(bins))
 
 
-def learned(fitted: CategoricalNB) -> list[tuple[str, str, float]]:
+def learned(fitted: CategoricalNB) -> list[Learned]:
     return []
 
 

@@ -45,7 +45,8 @@ class EvaluationSettings:
 class MethodResult:
     """`predictions` has run, fold, truth and predicted, which index the runs and classes, for each tested `unit`.
 
-    `roc` has class, false positive rate, true positive rate and area. `learned` has fold, feature, parent, value.
+    `roc` has class, false positive rate, true positive rate and area. `learned` has fold, feature, parent, value
+    and class, as in `networks.Learned`.
     """
 
     unit: str

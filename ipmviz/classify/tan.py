@@ -5,29 +5,23 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax, xlogy
-from sklearn.base import BaseEstimator, ClassifierMixin
+from scipy.special import xlogy
 
 from ipmviz.analysis.features import FEATURES
 from ipmviz.classify.entry_models import Pooled, fit_bayesian
+from ipmviz.classify.networks import ALPHA, Learned, Network
 from ipmviz.classify.summary import Summary
 
 
-class TreeAugmentedBayes(ClassifierMixin, BaseEstimator):
-    """Feature i takes the values 0 to `bins[i] - 1`.
+class TreeAugmentedBayes(Network):
+    """The paper leaves the root arbitrary. As in WEKA it is an end of the strongest edge; `seed` says which."""
 
-    The paper leaves the root arbitrary. As in WEKA it is an end of the strongest edge; `seed` says which.
-    """
-
-    def __init__(self, bins: Sequence[int], alpha: float = 0.5, seed: int = 0) -> None:
+    def __init__(self, bins: Sequence[int], seed: int = 0) -> None:
         self.bins = bins
-        self.alpha = alpha
         self.seed = seed
 
     def fit(self, rows: np.ndarray, labels: np.ndarray) -> Self:
-        self.classes_, label = np.unique(labels, return_inverse=True)
-        prior = np.bincount(label) + self.alpha
-        self.class_log_prior_ = np.log(prior / prior.sum())
+        label = self.fit_prior(labels)
         features = range(rows.shape[1])
         self.information_ = np.zeros((len(features),) * 2)
         for i, j in itertools.combinations(features, 2):
@@ -42,7 +36,7 @@ class TreeAugmentedBayes(ClassifierMixin, BaseEstimator):
             self.parents_[child] = nearest
         self.tables_ = {}
         for child, parent in self.parents_.items():
-            counts = self._counts(rows, label, parent, child) + self.alpha
+            counts = self._counts(rows, label, parent, child) + ALPHA
             self.tables_[child] = np.log(counts / counts.sum(axis=1, keepdims=True))
         return self
 
@@ -55,12 +49,6 @@ class TreeAugmentedBayes(ClassifierMixin, BaseEstimator):
     def predict_joint_log_proba(self, rows: np.ndarray) -> np.ndarray:
         terms = (self.tables_[child][_values(rows, parent), rows[:, child]] for child, parent in self.parents_.items())
         return sum(terms, self.class_log_prior_)
-
-    def predict_proba(self, rows: np.ndarray) -> np.ndarray:
-        return softmax(self.predict_joint_log_proba(rows), axis=1)
-
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        return self.classes_[self.predict_joint_log_proba(rows).argmax(axis=1)]
 
 
 def _values(rows: np.ndarray, feature: int | None) -> np.ndarray:
@@ -77,10 +65,10 @@ def estimator(bins: Sequence[int], seed: int) -> TreeAugmentedBayes:
     return TreeAugmentedBayes(bins, seed=seed)
 
 
-def learned(fitted: TreeAugmentedBayes) -> list[tuple[str, str, float]]:
+def learned(fitted: TreeAugmentedBayes) -> list[Learned]:
     """Each edge as feature, parent and their conditional mutual information."""
     edges = [(child, parent) for child, parent in fitted.parents_.items() if parent is not None]
-    return [(FEATURES[child], FEATURES[parent], float(fitted.information_[child, parent])) for child, parent in edges]
+    return [Learned(FEATURES[child], FEATURES[parent], float(fitted.information_[child, parent])) for child, parent in edges]
 
 
 def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Pooled:

@@ -1,5 +1,6 @@
-"""Small directed graphs: a run's motifs, and the tree that TAN learned."""
+"""Small directed graphs: a run's motifs, and the networks that classifiers learned."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -99,23 +100,40 @@ def motif_profiles_figure(profiles: Mapping[str, pd.DataFrame]) -> go.Figure:
     )
 
 
-def tan_figure(learned: pd.DataFrame) -> go.Figure:
-    """The first fold's tree. An edge's label says how many folds joined the same two features."""
-    places = dict(zip(FEATURES, _circle(len(FEATURES)) * 1.0, strict=True))
-    places = {name: complex(place.real * 1.5, place.imag) for name, place in places.items()}
+def network_figure(learned: pd.DataFrame) -> go.Figure:
+    """The first fold's edges. A label says how many folds joined the same two features."""
     ends = [frozenset(pair) for pair in zip(learned["feature"], learned["parent"], strict=True)]
-    annotations = [_arrow(0j, place, LINE, 22) for place in places.values()]
+    edges = []
     for edge in learned[learned["fold"] == learned["fold"].min()].itertuples():
-        start, end = places[edge.parent], places[edge.feature]
         folds = ends.count(frozenset([edge.feature, edge.parent]))
         text = f"{edge.value:.2f} bits<br>{folds} of {learned['fold'].nunique()} folds"
-        annotations += [
-            _arrow(start, end, ACCENT, 26),
-            _label(text, (start + end) / 2, bgcolor="white", font={"size": 10, "color": MUTED}),
+        edges.append((edge.parent, edge.feature, text, {}))
+    return _features_figure(edges)
+
+
+def trees_figure(learned: pd.DataFrame) -> go.Figure:
+    """One fold's trees laid over each other, without directions. An edge is thicker the more classes have it."""
+    pairs = Counter(tuple(sorted(pair)) for pair in zip(learned["feature"], learned["parent"], strict=True))
+    trees = learned["class"].nunique()
+    return _features_figure(
+        [
+            (first, second, f"{count} of {trees}", {"arrowside": "none", "arrowwidth": 0.5 + 5 * count / trees})
+            for (first, second), count in pairs.items()
         ]
+    )
+
+
+def _features_figure(edges: list[tuple[str, str, str, dict[str, Any]]]) -> go.Figure:
+    places = {name: complex(at.real * 1.5, at.imag) for name, at in zip(FEATURES, _circle(len(FEATURES)), strict=True)}
+    arrows = [_arrow(0j, place, LINE, 22) for place in places.values()]
+    labels = []
+    for parent, child, text, look in edges:
+        start, end = places[parent], places[child]
+        arrows.append(_arrow(start, end, ACCENT, 26) | look)
+        labels.append(_label(text, (start + end) / 2, bgcolor="white", font={"size": 10, "color": MUTED}))
     box = {"bgcolor": "white", "bordercolor": ACCENT, "borderpad": 4}
-    annotations += [_label(name, place, **box) for name, place in places.items()]
-    annotations.append(_label("class", 0j, **box | {"bordercolor": LINE}))
+    labels += [_label(name, place, **box) for name, place in places.items()]
+    labels.append(_label("class", 0j, **box | {"bordercolor": LINE}))
     return figure(
-        [], annotations=annotations, xaxis=_HIDDEN | {"range": [-1.9, 1.9]}, yaxis=_HIDDEN | {"range": [-1.1, 1.2]}
+        [], annotations=arrows + labels, xaxis=_HIDDEN | {"range": [-1.9, 1.9]}, yaxis=_HIDDEN | {"range": [-1.1, 1.2]}
     )

@@ -7,7 +7,7 @@ import pandas as pd
 from ipmviz import units
 from ipmviz.classify.results import Evaluation
 from ipmviz.figures import evaluation as figures
-from ipmviz.figures.graphs import tan_figure
+from ipmviz.figures.graphs import network_figure, trees_figure
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.released import Key
 
@@ -134,19 +134,31 @@ def detail_panels(evaluation: Evaluation, method: str) -> list[Panel]:
             f"ROC curves of {method}", figures.roc_figure(evaluation, method), caption, key=Key.ROC_OF.format(method)
         ),
     ]
-    if result := evaluation.results.get("tan"):
-        caption = (
-            "The class is a parent of every feature; blue edges are the learned tree, with their "
-            "conditional mutual information."
-        )
-        panels.append(Panel("The tree that tan learned", tan_figure(result.learned), caption, key=Key.TAN))
-    if result := evaluation.results.get("forest"):
-        panels.append(
-            Panel(
-                "Feature importances",
-                figures.importance_figure(result.learned),
-                "How much the forest relies on each feature, averaged over the folds.",
-                key=Key.IMPORTANCES,
-            )
-        )
+    for name in evaluation.results:
+        panels += _learned_panels(evaluation, name)
     return [_about(evaluation, panel) for panel in panels]
+
+
+def _learned_panels(evaluation: Evaluation, method: str) -> list[Panel]:
+    """Importances, one network, or one tree per class: whichever the method has."""
+    learned, target = evaluation.results[method].learned, evaluation.settings.target
+    if learned.empty:
+        return []
+    if (learned["parent"] == "").all():
+        caption = f"How much {method} relies on each feature, averaged over the folds."
+        return [Panel("Feature importances", figures.importance_figure(learned), caption, key=Key.IMPORTANCES)]
+    key = Key.GRAPH_OF.format(method.upper())
+    if (learned["class"] < 0).all():
+        caption = (
+            "The class is a parent of every feature. The blue edges were learned, and each has the bits per entry "
+            "that one feature tells about the other within a class."
+        )
+        return [Panel(f"The network that {method} learned", network_figure(learned), caption, key=key)]
+    first = learned[learned["fold"] == learned["fold"].min()]
+    edges = (first["parent"] + " → " + first["feature"]).groupby(first["class"]).agg(", ".join)
+    table = pd.DataFrame({target: evaluation.classes["name"][edges.index], "edges": edges})
+    caption = f"Each {target} has a tree of its own. An edge says how many of the first fold's trees join two features."
+    return [
+        Panel(f"The trees that {method} learned", trees_figure(first), caption, key=key),
+        Panel(f"The tree of each {target}", Table(table), "In the first fold.", key=Key.TREES_OF.format(method)),
+    ]

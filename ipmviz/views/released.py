@@ -47,7 +47,8 @@ class Key(StrEnum):
     SCORES_BY = "Scores by {}"
     MISTAKES_OF = "Mistakes of {}"
     ROC_OF = "ROC of {}"
-    TAN = "TAN graph"
+    GRAPH_OF = "{} graph"
+    TREES_OF = "Trees of {}"
     IMPORTANCES = "Feature importances"
 
 
