@@ -1,4 +1,4 @@
-"""How a method scores runs that it has not seen: new inputs of known codes, and codes that it does not know."""
+"""How a method scores runs that it has not seen: other kinds of input of known codes, and codes that it does not know."""
 
 import math
 from dataclasses import dataclass
@@ -6,28 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ipmviz.classify.methods import ABSENT
+from scipy.special import expit
+
 from ipmviz.errors import InputError
 
 FALSE_ALARMS = 0.05
 MOST_FALSE_ALARMS = 0.5
 RATES = (0, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
-# Confidence is for a stream of jobs in which this share is of codes that the reference lacks.
-UNKNOWN_SHARE = 0.1
-PENALTY = 0.05  # on the squared slopes, which keeps them finite when known and unknown runs do not overlap
+# No test on a reference shows that a program has no twin outside it.
+MOST_CONFIDENCE = 0.98
+PENALTY = 0.05  # on the squared slope, which keeps it finite when known and unknown runs do not overlap
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """`held_out[run, code]` are scores with the run's input left out of training, NaN if it is its code's only one.
+    """`held_out[run, code]` are scores with the run's kind of input left out of training, NaN if it is its code's
+    only one. `left_out` are scores with the run's whole code left out.
 
-    `left_out` are scores with the run's whole code left out. `coefficients` give confidence from `_evidence`.
+    `slope` is the log odds that one unit of score is worth, and `inputs` how many inputs were held out.
     """
 
     labels: np.ndarray
     held_out: np.ndarray
     left_out: np.ndarray
-    coefficients: np.ndarray
+    slope: float
+    inputs: int
 
     def threshold(self, false_alarms: float, without: int | None = None) -> float:
         """The score under which `false_alarms` of the held-out runs fall. The code `without` has no say in it."""
@@ -43,12 +46,13 @@ class Calibration:
         """Each code's runs against a threshold fixed without them.
 
         Columns: code, runs, caught (flagged when the code is left out), tested, alarms (flagged although it is
-        known), taken for (the commonest wrong code among those not caught, or -1).
+        known), named, accepted (named and not flagged), taken for (the commonest wrong code among those not caught, or -1).
         """
         rows = []
         for code in range(self.held_out.shape[1]):
             threshold, own = self.threshold(false_alarms, code), self.labels == code
             known, unknown = self.held_out[own].max(axis=1), self.left_out[own]
+            named = ~np.isnan(known) & (self.held_out[own].argmax(axis=1) == code)
             slipped = unknown[unknown.max(axis=1) >= threshold].argmax(axis=1)
             taken_for = np.bincount(slipped).argmax() if len(slipped) else -1
             rows.append(
@@ -58,19 +62,38 @@ class Calibration:
                     own.sum() - len(slipped),
                     (~np.isnan(known)).sum(),
                     (known < threshold).sum(),
+                    named.sum(),
+                    (named & (known >= threshold)).sum(),
                     taken_for,
                 )
             )
-        return pd.DataFrame(rows, columns=["code", "runs", "caught", "tested", "alarms", "taken for"])
+        return pd.DataFrame(rows, columns=["code", "runs", "caught", "tested", "alarms", "named", "accepted", "taken for"])
 
     def measured(self, false_alarms: float) -> tuple[float, float]:
         """The shares of known runs, and of runs of left-out codes, that are flagged at this setting."""
         total = self.by_code(false_alarms).sum()
         return float(total["alarms"] / total["tested"]), float(total["caught"] / total["runs"])
 
-    def confidence(self, scores: np.ndarray) -> np.ndarray:
-        """The probability that each row's highest score names the right code."""
-        return 1 / (1 + np.exp(-(_evidence(scores) @ self.coefficients[1:] + self.coefficients[0]).clip(-30, 30)))
+    def most_confidence(self, false_alarms: float) -> float:
+        """Both limits follow Laplace's rule of succession, so little evidence gives little confidence.
+
+        The named code may have a relative that the reference lacks. That is as likely as a left-out code was to pass
+        for another, and its runs would be as common as the code's own.
+        """
+        passed = self.left_out.max(axis=1) >= self.threshold(false_alarms)
+        relatives = (len(np.unique(self.labels[passed])) + 1) / (self.left_out.shape[1] + 2)
+        return min(1 / (1 + relatives), (self.inputs + 1) / (self.inputs + 2), MOST_CONFIDENCE)
+
+    def confidence(self, scores: np.ndarray, false_alarms: float) -> np.ndarray:
+        """How sure it is that each row's highest score names the right code.
+
+        The odds are even at the threshold, so a run has half or more exactly if it is accepted. They are no better
+        than the odds against the runner-up.
+        """
+        ordered = np.sort(scores, axis=1)
+        first, second = ordered[:, -1], ordered[:, -2]
+        margin = first - np.maximum(self.threshold(false_alarms), second)
+        return np.minimum(expit(self.slope * margin), self.most_confidence(false_alarms))
 
 
 def check_false_alarms(rate: float) -> float:
@@ -79,30 +102,19 @@ def check_false_alarms(rate: float) -> float:
     return rate
 
 
-def _evidence(scores: np.ndarray) -> np.ndarray:
-    """The highest score and its lead. A code that was absent from training is no runner-up."""
-    ordered = np.sort(scores, axis=1)
-    first, second = ordered[:, -1], ordered[:, -min(2, scores.shape[1])]
-    return np.column_stack([first, np.where(second > ABSENT, first - second, 0)])
-
-
-def fit_confidence(labels: np.ndarray, held_out: np.ndarray, left_out: np.ndarray) -> np.ndarray:
-    """Logistic regression with Platt's targets, which keep a perfect record from meaning certainty."""
-    from scipy.optimize import minimize  # a cached calibration is used without it
+def fit_slope(labels: np.ndarray, held_out: np.ndarray, left_out: np.ndarray) -> float:
+    """By logistic regression with Platt's targets, which keep a perfect record from meaning certainty."""
+    from scipy.optimize import minimize  # a saved calibration is used without it
 
     tested = ~np.isnan(held_out).any(axis=1)
-    evidence = np.vstack([_evidence(held_out[tested]), _evidence(left_out)])
+    best = np.append(held_out[tested].max(axis=1), left_out.max(axis=1))
     right = np.append(held_out[tested].argmax(axis=1) == labels[tested], np.zeros(len(left_out), bool))
-    unknown_weight = UNKNOWN_SHARE / (1 - UNKNOWN_SHARE) * tested.mean()
-    weights = np.append(np.ones(tested.sum()), np.full(len(left_out), unknown_weight))
     target = np.where(right, (right.sum() + 1) / (right.sum() + 2), 1 / ((~right).sum() + 2))
-    mean, spread = evidence.mean(axis=0), evidence.std(axis=0).clip(1e-9)
-    scaled = (evidence - mean) / spread
+    spread = max(best.std(), 1e-9)
+    scaled = (best - best.mean()) / spread
 
     def loss(coefficients: np.ndarray) -> float:
-        logit = coefficients[0] + scaled @ coefficients[1:]
-        return float(weights @ (np.logaddexp(0, logit) - target * logit) + PENALTY * (coefficients[1:] ** 2).sum())
+        logit = coefficients[0] + scaled * coefficients[1]
+        return float((np.logaddexp(0, logit) - target * logit).sum() + PENALTY * coefficients[1] ** 2)
 
-    fitted = minimize(loss, np.zeros(3)).x
-    slopes = fitted[1:] / spread
-    return np.append(fitted[0] - slopes @ mean, slopes)
+    return float(minimize(loss, [0, 1], bounds=[(None, None), (0.01, None)]).x[1] / spread)

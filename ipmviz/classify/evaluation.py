@@ -1,4 +1,4 @@
-"""Cross-validation under the two protocols."""
+"""Cross-validation of the methods."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -52,28 +52,30 @@ class Entries:
 
 def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndarray, list[str]]:
     """Each run's fold, and what the user should know about them."""
-    labels, held_out = runs[settings.target].to_numpy(), settings.protocol == "held-out"
+    labels, held_out = runs[settings.target].to_numpy(), settings.protocol != "paper"
     if len(set(labels)) < 2:
         if len(labels) == 0:
             raise InputError(
                 f"No run has a {settings.target} label yet; label runs of at least two {settings.target}s."
             )
         raise InputError(f"All the runs are labelled {labels[0]}; label runs of at least one other {settings.target}.")
-    groups = input_groups(runs) if held_out else np.arange(len(runs))
+    groups, unit = (input_groups(runs), "input") if held_out else (np.arange(len(runs)), "run")
+    if (settings.protocol, settings.target) == ("hard", "dwarf"):
+        groups, unit = pd.factorize(runs["code"])[0], "code"
     # Runs of one input are kept together even if they were given different dwarfs.
     strata = pd.Series(labels).groupby(groups).transform("first").to_numpy()
     folds = deal(strata, groups, settings.folds, settings.seed, pd.factorize(runs["code"])[0])
-    unit, notes = "input" if held_out else "run", []
+    notes = []
     if held_out or not all(METHODS[method].judges_entries for method in settings.methods):
         if (folds == NEVER_TESTED).all():
             raise InputError(
-                f"No {settings.target} has two {unit}s, so nothing can be held out; add runs of other inputs."
+                f"No {settings.target} has two {unit}s, so nothing can be held out; add runs of other {unit}s."
             )
         if untested := sorted(set(labels[folds == NEVER_TESTED])):
             notes.append(
                 f"These have only one {unit}, so they are used for training but not tested: {listing(untested, 20)}."
             )
-    if held_out and (unnamed := int((runs["input"] == "").sum())):
+    if unit == "input" and (unnamed := int((runs["input"] == "").sum())):
         notes.append(
             f"{plural(unnamed, 'run has', 'runs have')} no input label, so each counts as an input of its own. "
             "The scores are too high if some of them are one problem at several rank counts."
@@ -81,17 +83,17 @@ def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndar
     return folds, notes
 
 
-def cross_validate(
-    load: Loader, labels: np.ndarray, codes: np.ndarray, folds: np.ndarray, settings: EvaluationSettings, pool: Pool
-) -> dict[str, MethodResult]:
-    """`labels` and `codes` number each run's class and code from 0. Methods of one unit get the same folds."""
+def cross_validate(load: Loader, runs: pd.DataFrame, settings: EvaluationSettings, pool: Pool) -> dict[str, MethodResult]:
+    """Methods of one unit get the same folds."""
+    labels, codes = (pd.factorize(runs[column], sort=True)[0] for column in (settings.target, "code"))
+    inputs, folds = input_groups(runs), run_folds(runs, settings)[0]
     entry_methods = [method for method in settings.methods if METHODS[method].judges_entries]
     by_entries = entry_methods if settings.protocol == "paper" else []
     decomposed = entry_methods if settings.bias_variance else []
     work: dict[tuple[str, int | None], Callable[[], object]] = {}
     if by_entries or decomposed:
-        rows, runs = paper.balanced_sample(load(), labels, settings.seed)
-        entries = prepare_entries(rows, labels[runs], runs, settings.folds, settings.seed)
+        rows, of_run = paper.balanced_sample(load(), labels, settings.seed)
+        entries = prepare_entries(rows, labels[of_run], of_run, settings.folds, settings.seed)
         work = {(method, None): partial(decompose, method, entries, settings.seed) for method in decomposed}
     for method in settings.methods:
         for fold in range(settings.folds):
@@ -99,16 +101,16 @@ def cross_validate(
                 work[method, fold] = partial(score_entries, method, entries, fold, settings.seed)
             elif (folds == fold).any():
                 finer = codes if METHODS[method].models_a_program else labels
-                work[method, fold] = partial(score_through, finer, method, load, labels, folds == fold, settings.seed)
+                work[method, fold] = partial(score_through, finer, method, load, labels, inputs, folds == fold, settings.seed)
     light = len(labels) < LIGHT_RUNS or all(METHODS[method].quick for method in settings.methods)
     done = dict(zip(work, pool.map("Cross-validating", call, list(work.values()), light=light), strict=True))
     results = {}
     for method in settings.methods:
         tested = {fold: part for (name, fold), part in done.items() if name == method and fold is not None}
         if method in by_entries:
-            result = _result("entries", entries.labels, entries.runs, tested)
+            result = method_result("entries", entries.labels, entries.runs, tested)
         else:
-            result = _result("runs", labels, np.arange(len(labels)), tested)
+            result = method_result("runs", labels, np.arange(len(labels)), tested)
         bias, variance = done.get((method, None), (None, None))
         results[method] = replace(result, bias=bias, variance=variance)
     return results
@@ -118,12 +120,12 @@ def call(work: Callable[[], Any]) -> Any:
     return work()
 
 
-def score_runs(method: str, load: Loader, labels: np.ndarray, test: np.ndarray, seed: int) -> Tested:
+def score_runs(method: str, load: Loader, labels: np.ndarray, inputs: np.ndarray, test: np.ndarray, seed: int) -> Tested:
     """Fit on the other runs, sampling and cuts included, and score the runs in the mask `test`."""
     summaries, chosen = load(), METHODS[method]
     _ = chosen.code  # imported before the clock starts
     start = time.perf_counter()
-    model = chosen.fit(list(compress(summaries, ~test)), labels[~test], seed)
+    model = chosen.fit(list(compress(summaries, ~test)), labels[~test], seed, inputs[~test])
     scores = np.full((test.sum(), labels.max() + 1), ABSENT)
     scores[:, np.unique(labels[~test])] = model.score(list(compress(summaries, test)))
     learned = chosen.code.learned(vars(model)["estimator"]) if chosen.judges_entries else []
@@ -133,11 +135,11 @@ def score_runs(method: str, load: Loader, labels: np.ndarray, test: np.ndarray, 
 
 
 def score_through(
-    finer: np.ndarray, method: str, load: Loader, labels: np.ndarray, test: np.ndarray, seed: int
+    finer: np.ndarray, method: str, load: Loader, labels: np.ndarray, inputs: np.ndarray, test: np.ndarray, seed: int
 ) -> Tested:
     """Learn the `finer` classes, and score each label as the best of those that it has."""
     pairs, pair = np.unique(np.column_stack([labels, finer]), axis=0, return_inverse=True)
-    tested = score_runs(method, load, pair, test, seed)
+    tested = score_runs(method, load, pair, inputs, test, seed)
     return replace(tested, scores=best_by_label(tested.scores, pairs[:, 0]))
 
 
@@ -162,7 +164,7 @@ def decompose(method: str, entries: Entries, seed: int) -> tuple[float, float]:
     return paper.bias_and_variance(estimator, entries.rows, entries.labels, half, seed)
 
 
-def _result(unit: str, labels: np.ndarray, runs: np.ndarray, tested: dict[int, Tested]) -> MethodResult:
+def method_result(unit: str, labels: np.ndarray, runs: np.ndarray, tested: dict[int, Tested]) -> MethodResult:
     rows = np.concatenate([part.rows for part in tested.values()])
     scores = np.concatenate([part.scores for part in tested.values()])
     predictions = {

@@ -1,90 +1,103 @@
-"""Our method: how far a run's traits are from what each code steadily shows.
+"""Our method: how much a run's traits overlap with what each code steadily shows.
 
-The distance is a weighted Jaccard distance, from 0 (the same) to 1 (nothing in common). A trait weighs more
-for a code the less it varies among that code's runs, and among the runs of other codes that have it. Being a
-distance and not a share of votes, it can say that a run is far from every code.
+The overlap is Tversky's index: what both have, divided by that plus what the run is missing and what it has extra.
+A trait counts more for a code the less it varies among that code's runs. The run is compared both with the code's
+mean, which is its steady core, and with its nearest run, since a big code has several ways of running. Being an
+overlap and not a share of votes, the score can say that a run is far from every code.
+
+How much each part counts is learned from the training runs, in `weighing.py`.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
+from ipmviz.analysis.features import evenly
+from ipmviz.classify import weighing
 from ipmviz.classify.summary import Summary
 from ipmviz.classify.traits import TRAITS
+from ipmviz.classify.weighing import Weights
 
-# Three aspects describe the mix of calls, so each counts half. The small sizes of collectives are written
-# in the source, and the shape is the one aspect that sees the matrix.
-ASPECT_WEIGHTS = {
-    "makes": 0.5,
-    "share of its kind": 0.5,
-    "share of all": 0.5,
-    "other roots": 1,
-    "per send": 1,
-    "size": 2,
-    "size share": 0.5,
-    "tiny size": 0.5,
-    "tiny send": 0.5,
-    "tiny send share": 0.5,
-    "shape": 2,
-}
-WEIGHTS = np.array([ASPECT_WEIGHTS[trait.aspect] for trait in TRAITS], np.float32)
-# No trait is taken to be steadier than this, however few runs a code has.
-LEAST_VARIATION = 0.1
-# Another release may add or drop a call. One call under 1% of all calls is forgiven by half.
-MINOR_SHARE, FORGIVEN = 0.5, 0.5
-# A run may be unlike its code's average and yet all but the same as one run of it, such as a confirmed one.
-SINGLE_RUN_PENALTY = 2
-# A simple unknown program is fairly like many codes; an odd input of a known code is fairly like just one.
-RIVALS, RIVAL_WEIGHT = 3, 0.5
-UNRELATED = 0.4  # the usual similarity of two codes, which stands in for rivals that a small reference lacks
-
-_SHARES = [i for i, trait in enumerate(TRAITS) if trait.aspect == "share of all"]
-_MAKES = [next(i for i, t in enumerate(TRAITS) if (t.aspect, t.call) == ("makes", TRAITS[j].call)) for j in _SHARES]
-_OF_CALL = np.array([[trait.call == TRAITS[j].call for j in _SHARES] for trait in TRAITS], np.float32)
+ASPECTS = tuple(dict.fromkeys(trait.aspect for trait in TRAITS))
+_IN_ASPECT = np.array([[trait.aspect == aspect for aspect in ASPECTS] for trait in TRAITS], np.float32)
+# More inputs than this would only make a fit slower.
+MOST_TRIALS = 400
 
 
 @dataclass(frozen=True, eq=False)
 class Fingerprints:
-    means: np.ndarray  # [label, trait]
-    weights: np.ndarray
-    runs: np.ndarray
+    runs: np.ndarray  # [run, trait]
     labels: np.ndarray
+    usual: np.ndarray  # how much each trait varies within a code, over all the codes that have it
+    weights: Weights
+    unrelated: float  # the usual overlap of two codes, which stands in for the rivals that a small reference lacks
 
     def score(self, summaries: Sequence[Summary]) -> np.ndarray:
-        """Similarity, which is one less the distance, lowered by how well the runners-up fit too."""
         prints = np.array([summary.fingerprint for summary in summaries])
-        columns = []
-        for label, (mean, weights) in enumerate(zip(self.means, self.weights, strict=True)):
-            nearest = distances(prints, self.runs[self.labels == label], weights).min(axis=1)
-            columns.append(np.minimum(_from_mean(prints, mean, weights), SINGLE_RUN_PENALTY * nearest))
-        similarity = 1 - np.column_stack(columns)
-        rivals = np.pad(-np.sort(-similarity), ((0, 0), (0, RIVALS)), constant_values=UNRELATED)[:, 1 : 1 + RIVALS]
-        return similarity - RIVAL_WEIGHT * (rivals.mean(axis=1, keepdims=True) - UNRELATED)
+        return self.weights.scores(_against_each(prints, self.runs, self.labels, self.usual), self.unrelated)
+
+    @property
+    def trait_weights(self) -> np.ndarray:
+        """For comparing two runs whose code is not known."""
+        return (_IN_ASPECT @ self.weights.aspects / self.usual).astype(np.float32)
 
 
-def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Fingerprints:
+def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int, inputs: np.ndarray | None = None) -> Fingerprints:
+    """Runs with one number in `inputs` are one problem. Without it, each run is a problem of its own."""
     prints = np.array([summary.fingerprint for summary in summaries])
-    groups = [prints[labels == label] for label in range(labels.max() + 1)]
-    means = np.array([group.mean(axis=0) for group in groups])
-    variation = np.array([np.abs(group - mean).mean(axis=0) for group, mean in zip(groups, means, strict=True)])
-    usual = (variation.sum(axis=0) + LEAST_VARIATION) / ((means > 0).sum(axis=0) + 1)
-    return Fingerprints(means, (WEIGHTS / (LEAST_VARIATION + variation + usual)).astype(np.float32), prints, labels)
+    inputs = np.arange(len(prints)) if inputs is None else inputs
+    usual = _usual_variation([prints[labels == label] for label in range(labels.max() + 1)])
+
+    # One run of each input is tried against every code, and against its own without that input.
+    order = np.random.default_rng(seed).permutation(len(prints))
+    tried = evenly(order[np.unique(inputs[order], return_index=True)[1]], MOST_TRIALS)
+    overlaps = _against_each(prints[tried], prints, labels, usual)
+    held_out = np.zeros(len(tried), bool)
+    for row, run in enumerate(tried):
+        if (others := (labels == labels[run]) & (inputs != inputs[run])).any():
+            overlaps[row, labels[run]], held_out[row] = _against(prints[run, None], prints[others], usual)[0], True
+    weights, unrelated = weighing.learn(overlaps, labels[tried], held_out)
+    return Fingerprints(prints, labels, usual, weights, unrelated)
 
 
-def distances(first: np.ndarray, second: np.ndarray, weights: np.ndarray = WEIGHTS) -> np.ndarray:
-    """Between each fingerprint of `first` and each of `second`."""
+def distances(first: np.ndarray, second: np.ndarray, weights: np.ndarray | float = 1) -> np.ndarray:
+    """Jaccard's, from 0 (the same) to 1 (nothing in common), between each fingerprint of `first` and of `second`."""
     a, b = first * weights, second * weights
-    # Most traits are zero throughout `second`, and then the difference is just the trait.
-    used = b.any(axis=0)
-    apart = cdist(a[:, used], b[:, used], "cityblock") + a[:, ~used].sum(axis=1, keepdims=True)
-    return 2 * apart / (apart + a.sum(axis=1, keepdims=True) + b.sum(axis=1)).clip(1e-9)
+    # Most traits are zero throughout one of them, and then the difference is just the other's trait.
+    both = a.any(axis=0) & b.any(axis=0)
+    apart = cdist(a[:, both], b[:, both], "cityblock") + a[:, ~both].sum(axis=1)[:, None] + b[:, ~both].sum(axis=1)
+    return 2 * apart / (apart + a.sum(axis=1)[:, None] + b.sum(axis=1)).clip(1e-9)
 
 
-def _from_mean(prints: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    apart = np.abs(prints - mean) * weights
-    minor = np.maximum(prints[:, _SHARES], mean[_SHARES]) < MINOR_SHARE
-    added_or_dropped = np.abs(prints[:, _MAKES] - mean[_MAKES]) > 0.5
-    forgiven = FORGIVEN * (apart @ _OF_CALL * (minor & added_or_dropped)).max(axis=1)
-    return (apart.sum(axis=1) - forgiven) / (np.maximum(prints, mean) @ weights - forgiven).clip(1e-9)
+def _variation(runs: np.ndarray) -> np.ndarray:
+    return np.abs(runs - runs.mean(axis=0)).mean(axis=0)
+
+
+def _usual_variation(codes: list[np.ndarray]) -> np.ndarray:
+    """Each trait's own, drawn towards that of all traits and added to it, since a few runs prove no trait steady."""
+    variation, having = np.array([_variation(runs) for runs in codes]), np.array([runs.any(axis=0) for runs in codes])
+    overall = variation[having].mean() or 1
+    return (overall + (variation.sum(axis=0) + overall) / (having.sum(axis=0) + 1)).astype(np.float32)
+
+
+def _against_each(prints: np.ndarray, runs: np.ndarray, labels: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    packed = sparse.csr_array(prints)
+    return np.stack([_against(prints, runs[labels == one], usual, packed) for one in range(labels.max() + 1)], axis=1)
+
+
+def _against(prints: np.ndarray, runs: np.ndarray, usual: np.ndarray, packed: sparse.csr_array | None = None) -> np.ndarray:
+    """Indexed by run, then the code's mean or nearest run, then shared, missing or extra, then aspect."""
+    has = np.flatnonzero(runs.any(axis=0))
+    runs, here, steadiness = runs[:, has], prints[:, has], 1 / usual
+    steadiness[has] = 1 / (usual[has] + _variation(runs))
+    by_aspect = _IN_ASPECT * steadiness[:, None]
+    whole = (prints if packed is None else packed) @ by_aspect
+    nearest = runs[cdist(here * steadiness[has], runs * steadiness[has], "cityblock").argmin(axis=1)]
+    parts = []
+    for prototype in (runs.mean(axis=0, keepdims=True), nearest):
+        shared = np.minimum(here, prototype) @ by_aspect[has]
+        parts.append(np.stack([shared, prototype @ by_aspect[has] - shared, whole - shared], axis=1))
+    return np.stack(parts, axis=1).clip(0)

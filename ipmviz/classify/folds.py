@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from ipmviz.classify.fingerprint import distances
+
 NEVER_TESTED = -1
 
 
@@ -10,6 +12,25 @@ def input_groups(runs: pd.DataFrame) -> np.ndarray:
     """One number for all runs of a code and input. A run with no input label is an input of its own."""
     own = np.where(runs["input"] == "", np.arange(len(runs)), -1)
     return pd.factorize(pd.MultiIndex.from_arrays([runs["code"], runs["input"], own]))[0]
+
+
+def kinds_of_input(prints: np.ndarray, codes: np.ndarray, inputs: np.ndarray, most: int) -> np.ndarray:
+    """One number for all the inputs of a code that communicate alike. A code has at most `most` kinds.
+
+    Holding out one input says little if a near copy of it stays in training, and nobody labels kinds.
+    """
+    from scipy.cluster.hierarchy import cut_tree, linkage  # slow to import
+
+    kinds = np.zeros(len(prints), int)
+    for code in np.unique(codes):
+        own = codes == code
+        names, kind = np.unique(inputs[own], return_inverse=True)
+        if len(names) > most:
+            means = np.array([prints[own][kind == one].mean(axis=0) for one in range(len(names))])
+            tree = linkage(distances(means, means)[np.triu_indices(len(means), 1)], "ward")
+            kind = cut_tree(tree, most)[kind, 0]
+        kinds[own] = code * most + kind
+    return kinds
 
 
 def deal(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int, codes: np.ndarray | None = None) -> np.ndarray:

@@ -34,7 +34,8 @@ class Method:
     sees: tuple[str, ...]  # the fields of a Summary that it reads
     judges_entries: bool = False
     models_a_program: bool = False  # so it learns codes even when dwarfs are asked for, and names the code's dwarf
-    quick: bool = False  # fits in milliseconds, and its model is plain arrays that can be saved
+    holds_out_inputs: bool = False  # to learn its own settings, so its `fit` also takes each run's `inputs`
+    quick: bool = False  # fits in a moment, so it is not worth starting worker processes for
 
     @property
     def code(self) -> ModuleType:
@@ -44,10 +45,11 @@ class Method:
     def needs_motifs(self) -> bool:
         return "motifs" in self.sees
 
-    def fit(self, summaries: Sequence["Summary"], labels: "np.ndarray", seed: int = 0) -> Model:
+    def fit(self, summaries: Sequence["Summary"], labels: "np.ndarray", seed: int = 0, inputs: "np.ndarray | None" = None) -> Model:
         import numpy as np
 
-        model: Model = self.code.fit(summaries, np.unique(labels, return_inverse=True)[1], seed)
+        extra = {"inputs": inputs} if self.holds_out_inputs else {}
+        model: Model = self.code.fit(summaries, np.unique(labels, return_inverse=True)[1], seed, **extra)
         return model
 
 
@@ -60,7 +62,7 @@ METHODS = {
     "hmm": Method("hidden Markov models", "ipmviz.classify.hmm", ("sequences",), models_a_program=True),
     "ks": Method("Kolmogorov-Smirnov", "ipmviz.classify.ks", ("call_counts",)),
     "motifs": Method("network motifs", "ipmviz.classify.motifs", ("graph", "motifs")),
-    "fingerprint": Method("traits of a run", "ipmviz.classify.fingerprint", (), models_a_program=True, quick=True),
+    "fingerprint": Method("traits of a run", "ipmviz.classify.fingerprint", (), models_a_program=True, holds_out_inputs=True, quick=True),
 }
 DEFAULT_METHODS = ("nb", "tan", "forest", "fingerprint")
 IDENTIFYING_METHOD = "fingerprint"

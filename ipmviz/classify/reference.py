@@ -11,9 +11,11 @@ import pandas as pd
 
 from ipmviz import codec
 from ipmviz.analysis.pattern import Pattern
-from ipmviz.classify import fingerprint
+from ipmviz.classify import dwarfs, fingerprint
 from ipmviz.classify.calibration import FALSE_ALARMS, Calibration, check_false_alarms
 from ipmviz.classify.evidence import Evidence, weigh
+from ipmviz.classify.families import Families
+from ipmviz.classify.folds import input_groups
 from ipmviz.classify.methods import ABSENT, IDENTIFYING_METHOD, METHODS, Model
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
@@ -64,7 +66,9 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Judgement:
-    """`code` is the nearest known code, even for an unknown run. `twin` is that code's most similar run."""
+    """`code` is the nearest known code, even for an unknown run. `dwarf` and `twin` are that code's dwarf and most
+    similar run. Only an unknown run has a `family`, and a `likely_dwarf` if the reference has earned the right to one.
+    """
 
     verdict: Verdict
     code: str
@@ -77,6 +81,8 @@ class Judgement:
     pattern: Pattern
     twin: str
     twin_pattern: Pattern
+    likely_dwarf: str
+    family: int | None = None
 
 
 @dataclass(frozen=True)
@@ -89,9 +95,9 @@ class Doubts:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """`runs` has id, code and dwarf, in the order of `subjects`, which keep only what the method sees.
+    """`runs` has id, code, dwarf and a number for the input, in the order of `subjects`, which keep only what the method sees.
 
-    Only a quick method's `model` is plain arrays. The others are fitted again from the subjects when asked.
+    Only the fingerprint's `model` is plain arrays. The others are fitted again from the subjects when asked.
     """
 
     method: str
@@ -99,6 +105,8 @@ class Reference:
     subjects: list[Subject]
     calibration: Calibration
     model: Model | None
+    families: Families
+    trusted_dwarfs: tuple[str, ...]
     version: str
 
     @classmethod
@@ -113,9 +121,16 @@ class Reference:
         kept = [replace(one, summary=_seen_by(method, one.summary)) for one in subjects]
         summaries = [one.summary for one in kept]
         calibration = calibrate(method, labels, partial(list, summaries), pool)
-        model = METHODS[method].fit(summaries, calibration.labels) if METHODS[method].quick else None
-        runs = labels[["code", "dwarf"]].reset_index(drop=True).assign(id=[one.id for one in kept])
-        return cls(method, runs, kept, calibration, model, code_version(__name__))
+        inputs = input_groups(labels)
+        runs = labels[["code", "dwarf"]].reset_index(drop=True).assign(id=[one.id for one in kept], input=inputs)
+        # Families rest on fingerprints, whichever method names the codes.
+        prints = fingerprint.fit(summaries, calibration.labels, 0, inputs)
+        model = prints if method == IDENTIFYING_METHOD else None
+        families = Families.fit(prints.runs, calibration.labels, prints.trait_weights)
+        by_code = dwarfs_by_code(runs)
+        record = dwarfs.track_record(calibration, [by_code[code] for code in sorted(by_code)])
+        trusted = tuple(record["dwarf"][record["trusted"]])
+        return cls(method, runs, kept, calibration, model, families, trusted, code_version(__name__))
 
     def save(self, path: Path) -> None:
         path.write_bytes(codec.dumps(self))
@@ -135,33 +150,41 @@ class Reference:
         return sorted(self._dwarfs)
 
     def ask(self, subjects: Sequence[Subject], policy: Policy, pool: Pool = HERE) -> list[Judgement]:
-        scores = self.score(subjects, pool)
-        return [self.judge(subject, row, policy) for subject, row in zip(subjects, scores, strict=True)]
+        return self.judge(subjects, self.score(subjects, pool), policy)
 
     def score(self, subjects: Sequence[Subject], pool: Pool = HERE) -> np.ndarray:
         """A row per subject and a column per code. A run of the reference is scored by a model fitted without it."""
         method, labels = METHODS[self.method], self.calibration.labels
-        summaries = [one.summary for one in self.subjects]
+        summaries, inputs = [one.summary for one in self.subjects], self.runs["input"].to_numpy()
         places = pd.Index(self.runs["id"]).get_indexer([one.id for one in subjects])
         scores = np.zeros((len(subjects), len(self.codes)))
         if len(outside := np.flatnonzero(places < 0)):
             pool.progress("Scoring", 0, 1)
-            model = self.model or method.fit(summaries, labels)
+            model = self.model or method.fit(summaries, labels, 0, inputs)
             scores[outside] = model.score([subjects[index].summary for index in outside.tolist()])
         if len(inside := np.unique(places[places >= 0])):
             from ipmviz.classify.evaluation import score_runs
 
             # Several are left out at once, as few of one code as can be.
             inside = inside[np.argsort(labels[inside], kind="stable")]
-            parts = min(len(inside), 50 if method.quick else 5)
+            parts = min(len(inside), 10 if method.quick else 5)
             masks = [np.isin(np.arange(len(labels)), inside[part::parts]) for part in range(parts)]
-            work = partial(score_runs, self.method, partial(list, summaries), labels, seed=0)
+            work = partial(score_runs, self.method, partial(list, summaries), labels, inputs, seed=0)
             for tested in pool.map("Scoring", work, masks, light=method.quick):
                 for place, row in zip(tested.rows, tested.scores, strict=True):
                     scores[places == place] = row
         return scores
 
-    def judge(self, subject: Subject, scores: np.ndarray, policy: Policy) -> Judgement:
+    def judge(self, subjects: Sequence[Subject], scores: np.ndarray, policy: Policy) -> list[Judgement]:
+        """The unknown runs among them are sorted into families."""
+        judgements = [self._judge(subject, row, policy) for subject, row in zip(subjects, scores, strict=True)]
+        unknown = [place for place, one in enumerate(judgements) if one.verdict is Verdict.UNKNOWN]
+        families = self.families.group(np.array([subjects[place].summary.fingerprint for place in unknown]))
+        for place, family in zip(unknown, families.tolist(), strict=True):
+            judgements[place] = replace(judgements[place], family=family)
+        return judgements
+
+    def _judge(self, subject: Subject, scores: np.ndarray, policy: Policy) -> Judgement:
         labels, ids, own = self.calibration.labels, self._ids, subject.summary.fingerprint
         best, *others = (int(label) for label in np.argsort(-scores, kind="stable") if scores[label] > ABSENT)
         code = self.codes[best]
@@ -178,7 +201,7 @@ class Reference:
             verdict,
             code,
             self._dwarfs[code],
-            float(self.calibration.confidence(scores[None])[0]),
+            float(self.calibration.confidence(scores[None], policy.false_alarms)[0]),
             float(scores[best]),
             [(self.codes[label], float(scores[label])) for label in others[:RUNNERS_UP]],
             [
@@ -189,6 +212,7 @@ class Reference:
             subject.pattern,
             ids[of_code[0]],
             self.subjects[of_code[0]].pattern,
+            self._dwarfs[code] if verdict is Verdict.UNKNOWN and self._dwarfs[code] in self.trusted_dwarfs else "",
         )
 
     def doubts(self, false_alarms: float) -> Doubts:

@@ -11,6 +11,8 @@ from ipmviz.errors import InputError
 
 PROTOCOLS = {
     "held-out": "Tests whole runs on inputs that training never saw, which shows how well a new job would be named.",
+    "hard": "Leaves out a whole kind of input at a time, and then whole codes. This is what to expect of Identify. "
+    "For dwarfs, it names those of codes that training never saw.",
     "paper": "Tests single entries, as the paper did. Copies of an entry, and entries of one run, land on both "
     "sides of a split, so the scores are higher than a new job would get.",
 }
@@ -37,8 +39,29 @@ class EvaluationSettings:
         ):
             if value not in allowed:
                 raise InputError(f"The {name} cannot be {value!r}; choose {' or '.join(map(str, allowed))}.")
+        if self.bias_variance and self.protocol == "hard":
+            raise InputError("The hard protocol gives no bias and variance; choose another, or leave them out.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"The seed is out of range; choose from 0 to {2**32 - 1}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Unseen:
+    """Shares of runs: of known codes that were named, and also accepted; and of left-out codes that were flagged.
+
+    `dwarfs` is the table of `dwarfs.track_record`.
+    """
+
+    named: float
+    accepted: float
+    flagged: float
+    dwarfs: pd.DataFrame
+
+    @property
+    def dwarf_right(self) -> float:
+        """The share of the runs of left-out codes whose nearest code had their dwarf."""
+        runs = self.dwarfs["runs"].sum()
+        return float(self.dwarfs["runs right"].sum() / runs) if runs else np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +79,7 @@ class MethodResult:
     seconds: float
     bias: float | None = None
     variance: float | None = None
+    unseen: Unseen | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +111,7 @@ class Evaluation:
         return pd.DataFrame(scores)[support > 0]
 
     def f1(self, method: str) -> float:
-        """Macro F1 under `held-out`; weighted by support under `paper`, as in its Table 1."""
+        """Macro F1; but under `paper` weighted by support, as in its Table 1."""
         scores = self.per_class(method)
         return float(np.average(scores["f1"], weights=scores["support"] if self.settings.protocol == "paper" else None))
 
@@ -124,6 +148,8 @@ class Evaluation:
                 "within_dwarf": self.within_dwarf(method),
                 "bias2": result.bias,
                 "variance": result.variance,
+                "unseen": result.unseen
+                and {name: getattr(result.unseen, name) for name in ("named", "accepted", "flagged", "dwarf_right")},
             }
             for method, result in self.results.items()
         }

@@ -2,7 +2,8 @@
 
 What is left out, and why:
 - times, and how often polling calls are made: they belong to the machine;
-- absolute counts: they follow the length of the job, so there are only shares and ratios;
+- counts above FEW: they follow the length of the job, so there are only shares and ratios of those. A call that
+  is made only a few times belongs to the set-up, which is the same however long the job runs;
 - sizes above SMALL, apart from their spread: they follow the input and the rank count;
 - the sizes of receives, waits and v-collectives, start-up and communicator calls, and messages to
   MPI_PROC_NULL: IPM's versions log them differently.
@@ -20,6 +21,7 @@ from ipmviz.logs.run import Run
 MOST_RANKS = 1024
 SMALL = 448
 TINY = 32
+FEW, FEW_OF_A_SIZE = 8, 4
 SIZES = np.unique(rounded(np.arange(SMALL + 1)))
 SIZED_CALLS = tuple(
     f"MPI_{name}" for name in ["Allreduce", "Reduce", "Bcast", "Allgather", "Gather", "Scatter", "Alltoall", "Scan"]
@@ -55,6 +57,8 @@ _SENDS = _calls(Kind.SEND)
 _FAMILIES = _SENDS, _calls(Kind.RECEIVE), _calls(*COLLECTIVES)
 _MOVING = np.any(_FAMILIES, axis=0)
 _ROOTED = _calls(Kind.ROOTED)
+_COLLECTIVE = _calls(*COLLECTIVES)
+_SIZED_PLACES = np.array([SIZED_CALLS.index(call) if call in SIZED_CALLS else -1 for call in ORDER])
 _SIZE_NAMES = [*map(str, SIZES), "large"]
 _TINY_SIZES = int(np.searchsorted(SIZES, TINY, "right"))
 
@@ -79,6 +83,8 @@ TRAITS = (
     *(Trait("tiny send", detail=size) for size in _SIZE_NAMES[:_TINY_SIZES]),
     *(Trait("tiny send share", detail=size) for size in [*_SIZE_NAMES[:_TINY_SIZES], "large"]),
     *(Trait("shape", detail=name) for name in SHAPE),
+    *(Trait("few calls", trait.call, str(count)) for trait in _per_call("", _COLLECTIVE) for count in range(1, FEW + 1)),
+    *_per_size("set-up", [f"{size} B, {count} times" for size in SIZES for count in range(1, FEW_OF_A_SIZE + 1)]),
 )
 
 
@@ -106,6 +112,14 @@ def fingerprint(run: Run) -> np.ndarray:
     sent = by_size[_SENDS].sum(axis=0)
     sent = np.append(sent[:_TINY_SIZES], sent[_TINY_SIZES:].sum())
 
+    logged = np.searchsorted(ranks, rank)
+    per_rank = np.zeros((len(ranks), len(ORDER)))
+    np.add.at(per_rank, (logged, call), count)
+    of_a_size = np.zeros((len(ranks), len(SIZED_CALLS), len(_SIZE_NAMES)))
+    place = _SIZED_PLACES[call]
+    np.add.at(of_a_size, (logged, place, np.searchsorted(SIZES, size)), count * (place >= 0))
+    set_up = np.ravel(_typical(of_a_size)[:, :-1, None] == np.arange(1, FEW_OF_A_SIZE + 1))
+
     links = _calls(Kind.SEND, Kind.SEND_SETUP)[call] & (peer >= 0)
     parts = [
         calls[_USED] > 0,
@@ -119,8 +133,16 @@ def fingerprint(run: Run) -> np.ndarray:
         sent[:-1] > 0,
         np.sqrt(_shares(sent)),
         _shape(rank[links], peer[links], size[links], count[links], ranks, run.facts.ranks),
+        _typical(per_rank)[_COLLECTIVE, None] == np.arange(1, FEW + 1),
+        np.sqrt(_shares(set_up)),
     ]
     return np.concatenate([np.ravel(part) for part in parts]).astype(np.float32)
+
+
+def _typical(counts: np.ndarray) -> np.ndarray:
+    """The median over the ranks, which are the first axis, of those that make the call at all."""
+    middle = len(counts) - 1 - (counts > 0).sum(axis=0) // 2
+    return np.take_along_axis(np.sort(counts, axis=0), middle[None], axis=0)[0]
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:

@@ -73,9 +73,11 @@ def _evaluate(selection: Selection, settings: EvaluationSettings, pool: Pool) ->
 
 
 def _test(selection: Selection, each: list[EvaluationSettings], pool: Pool) -> list[MethodResult]:
-    from ipmviz.classify.evaluation import cross_validate, run_folds
+    from ipmviz.classify import hard
+    from ipmviz.classify.evaluation import cross_validate
 
     settings, runs = replace(each[0], methods=tuple(one.methods[0] for one in each)), selection.runs
-    labels, codes = (pd.factorize(runs[column], sort=True)[0] for column in (settings.target, "code"))
     load = selection.loader(any(METHODS[method].needs_motifs for method in settings.methods))
-    return list(cross_validate(load, labels, codes, run_folds(runs, settings)[0], settings, pool).values())
+    if (settings.protocol, settings.target) == ("hard", "code"):
+        return [hard.evaluate(method, load, runs, settings, pool) for method in settings.methods]
+    return list(cross_validate(load, runs, settings, pool).values())

@@ -7,8 +7,9 @@ import pandas as pd
 
 from ipmviz.analysis.reasons import Reason
 from ipmviz.analysis.som import Som, SomSettings, train_som
-from ipmviz.classify.fingerprint import WEIGHTS, distances
+from ipmviz.classify.fingerprint import distances
 from ipmviz.classify.reference import Subject
+from ipmviz.classify.traits import TRAITS
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
 from ipmviz.workspace import selection
@@ -57,7 +58,7 @@ def _fingerprints(workspace: Workspace, runs: Editions, pool: Pool) -> tuple[lis
     selection.prepare(workspace, library, ids, False, pool)
     subjects = (selection.stored_subject(workspace, library, False, run_id) for run_id in ids)
     prints = {subject.id: subject.summary.fingerprint for subject in subjects if isinstance(subject, Subject)}
-    return list(prints), np.array(list(prints.values())).reshape(-1, len(WEIGHTS))
+    return list(prints), np.array(list(prints.values())).reshape(-1, len(TRAITS))
 
 
 @stored(Keep.CACHE)
@@ -68,7 +69,6 @@ def _layout(workspace: Workspace, runs: Editions, pool: Pool) -> pd.DataFrame:
     if len(ids) < 3:
         raise InputError("The map needs at least three runs with MPI entries; add some, or show the samples.")
     pool.progress("Laying out the map", 0, 1)
-    weighted = (prints * WEIGHTS)[:, prints.any(axis=0)]
-    embedding = TSNE(perplexity=min(40, len(ids) / 3), metric="braycurtis", init="random", random_state=0)
-    x, y = embedding.fit_transform(weighted).T
+    embedding = TSNE(perplexity=min(40, len(ids) / 3), metric="precomputed", init="random", random_state=0)
+    x, y = embedding.fit_transform(distances(prints, prints)).T
     return pd.DataFrame({"id": ids, "x": x, "y": y})

@@ -52,6 +52,14 @@ class Identification:
     doubts: Doubts
     notes: tuple[str, ...]
 
+    def families(self) -> dict[int, list[Answer]]:
+        """The unknown runs, by family."""
+        members: dict[int, list[Answer]] = {}
+        for answer in self.answers:
+            if isinstance(answer.outcome, Judgement) and answer.outcome.family:
+                members.setdefault(answer.outcome.family, []).append(answer)
+        return dict(sorted(members.items()))
+
 
 def policy_for(selection: Selection, false_alarms: float, authorised: Sequence[str] = ()) -> Policy:
     """With no `authorised` codes named, the library's own list holds."""
@@ -112,16 +120,10 @@ def _identify(runs: Sequence[Query], selection: Selection, method: str, policy: 
     reference = _reference(nameless, method, pool)
     judged = list({run.identity: run for run in runs if isinstance(run.subject, Subject)}.values())
     scores = stored_each(_scores, (nameless, method), judged, pool)
-    scores_of = {run.identity: row for run, row in zip(judged, scores, strict=True)}
+    asked = [run.subject for run in judged if isinstance(run.subject, Subject)]
+    judgements = dict(zip((run.identity for run in judged), reference.judge(asked, np.array(scores), policy), strict=True))
     answers = [
-        Answer(
-            run.file,
-            run.id,
-            run.subject
-            if isinstance(run.subject, Reason)
-            else reference.judge(run.subject, scores_of[run.identity], policy),
-            run.warnings,
-        )
+        Answer(run.file, run.id, run.subject if isinstance(run.subject, Reason) else judgements[run.identity], run.warnings)
         for run in runs
     ]
     usable = selection.without((~selection.runs["id"].isin(reference.runs["id"])).tolist())

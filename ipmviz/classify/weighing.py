@@ -1,0 +1,107 @@
+"""How much each part of an overlap counts, learned from the reference itself.
+
+Each input is tried twice: with its code's other inputs among the candidates, where that code should win, and without
+its code, where none should. The weights maximise the likelihood of both. Their prior is that everything counts the
+same, which is what a small reference then gets.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logsumexp
+
+# A simple unknown program is fairly like many codes; an odd input of a known code is fairly like just one.
+RIVALS = 3
+# The codes after these have next to no chance, so they are left out of the likelihood.
+CANDIDATES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    aspects: np.ndarray
+    missing: float  # of a trait of the code that the run lacks, against one that they share
+    extra: float
+    nearest: float  # the share that goes to the code's nearest run instead of its mean
+    rivals: float  # how much of the runners-up's overlap is taken off
+
+    @classmethod
+    def of(cls, parameters: np.ndarray) -> "Weights":
+        """All zeros is the prior."""
+        missing, extra, nearest, rivals, *aspects = parameters
+        return cls(np.exp(aspects), np.exp(missing), np.exp(extra), expit(nearest), expit(rivals))
+
+    @property
+    def table(self) -> np.ndarray:
+        """For shared, missing and extra, by aspect."""
+        return np.outer([1, self.missing, self.extra], self.aspects)
+
+    def indexes(self, overlaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Tversky's index against the mean and the nearest run, and its denominator."""
+        whole = (overlaps.reshape(*overlaps.shape[:-2], -1) @ self.table.ravel()).clip(1e-9)
+        return overlaps[..., 0, :] @ self.aspects / whole, whole
+
+    def similarity(self, overlaps: np.ndarray) -> np.ndarray:
+        return self.indexes(overlaps)[0] @ [1 - self.nearest, self.nearest]
+
+    def scores(self, overlaps: np.ndarray, unrelated: float) -> np.ndarray:
+        similarity = self.similarity(overlaps)
+        ranked = np.pad(-np.sort(-similarity), ((0, 0), (0, RIVALS)), constant_values=unrelated)
+        return similarity - self.rivals * (ranked[:, 1 : 1 + RIVALS].mean(axis=1, keepdims=True) - unrelated)
+
+
+def learn(overlaps: np.ndarray, labels: np.ndarray, held_out: np.ndarray) -> tuple[Weights, float]:
+    """The weights, and the usual overlap of a run with the nearest other codes.
+
+    `overlaps` has a row per input and a column per code. Where `held_out` is set, a row's own code is without it.
+    """
+    prior = Weights.of(np.zeros(4 + overlaps.shape[-1]))
+    rows, codes = np.arange(len(labels))[:, None], overlaps.shape[1]
+    similarity = prior.similarity(overlaps)
+    own = np.arange(codes) == labels[:, None]
+    others = np.argsort(np.where(own, np.inf, -similarity), kind="stable")[:, : min(codes - 1, CANDIDATES)]
+    weights = prior
+    if codes > CANDIDATES and held_out.any():
+        with_own = np.column_stack([labels, others[:, :-1]])
+        with_own = np.take_along_axis(with_own, np.argsort(-similarity[rows, with_own], kind="stable"), axis=1)
+        trials = np.concatenate([overlaps[rows, with_own][held_out], overlaps[rows, others]])
+        right = np.concatenate([(with_own == labels[:, None])[held_out], np.zeros(others.shape, bool)])
+        # A code with many inputs counts for more, but not in proportion.
+        counts = 1 / np.sqrt(np.bincount(labels)[np.concatenate([labels[held_out], labels])])
+        weights = _most_likely(trials.astype(float), right, counts / counts.mean())
+    return weights, float(weights.similarity(overlaps[rows, others[:, :RIVALS]]).mean()) if codes > 1 else 0
+
+
+def _most_likely(trials: np.ndarray, right: np.ndarray, counts: np.ndarray) -> Weights:
+    from scipy.optimize import minimize  # a saved model is used without it
+
+    start = np.append([-5, 1], np.zeros(4 + trials.shape[-1]))
+    fitted = minimize(loss, start, (trials, right, counts), "L-BFGS-B", jac=True, options={"ftol": 1e-6})
+    return Weights.of(fitted.x[2:])
+
+
+def loss(parameters: np.ndarray, trials: np.ndarray, right: np.ndarray, counts: np.ndarray) -> tuple[float, np.ndarray]:
+    """The negative log posterior and its gradient, for a softmax over each trial's candidates and "none of these".
+
+    The first two parameters turn a score into log odds, in tens; the others are those of `Weights.of`.
+    """
+    offset, slope, weights = parameters[0], 10 * parameters[1], Weights.of(parameters[2:])
+    mix = np.array([1 - weights.nearest, weights.nearest])
+    indexes, whole = weights.indexes(trials)
+    similarity = indexes @ mix
+    rivals = similarity[:, 1 : 1 + RIVALS].mean(axis=1, keepdims=True)
+    scores = similarity - weights.rivals * rivals
+    logits = offset + slope * scores
+    total = np.logaddexp(0, logsumexp(logits, axis=1))
+    value = counts @ (total - (logits * right).sum(axis=1)) + (parameters[2:] ** 2).sum() / 2
+
+    by_logit = (np.exp(logits - total[:, None]) - right) * counts[:, None]
+    by_similarity = slope * by_logit
+    by_similarity[:, 1 : 1 + RIVALS] -= slope * weights.rivals * by_logit.sum(axis=1, keepdims=True) / RIVALS
+    by_index = by_similarity[..., None] * mix / whole
+    by_table = -np.tensordot(by_index * indexes, trials, 3)
+    by_table[0] += np.tensordot(by_index, trials[..., 0, :], 3)
+    by_table *= weights.table
+    by_nearest = (by_similarity * (indexes @ [-1, 1])).sum() * mix.prod()
+    by_rivals = -slope * (by_logit * rivals).sum() * weights.rivals * (1 - weights.rivals)
+    by_weights = np.concatenate([by_table[1:].sum(axis=1), [by_nearest, by_rivals], by_table.sum(axis=0)])
+    return value, np.concatenate([[by_logit.sum(), 10 * (by_logit * scores).sum()], by_weights + parameters[2:]])
