@@ -74,7 +74,7 @@ def call_added(run: Run) -> Run:
     return _with(run, pd.concat([run.entries.astype({"call": "str"}), table("entries", added).astype({"call": "str"})]))
 
 
+# Those that the fingerprint can notice. A test shows that the other two leave no trace in it.
 CHANGES: dict[str, Callable[[Run], Run]] = {
-    change.__name__.replace("_", " ").replace("ipm", "IPM"): change
-    for change in (other_machine, longer, older_ipm, some_ranks, many_ranks, call_dropped, call_added)
+    change.__name__.replace("_", " "): change for change in (longer, some_ranks, many_ranks, call_dropped, call_added)
 }

@@ -122,7 +122,10 @@ def identify(
     authorised: Names = (),
     false_alarms: float = FALSE_ALARMS,
 ) -> pd.DataFrame:
-    """One row per run. Columns: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason."""
+    """One row per run.
+
+    Columns: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason, family, likely_dwarf.
+    """
     policy = Policy(false_alarms, _names(authorised))
     identification = identifying.identify_logs(Workspace.at(), logs, reference, check_method(method), policy, Pool())
     _warn(identification_views.notes(identification))

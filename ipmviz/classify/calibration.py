@@ -1,11 +1,10 @@
-"""How a method scores runs that it has not seen: other kinds of input of known codes, and codes that it does not know."""
+"""How a method scores what it has not seen: other kinds of input of known codes, and unknown codes."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-
 from scipy.special import expit
 
 from ipmviz.errors import InputError
@@ -46,7 +45,8 @@ class Calibration:
         """Each code's runs against a threshold fixed without them.
 
         Columns: code, runs, caught (flagged when the code is left out), tested, alarms (flagged although it is
-        known), named, accepted (named and not flagged), taken for (the commonest wrong code among those not caught, or -1).
+        known), named, accepted (named and not flagged), and taken for (the commonest wrong code among those not
+        caught, or -1).
         """
         rows = []
         for code in range(self.held_out.shape[1]):
@@ -67,7 +67,9 @@ class Calibration:
                     taken_for,
                 )
             )
-        return pd.DataFrame(rows, columns=["code", "runs", "caught", "tested", "alarms", "named", "accepted", "taken for"])
+        return pd.DataFrame(
+            rows, columns=["code", "runs", "caught", "tested", "alarms", "named", "accepted", "taken for"]
+        )
 
     def measured(self, false_alarms: float) -> tuple[float, float]:
         """The shares of known runs, and of runs of left-out codes, that are flagged at this setting."""

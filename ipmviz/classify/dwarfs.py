@@ -20,7 +20,12 @@ def track_record(calibration: Calibration, dwarfs: list[str]) -> pd.DataFrame:
     runs = pd.DataFrame({"code": calibration.labels, "dwarf": names[calibration.left_out.argmax(axis=1)]})
     runs = runs.assign(right=runs["dwarf"] == names[calibration.labels])[names[calibration.labels] != ""]
     by_code = runs[runs["dwarf"] != ""].groupby(["dwarf", "code"])["right"].agg(["size", "sum", "any"]).astype(int)
-    sums = {"runs": ("size", "sum"), "runs right": ("sum", "sum"), "codes": ("any", "size"), "codes right": ("any", "sum")}
+    sums = {
+        "runs": ("size", "sum"),
+        "runs right": ("sum", "sum"),
+        "codes": ("any", "size"),
+        "codes right": ("any", "sum"),
+    }
     table = by_code.groupby("dwarf").agg(**sums)
     # The runs of one code stand or fall together, so it is the codes that count.
     at_least = betaincinv(table["codes right"] + 1, table["codes"] - table["codes right"] + 1, 1 - CERTAINTY)

@@ -83,7 +83,9 @@ def run_folds(runs: pd.DataFrame, settings: EvaluationSettings) -> tuple[np.ndar
     return folds, notes
 
 
-def cross_validate(load: Loader, runs: pd.DataFrame, settings: EvaluationSettings, pool: Pool) -> dict[str, MethodResult]:
+def cross_validate(
+    load: Loader, runs: pd.DataFrame, settings: EvaluationSettings, pool: Pool
+) -> dict[str, MethodResult]:
     """Methods of one unit get the same folds."""
     labels, codes = (pd.factorize(runs[column], sort=True)[0] for column in (settings.target, "code"))
     inputs, folds = input_groups(runs), run_folds(runs, settings)[0]
@@ -101,7 +103,9 @@ def cross_validate(load: Loader, runs: pd.DataFrame, settings: EvaluationSetting
                 work[method, fold] = partial(score_entries, method, entries, fold, settings.seed)
             elif (folds == fold).any():
                 finer = codes if METHODS[method].models_a_program else labels
-                work[method, fold] = partial(score_through, finer, method, load, labels, inputs, folds == fold, settings.seed)
+                work[method, fold] = partial(
+                    score_through, finer, method, load, labels, inputs, folds == fold, settings.seed
+                )
     light = len(labels) < LIGHT_RUNS or all(METHODS[method].quick for method in settings.methods)
     done = dict(zip(work, pool.map("Cross-validating", call, list(work.values()), light=light), strict=True))
     results = {}
@@ -120,7 +124,9 @@ def call(work: Callable[[], Any]) -> Any:
     return work()
 
 
-def score_runs(method: str, load: Loader, labels: np.ndarray, inputs: np.ndarray, test: np.ndarray, seed: int) -> Tested:
+def score_runs(
+    method: str, load: Loader, labels: np.ndarray, inputs: np.ndarray, test: np.ndarray, seed: int
+) -> Tested:
     """Fit on the other runs, sampling and cuts included, and score the runs in the mask `test`."""
     summaries, chosen = load(), METHODS[method]
     _ = chosen.code  # imported before the clock starts

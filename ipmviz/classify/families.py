@@ -47,7 +47,9 @@ def pairwise_f1(codes: np.ndarray, groups: np.ndarray, by_code: bool = False) ->
     sizes = table.sum(axis=1)
     each = 1 / sizes.clip(1) if by_code else np.ones(len(sizes))
     table, alone = table * each[:, None], sizes @ each**2
-    both, same_code, same_group = ((counts**2).sum() - alone for counts in (table, table.sum(axis=1), table.sum(axis=0)))
+    both, same_code, same_group = (
+        (counts**2).sum() - alone for counts in (table, table.sum(axis=1), table.sum(axis=0))
+    )
     return float(2 * both / (same_code + same_group)) if same_code + same_group > 1e-9 else 0
 
 

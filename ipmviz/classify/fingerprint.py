@@ -51,15 +51,19 @@ def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int, inputs: np.
     inputs = np.arange(len(prints)) if inputs is None else inputs
     usual = _usual_variation([prints[labels == label] for label in range(labels.max() + 1)])
 
-    # One run of each input is tried against every code, and against its own without that input.
-    order = np.random.default_rng(seed).permutation(len(prints))
+    # One run of each input is tried against every code. Its own code is once without that input, and once known by
+    # a single other input, as a code in a small reference is.
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(len(prints))
     tried = evenly(order[np.unique(inputs[order], return_index=True)[1]], MOST_TRIALS)
-    overlaps = _against_each(prints[tried], prints, labels, usual)
-    held_out = np.zeros(len(tried), bool)
+    rows, own = [], []
     for row, run in enumerate(tried):
         if (others := (labels == labels[run]) & (inputs != inputs[run])).any():
-            overlaps[row, labels[run]], held_out[row] = _against(prints[run, None], prints[others], usual)[0], True
-    weights, unrelated = weighing.learn(overlaps, labels[tried], held_out)
+            for known in (others, inputs == rng.choice(np.unique(inputs[others]))):
+                rows.append(row)
+                own.append(_against(prints[run, None], prints[known], usual)[0])
+    overlaps = _against_each(prints[tried], prints, labels, usual)
+    weights, unrelated = weighing.learn(overlaps, labels[tried], np.array(rows, int), np.array(own))
     return Fingerprints(prints, labels, usual, weights, unrelated)
 
 
@@ -88,7 +92,9 @@ def _against_each(prints: np.ndarray, runs: np.ndarray, labels: np.ndarray, usua
     return np.stack([_against(prints, runs[labels == one], usual, packed) for one in range(labels.max() + 1)], axis=1)
 
 
-def _against(prints: np.ndarray, runs: np.ndarray, usual: np.ndarray, packed: sparse.csr_array | None = None) -> np.ndarray:
+def _against(
+    prints: np.ndarray, runs: np.ndarray, usual: np.ndarray, packed: sparse.csr_array | None = None
+) -> np.ndarray:
     """Indexed by run, then the code's mean or nearest run, then shared, missing or extra, then aspect."""
     has = np.flatnonzero(runs.any(axis=0))
     runs, here, steadiness = runs[:, has], prints[:, has], 1 / usual

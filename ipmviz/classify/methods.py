@@ -45,7 +45,9 @@ class Method:
     def needs_motifs(self) -> bool:
         return "motifs" in self.sees
 
-    def fit(self, summaries: Sequence["Summary"], labels: "np.ndarray", seed: int = 0, inputs: "np.ndarray | None" = None) -> Model:
+    def fit(
+        self, summaries: Sequence["Summary"], labels: "np.ndarray", seed: int = 0, inputs: "np.ndarray | None" = None
+    ) -> Model:
         import numpy as np
 
         extra = {"inputs": inputs} if self.holds_out_inputs else {}
@@ -62,7 +64,9 @@ METHODS = {
     "hmm": Method("hidden Markov models", "ipmviz.classify.hmm", ("sequences",), models_a_program=True),
     "ks": Method("Kolmogorov-Smirnov", "ipmviz.classify.ks", ("call_counts",)),
     "motifs": Method("network motifs", "ipmviz.classify.motifs", ("graph", "motifs")),
-    "fingerprint": Method("traits of a run", "ipmviz.classify.fingerprint", (), models_a_program=True, holds_out_inputs=True, quick=True),
+    "fingerprint": Method(
+        "traits of a run", "ipmviz.classify.fingerprint", (), models_a_program=True, holds_out_inputs=True, quick=True
+    ),
 }
 DEFAULT_METHODS = ("nb", "tan", "forest", "fingerprint")
 IDENTIFYING_METHOD = "fingerprint"

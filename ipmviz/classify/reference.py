@@ -95,7 +95,8 @@ class Doubts:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """`runs` has id, code, dwarf and a number for the input, in the order of `subjects`, which keep only what the method sees.
+    """`runs` has id, code, dwarf and a number for the input. `subjects` are in its order, and keep only what the
+    method sees.
 
     Only the fingerprint's `model` is plain arrays. The others are fitted again from the subjects when asked.
     """

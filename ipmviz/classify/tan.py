@@ -68,7 +68,9 @@ def estimator(bins: Sequence[int], seed: int) -> TreeAugmentedBayes:
 def learned(fitted: TreeAugmentedBayes) -> list[Learned]:
     """Each edge as feature, parent and their conditional mutual information."""
     edges = [(child, parent) for child, parent in fitted.parents_.items() if parent is not None]
-    return [Learned(FEATURES[child], FEATURES[parent], float(fitted.information_[child, parent])) for child, parent in edges]
+    return [
+        Learned(FEATURES[child], FEATURES[parent], float(fitted.information_[child, parent])) for child, parent in edges
+    ]
 
 
 def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Pooled:

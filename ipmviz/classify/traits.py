@@ -83,7 +83,11 @@ TRAITS = (
     *(Trait("tiny send", detail=size) for size in _SIZE_NAMES[:_TINY_SIZES]),
     *(Trait("tiny send share", detail=size) for size in [*_SIZE_NAMES[:_TINY_SIZES], "large"]),
     *(Trait("shape", detail=name) for name in SHAPE),
-    *(Trait("few calls", trait.call, str(count)) for trait in _per_call("", _COLLECTIVE) for count in range(1, FEW + 1)),
+    *(
+        Trait("few calls", trait.call, str(count))
+        for trait in _per_call("", _COLLECTIVE)
+        for count in range(1, FEW + 1)
+    ),
     *_per_size("set-up", [f"{size} B, {count} times" for size in SIZES for count in range(1, FEW_OF_A_SIZE + 1)]),
 )
 

@@ -1,7 +1,7 @@
 """How much each part of an overlap counts, learned from the reference itself.
 
-Each input is tried twice: with its code's other inputs among the candidates, where that code should win, and without
-its code, where none should. The weights maximise the likelihood of both. Their prior is that everything counts the
+Each input is tried with other inputs of its code among the candidates, where that code should win, and without its
+code, where none should. The weights maximise the likelihood of both. Their prior is that everything counts the
 same, which is what a small reference then gets.
 """
 
@@ -14,6 +14,8 @@ from scipy.special import expit, logsumexp
 RIVALS = 3
 # The codes after these have next to no chance, so they are left out of the likelihood.
 CANDIDATES = 6
+# The prior's standard deviation, on a log scale. With a wide one, the weights fit the known codes and fail on new ones.
+PRIOR_SPREAD = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,26 +51,27 @@ class Weights:
         return similarity - self.rivals * (ranked[:, 1 : 1 + RIVALS].mean(axis=1, keepdims=True) - unrelated)
 
 
-def learn(overlaps: np.ndarray, labels: np.ndarray, held_out: np.ndarray) -> tuple[Weights, float]:
+def learn(overlaps: np.ndarray, labels: np.ndarray, rows: np.ndarray, own: np.ndarray) -> tuple[Weights, float]:
     """The weights, and the usual overlap of a run with the nearest other codes.
 
-    `overlaps` has a row per input and a column per code. Where `held_out` is set, a row's own code is without it.
+    `overlaps` has a row per input and a column per code. `own` has the overlaps of those `rows` with other inputs of
+    their own code.
     """
-    prior = Weights.of(np.zeros(4 + overlaps.shape[-1]))
-    rows, codes = np.arange(len(labels))[:, None], overlaps.shape[1]
-    similarity = prior.similarity(overlaps)
-    own = np.arange(codes) == labels[:, None]
-    others = np.argsort(np.where(own, np.inf, -similarity), kind="stable")[:, : min(codes - 1, CANDIDATES)]
-    weights = prior
-    if codes > CANDIDATES and held_out.any():
-        with_own = np.column_stack([labels, others[:, :-1]])
-        with_own = np.take_along_axis(with_own, np.argsort(-similarity[rows, with_own], kind="stable"), axis=1)
-        trials = np.concatenate([overlaps[rows, with_own][held_out], overlaps[rows, others]])
-        right = np.concatenate([(with_own == labels[:, None])[held_out], np.zeros(others.shape, bool)])
-        # A code with many inputs counts for more, but not in proportion.
-        counts = 1 / np.sqrt(np.bincount(labels)[np.concatenate([labels[held_out], labels])])
-        weights = _most_likely(trials.astype(float), right, counts / counts.mean())
-    return weights, float(weights.similarity(overlaps[rows, others[:, :RIVALS]]).mean()) if codes > 1 else 0
+    weights = Weights.of(np.zeros(4 + overlaps.shape[-1]))
+    codes = overlaps.shape[1]
+    similarity = np.where(np.arange(codes) == labels[:, None], -np.inf, weights.similarity(overlaps))
+    nearest = np.argsort(-similarity, kind="stable")[:, : min(codes - 1, CANDIDATES)]
+    others = overlaps[np.arange(len(labels))[:, None], nearest]
+    if codes > CANDIDATES and len(rows):
+        with_own = np.concatenate([own[:, None], others[rows, :-1]], axis=1)
+        order = np.argsort(-weights.similarity(with_own), kind="stable")
+        trials = np.concatenate([with_own[np.arange(len(rows))[:, None], order], others])
+        right = np.concatenate([order == 0, np.zeros(nearest.shape, bool)])
+        # A code with many inputs counts for more, but not in proportion. Both kinds of trial count the same in all.
+        count = 1 / np.sqrt(np.bincount(labels)[labels])
+        counts = np.concatenate([count[rows] / count[rows].sum(), count / count.sum()]) * len(labels)
+        weights = _most_likely(trials.astype(float), right, counts)
+    return weights, float(weights.similarity(others[:, :RIVALS]).mean()) if codes > 1 else 0
 
 
 def _most_likely(trials: np.ndarray, right: np.ndarray, counts: np.ndarray) -> Weights:
@@ -92,7 +95,7 @@ def loss(parameters: np.ndarray, trials: np.ndarray, right: np.ndarray, counts: 
     scores = similarity - weights.rivals * rivals
     logits = offset + slope * scores
     total = np.logaddexp(0, logsumexp(logits, axis=1))
-    value = counts @ (total - (logits * right).sum(axis=1)) + (parameters[2:] ** 2).sum() / 2
+    value = counts @ (total - (logits * right).sum(axis=1)) + ((parameters[2:] / PRIOR_SPREAD) ** 2).sum() / 2
 
     by_logit = (np.exp(logits - total[:, None]) - right) * counts[:, None]
     by_similarity = slope * by_logit
@@ -104,4 +107,6 @@ def loss(parameters: np.ndarray, trials: np.ndarray, right: np.ndarray, counts: 
     by_nearest = (by_similarity * (indexes @ [-1, 1])).sum() * mix.prod()
     by_rivals = -slope * (by_logit * rivals).sum() * weights.rivals * (1 - weights.rivals)
     by_weights = np.concatenate([by_table[1:].sum(axis=1), [by_nearest, by_rivals], by_table.sum(axis=0)])
-    return value, np.concatenate([[by_logit.sum(), 10 * (by_logit * scores).sum()], by_weights + parameters[2:]])
+    return value, np.concatenate(
+        [[by_logit.sum(), 10 * (by_logit * scores).sum()], by_weights + parameters[2:] / PRIOR_SPREAD**2]
+    )

@@ -47,13 +47,19 @@ def card(workspace: Workspace, identification: Identification, answer: Answer) -
     return html.Section([header, *body], className="panel evidence")
 
 
+def family_list(members: list[Answer]) -> html.Div:
+    names = html.Ul([html.Li(member.file) for member in members], tabIndex=0)
+    return html.Div([html.P(f"These {len(members):,} runs look like one unknown code:"), names], className="family")
+
+
 def _sentence(judgement: Judgement, threshold: float) -> list[Any]:
     code, confidence = html.B(judgement.code), percent(judgement.confidence)
     dwarf = f" ({judgement.dwarf})" if judgement.dwarf else ""
     verdict = ["This is ", code, f"{dwarf}, with {confidence} confidence."]
     if judgement.verdict is Verdict.UNKNOWN:
         chance = f"; the chance that it is that code after all is {confidence}."
-        verdict = ["This run is unlike all the known codes. The nearest is ", code, chance]
+        likely = f" Its dwarf is likely to be {judgement.likely_dwarf}." if judgement.likely_dwarf else ""
+        verdict = ["This run is unlike all the known codes. The nearest is ", code, chance + likely]
     others = ", ".join(f"{other} {score:.2f}" for other, score in judgement.runners_up) or "none"
     detail = f" Score {judgement.score:.2f} (unknown below {threshold:.2f}). Runners-up: {others}."
     return [*verdict, html.Span(detail, className="facts")]

@@ -103,7 +103,7 @@ def motif_profiles_figure(profiles: Mapping[str, pd.DataFrame]) -> go.Figure:
 def network_figure(learned: pd.DataFrame) -> go.Figure:
     """The first fold's edges. A label says how many folds joined the same two features."""
     ends = [frozenset(pair) for pair in zip(learned["feature"], learned["parent"], strict=True)]
-    edges = []
+    edges: list[tuple[str, str, str, dict]] = []
     for edge in learned[learned["fold"] == learned["fold"].min()].itertuples():
         folds = ends.count(frozenset([edge.feature, edge.parent]))
         text = f"{edge.value:.2f} bits<br>{folds} of {learned['fold'].nunique()} folds"

@@ -5,6 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from ipmviz import units
+from ipmviz.classify.calibration import FALSE_ALARMS
+from ipmviz.classify.dwarfs import CERTAINTY, LEAST_RIGHT
 from ipmviz.classify.results import Evaluation
 from ipmviz.figures import evaluation as figures
 from ipmviz.figures.graphs import network_figure, trees_figure
@@ -52,6 +54,51 @@ def methods_panel(evaluation: Evaluation) -> Panel:
     if "variance" in table.rows:
         caption.append("Bias and variance are Kohavi and Wolpert's, over entries.")
     return _about(evaluation, Panel("Methods", table, units.sentences(*caption), key=Key.METHODS))
+
+
+def unseen_table(evaluation: Evaluation) -> Table | None:
+    """None unless the evaluation left out whole codes."""
+    rows = [
+        (method, unseen.named, unseen.accepted, unseen.flagged, unseen.dwarf_right)
+        for method, result in evaluation.results.items()
+        if (unseen := result.unseen)
+    ]
+    headings = {
+        "named": "known runs named",
+        "accepted": "named and accepted",
+        "flagged": "unknown runs flagged",
+        "dwarf right": "nearest code has their dwarf",
+    }
+    table = pd.DataFrame(rows, columns=["method", *headings])
+    return Table(table, dict.fromkeys(headings, "share"), headings) if rows else None
+
+
+def _unseen_panels(evaluation: Evaluation, method: str) -> list[Panel]:
+    table, unseen = unseen_table(evaluation), evaluation.results[method].unseen
+    if table is None or unseen is None:
+        return []
+    caption = (
+        "A known run is tested with its kind of input left out of training, and an unknown run with its whole code "
+        f"left out. The threshold is set for {units.percent(FALSE_ALARMS)} false alarms, without the "
+        "code that is tested."
+    )
+    trusted = unseen.dwarfs.assign(trusted=unseen.dwarfs["trusted"].map({True: "yes", False: "no"}))
+    headings = {"dwarf": "dwarf of the nearest code", "runs": "runs of left-out codes", "trusted": "shown as likely"}
+    below = (
+        "Whether a code that was never seen has the dwarf of the nearest known code. Identify calls a dwarf likely "
+        f"only if this test makes it {units.percent(CERTAINTY)} certain to be right for "
+        f"{units.percent(LEAST_RIGHT)} of the codes or more."
+    )
+    return [
+        Panel("What to expect of Identify", table, caption, True, Key.UNSEEN),
+        Panel(
+            f"Dwarfs of unknown codes, by {method}",
+            Table(trusted, headings=headings) if len(trusted) else "Too few codes have a dwarf label.",
+            below,
+            True,
+            Key.UNSEEN_DWARFS_OF.format(method),
+        ),
+    ]
 
 
 def confusion_panel(evaluation: Evaluation, method: str, shares: bool = False) -> Panel:
@@ -121,6 +168,7 @@ def detail_panels(evaluation: Evaluation, method: str) -> list[Panel]:
     target = evaluation.settings.target
     caption = f"One curve per {target}, against all the others. A point marks the classifier; the top left is ideal."
     panels = [
+        *_unseen_panels(evaluation, method),
         Panel(
             f"F1 by {target}",
             figures.f1_figure(evaluation),

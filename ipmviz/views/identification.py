@@ -16,7 +16,10 @@ from ipmviz.views import wording
 from ipmviz.views.panels import Panel, Table
 from ipmviz.workspace.identifying import Answer, Identification
 
-COLUMNS = ["file", "code", "unknown", "verdict", "dwarf", "confidence", "runners_up", "warnings", "reason"]
+COLUMNS = [
+    "file", "code", "unknown", "verdict", "dwarf", "confidence", "runners_up", "warnings", "reason", "family",
+    "likely_dwarf",
+]  # fmt: skip
 
 
 def notes(identification: Identification) -> list[str]:
@@ -56,9 +59,9 @@ def evidence_lines(identification: Identification, judgement: Judgement) -> tupl
     elif evidence.shape is not None:
         agrees.append(f"Partners per rank, symmetry and the spread of sizes are within the range of {code}.")
     here, there = judgement.pattern, judgement.twin_pattern
-    in_twin = "the same" if there.text == here.text else there.text
-    line = f"Pattern: {here.text}. In {identification.names[judgement.twin]}: {in_twin}."
-    (agrees if (here.kind, len(here.shape)) == (there.kind, len(there.shape)) else differs).append(line)
+    same = there.text == here.text
+    line = f"Pattern: {here.text}. In {identification.names[judgement.twin]}: {'the same' if same else there.text}."
+    (agrees if same or (here.kind, len(here.shape)) == (there.kind, len(there.shape)) else differs).append(line)
     return agrees, differs
 
 
@@ -75,7 +78,7 @@ def _record(identification: Identification, answer: Answer) -> dict[str, Any]:
         "file": answer.file,
         "verdict": str(answer.verdict),
         "id": answer.id or None,
-        **dict.fromkeys(["code", "dwarf", "confidence", "score"]),
+        **dict.fromkeys(["code", "dwarf", "confidence", "score", "family", "likely_dwarf"]),
         "reason": "",
         **{name: [] for name in ("runners_up", "similar", "agrees", "differs")},
         "warnings": [vars(warning) for warning in answer.warnings],
@@ -95,6 +98,8 @@ def _record(identification: Identification, answer: Answer) -> dict[str, Any]:
         "agrees": agrees,
         "differs": differs,
         "unknown": judgement.verdict is Verdict.UNKNOWN,
+        "family": judgement.family,
+        "likely_dwarf": judgement.likely_dwarf or None,
     }
 
 
@@ -108,15 +113,32 @@ def verdict_rows(identification: Identification) -> pd.DataFrame:
         }
         for record in as_json(identification)
     ]
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"confidence": float})
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"confidence": float, "family": "Int64"})
 
 
 def verdicts_table(identification: Identification) -> Table:
+    """For people, who would take the nearest code's dwarf for that of an unknown run."""
     rows = verdict_rows(identification).assign(id=[answer.id for answer in identification.answers])
-    headings = {"file": "run", "code": "nearest code", "dwarf": "dwarf of that code"}
-    return Table(
-        rows[["id", "file", "verdict", "code", "confidence", "dwarf", "warnings"]], {"confidence": "share"}, headings
-    )
+    unknown = rows["verdict"] == Verdict.UNKNOWN
+    likely = [f"likely {dwarf}" if isinstance(dwarf, str) else "" for dwarf in rows["likely_dwarf"]]
+    rows = rows.assign(dwarf=rows["dwarf"].mask(unknown, likely), family=rows["family"].astype(float))
+    columns = [
+        "id",
+        "file",
+        "verdict",
+        *(["family"] if unknown.any() else []),
+        "code",
+        "confidence",
+        "dwarf",
+        "warnings",
+    ]
+    return Table(rows[columns], {"confidence": "share"}, {"file": "run", "code": "nearest code"})
+
+
+def families_sentence(identification: Identification) -> str:
+    sizes = {family: len(members) for family, members in identification.families().items() if len(members) > 1}
+    families = (f"family {family} has {size:,} runs" for family, size in sizes.items())
+    return f"The unknown runs of one family look like one program: {units.listing(families)}." if sizes else ""
 
 
 def verdicts_panel(identification: Identification, labels: Mapping[str, str]) -> Panel:
@@ -126,7 +148,9 @@ def verdicts_panel(identification: Identification, labels: Mapping[str, str]) ->
     rows = table.rows.assign(verdict=words)
     rows.insert(2, "label", [labels.get(run_id, "") for run_id in rows["id"]])
     counts = ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
-    caption = f"{counts}. Click a row, or press Enter on it, for its evidence."
+    caption = units.sentences(
+        f"{counts}.", families_sentence(identification), "Click a row, or press Enter on it, for its evidence."
+    )
     return Panel("Verdicts", Table(rows, table.units, table.headings), caption, wide=True)
 
 
@@ -137,7 +161,7 @@ def threshold_panels(identification: Identification) -> list[Panel]:
     caption = (
         f"Each code of the reference was left out in turn. At this setting, which is the red point, "
         f"{units.percent(caught)} of its runs were then flagged as unknown. So were {units.percent(alarms)} of the "
-        "runs of known codes on inputs that the reference had not seen."
+        "runs of known codes on kinds of input that the reference had not seen."
     )
     slipped = calibration.by_code(rate).query("caught < runs")
     table = pd.DataFrame(

@@ -42,6 +42,8 @@ class Key(StrEnum):
     HITS = "Hits"
 
     METHODS = "Methods"
+    UNSEEN = "Unseen"
+    UNSEEN_DWARFS_OF = "Dwarfs of unseen codes by {}"
     CONFUSION_OF = "Confusion matrix of {}"
     F1_BY = "F1 by {}"
     SCORES_BY = "Scores by {}"

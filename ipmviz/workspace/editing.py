@@ -54,14 +54,15 @@ def relabel(workspace: Workspace, ids: Sequence[str], changes: Mapping[str, str]
     return Edit([names[run_id] for run_id in before], labels, before, [], new, nearest, problem)
 
 
-def confirm_code(workspace: Workspace, run_id: str, code: str) -> Edit:
-    """The run also takes the dwarf of that code, since the dwarf of another would be wrong now."""
+def confirm_code(workspace: Workspace, ids: Sequence[str], code: str) -> Edit:
+    """The runs also take the dwarf of that code, since the dwarf of another would be wrong now."""
     if not (code := tidy("code", code)):
         raise InputError("The code is empty; type the name of the program that ran.")
-    if workspace.library.labels(run_id).code.casefold() == code.casefold():
-        return relabel(workspace, [run_id], {})
+    others = [run_id for run_id in ids if workspace.library.labels(run_id).code.casefold() != code.casefold()]
+    if not others:
+        return relabel(workspace, ids, {})
     dwarfs = {known.casefold(): dwarf for known, dwarf in dwarfs_by_code(workspace.listing(workspace.library)).items()}
-    return relabel(workspace, [run_id], {"code": code, "dwarf": dwarfs.get(code.casefold(), "")})
+    return relabel(workspace, others, {"code": code, "dwarf": dwarfs.get(code.casefold(), "")})
 
 
 def delete(workspace: Workspace, ids: Sequence[str]) -> Edit:

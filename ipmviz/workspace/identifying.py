@@ -60,6 +60,11 @@ class Identification:
                 members.setdefault(answer.outcome.family, []).append(answer)
         return dict(sorted(members.items()))
 
+    def family_of(self, answer: Answer) -> list[Answer]:
+        """All the runs of its family, or none if it has no family."""
+        family = answer.outcome.family if isinstance(answer.outcome, Judgement) else None
+        return self.families()[family] if family else []
+
 
 def policy_for(selection: Selection, false_alarms: float, authorised: Sequence[str] = ()) -> Policy:
     """With no `authorised` codes named, the library's own list holds."""
@@ -121,9 +126,13 @@ def _identify(runs: Sequence[Query], selection: Selection, method: str, policy: 
     judged = list({run.identity: run for run in runs if isinstance(run.subject, Subject)}.values())
     scores = stored_each(_scores, (nameless, method), judged, pool)
     asked = [run.subject for run in judged if isinstance(run.subject, Subject)]
-    judgements = dict(zip((run.identity for run in judged), reference.judge(asked, np.array(scores), policy), strict=True))
+    judgements = dict(
+        zip((run.identity for run in judged), reference.judge(asked, np.array(scores), policy), strict=True)
+    )
     answers = [
-        Answer(run.file, run.id, run.subject if isinstance(run.subject, Reason) else judgements[run.identity], run.warnings)
+        Answer(
+            run.file, run.id, run.subject if isinstance(run.subject, Reason) else judgements[run.identity], run.warnings
+        )
         for run in runs
     ]
     usable = selection.without((~selection.runs["id"].isin(reference.runs["id"])).tolist())

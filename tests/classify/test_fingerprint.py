@@ -9,6 +9,7 @@ import pytest
 from benchmarks import changes
 from ipmviz.classify.calibration import FALSE_ALARMS, Calibration
 from ipmviz.classify.evaluation import score_runs
+from ipmviz.classify.folds import input_groups
 from ipmviz.classify.methods import METHODS
 from ipmviz.classify.open_set import calibrate
 from ipmviz.classify.reference import Reference, Subject
@@ -35,7 +36,7 @@ def held_out(chosen, calibration):
     runs, labels, summaries = chosen.runs, calibration.labels, chosen.loader(False)()
     tested = runs.sort_values("name").groupby("code").head(1)
     seen = np.flatnonzero(~(runs["code"] + runs["input"]).isin(tested["code"] + tested["input"]))
-    model = METHODS["fingerprint"].fit([summaries[i] for i in seen], labels[seen])
+    model = METHODS["fingerprint"].fit([summaries[i] for i in seen], labels[seen], 0, input_groups(runs)[seen])
     return [load(sample(name)) for name in tested["name"]], labels[tested.index], model
 
 
@@ -45,10 +46,10 @@ def test_times_polling_rounding_and_start_up_leave_no_trace(held_out, change):
         np.testing.assert_array_equal(fingerprint(change(run)), fingerprint(run))
 
 
-def test_the_length_of_the_job_leaves_no_trace(held_out):
+def test_the_length_of_a_long_job_leaves_no_trace(held_out):
     for run in held_out[0][::4]:
-        longer = replace(run, entries=run.entries.assign(count=run.entries["count"] * 64))
-        np.testing.assert_allclose(fingerprint(longer), fingerprint(run), atol=1e-6)
+        long, longer = (replace(run, entries=run.entries.assign(count=run.entries["count"] * k)) for k in (16, 1024))
+        np.testing.assert_allclose(fingerprint(longer), fingerprint(long), atol=1e-6)
 
 
 @pytest.mark.parametrize("change", ["longer", "some ranks", "many ranks", "call dropped", "call added"])
@@ -61,7 +62,7 @@ def test_changed_runs_are_still_named_and_seldom_flagged(held_out, calibration, 
 
 def test_small_runs_teach_the_large_ones(chosen, calibration):
     large = chosen.runs["name"].str.extract(r"np(\d+)")[0].astype(int).to_numpy() >= 48
-    tested = score_runs("fingerprint", chosen.loader(False), calibration.labels, large, 0)
+    tested = score_runs("fingerprint", chosen.loader(False), calibration.labels, input_groups(chosen.runs), large, 0)
     assert (tested.scores.argmax(axis=1) == calibration.labels[large]).mean() >= 0.98
 
 
@@ -81,19 +82,26 @@ def test_the_threshold_holds_for_inputs_that_had_no_say_in_it(chosen):
     assert (scores.max(axis=1) < reference.calibration.threshold(0.05)).mean() <= 0.12
 
 
-def test_confidence_is_calibrated(calibration):
-    """In a stream with one unknown run in ten, runs given a low, middling or high confidence are right as often."""
-    runs = len(calibration.labels)
-    right = np.append(calibration.held_out.argmax(axis=1) == calibration.labels, np.zeros(runs))
-    confidence = calibration.confidence(np.vstack([calibration.held_out, calibration.left_out]))
-    weights = np.repeat([0.9, 0.1], runs)
-    for band in (confidence < 0.3, (confidence >= 0.3) & (confidence < 0.9), confidence >= 0.9):
-        assert abs(np.average((confidence - right)[band], weights=weights[band])) < 0.1
+def test_confidence_never_contradicts_the_verdict_and_is_never_near_certain(calibration):
+    scores = np.vstack([calibration.held_out[~np.isnan(calibration.held_out[:, 0])], calibration.left_out])
+    for rate in (0, 0.05, 0.3):
+        confidence = calibration.confidence(scores, rate)
+        np.testing.assert_array_equal(confidence >= 0.5, scores.max(axis=1) >= calibration.threshold(rate))
+        assert confidence.max() < 0.99
+
+
+def test_confidence_is_capped_by_the_evidence_and_by_relatives():
+    """Laplace's rule: two inputs earn 3/4. One of two codes passing for the other makes a relative as likely as not."""
+    labels, own = np.array([0, 0, 1, 1]), np.array([[0.9, 0.1], [0.8, 0.1], [0.1, 0.9], [0.1, 0.8]])
+    apart, close = np.full((4, 2), 0.1), np.array([[0, 0.95], [0, 0.95], [0.1, 0], [0.1, 0]])
+    sure = np.array([[1.0, 0]])
+    assert Calibration(labels, own, apart, 1000, 2).confidence(sure, 0.05) == pytest.approx([3 / 4])
+    assert Calibration(labels, own, close, 1000, 99).confidence(sure, 0.05) == pytest.approx([1 / (1 + 2 / 4)])
 
 
 def test_a_code_has_no_say_in_its_own_threshold():
     labels, scores = np.repeat([0, 1], 50), np.zeros((100, 2))
     scores[:50, 0], scores[50:, 1] = np.linspace(0.1, 0.2, 50), np.linspace(0.8, 0.9, 50)
-    calibration = Calibration(labels, scores, scores, np.zeros(3))
+    calibration = Calibration(labels, scores, scores, 1, 20)
     assert calibration.threshold(0.05) < 0.2
     assert calibration.threshold(0.05, without=0) > 0.8

@@ -9,6 +9,7 @@ import pytest
 from ipmviz.analysis.features import rounded
 from ipmviz.analysis.motifs import motif_profile
 from ipmviz.analysis.reasons import Why
+from ipmviz.classify import multinet
 from ipmviz.classify.methods import METHODS
 from ipmviz.classify.summary import summarise, summary_or_reason
 from tests.support import RING, case, load, run_of, sample
@@ -79,3 +80,14 @@ def test_sizes_are_rounded_as_ipm_2_does():
     assert rounded([72 * 2**20, 64 * 2**20]).tolist() == [8 * 2**20, 0]
     logged = load(sample("gromacs-slab_min-np12")).entries["bytes"]
     assert (rounded(logged) == logged).all()
+
+
+def test_the_multinet_learns_a_different_tree_for_each_class():
+    """In class 0 the last feature copies the first, and in class 1 the second. Each feature alone says nothing."""
+    rows, labels = np.random.default_rng(0).integers(0, 4, (4000, 5)), np.arange(4000) % 2
+    rows[:, 4] = rows[np.arange(4000), labels]
+    fitted = multinet.estimator([4] * 5, 0).fit(rows, labels)
+    strong = {(edge.label, frozenset(edge[:2])) for edge in multinet.learned(fitted) if edge.value > 1}
+    assert strong == {(0, frozenset(["source", "count"])), (1, frozenset(["destination", "count"]))}
+    # In a quarter of the rows the first two features are equal, and then it can only guess.
+    assert (fitted.predict_proba(rows).argmax(axis=1) == labels).mean() == pytest.approx(7 / 8, abs=0.02)

@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 
 from benchmarks.weka import read_sample
 from ipmviz.analysis.features import COUNT, FEATURES
-from ipmviz.classify import paper, tan
+from ipmviz.classify import bayesnet, paper, tan
 from ipmviz.classify.evaluation import prepare_entries, score_entries
 from ipmviz.classify.mdl import cut_points
 from ipmviz.classify.methods import METHODS
@@ -53,15 +53,19 @@ def test_tan_has_wekas_edges(entries):
     assert {frozenset(edge[:2]) for edge in learned} == set(map(frozenset, WEKA["tan_edges"]))
 
 
-@pytest.mark.parametrize(
-    ("method", "below", "above"), [("nb", 0.01, 0.01), ("tan", 0.01, 0.01), ("forest", 0.02, 0.02)]
-)
-def test_f1(entries, method, below, above):
+def test_the_searched_network_has_the_edges_of_wekas_k2(entries):
+    learned = bayesnet.learned(bayesnet.estimator(entries.bins, 0).fit(entries.rows, entries.labels))
+    expected = [(child, parent) for child, parents in WEKA["k2_parents"].items() for parent in parents]
+    assert [edge[:2] for edge in learned] == expected
+
+
+@pytest.mark.parametrize(("method", "gap"), [("nb", 0.01), ("tan", 0.01), ("bayesnet", 0.01), ("forest", 0.02)])
+def test_f1(entries, method, gap):
     predicted = np.zeros_like(entries.labels)
     for fold in range(5):
         tested = score_entries(method, entries, fold, 0)
         predicted[tested.rows] = tested.scores.argmax(axis=1)
-    assert -below <= f1_score(entries.labels, predicted, average="weighted") - WEKA["weighted_f1"][method] <= above
+    assert abs(f1_score(entries.labels, predicted, average="weighted") - WEKA["weighted_f1"][method]) <= gap
 
 
 @pytest.mark.parametrize("method", ["nb", "tan"])

@@ -17,9 +17,10 @@ def options(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--protocol",
-        choices=["held-out", "paper"],
+        choices=["held-out", "hard", "paper"],
         default="held-out",
-        help="test whole runs on unseen inputs, or single entries as the paper did (default: %(default)s)",
+        help="test whole runs on unseen inputs; on unseen kinds of input and unseen codes; or single entries, as the "
+        "paper did (default: %(default)s)",
     )
     parser.add_argument(
         "--target", choices=["code", "dwarf"], default="code", help="what to predict (default: %(default)s)"
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> int:
     import pandas as pd
 
     from ipmviz.classify.results import PROTOCOLS, EvaluationSettings
-    from ipmviz.views.evaluation import methods_table
+    from ipmviz.views.evaluation import methods_table, unseen_table
     from ipmviz.workspace import evaluating, selection
     from ipmviz.workspace.workspace import Workspace
 
@@ -59,4 +60,7 @@ def run(arguments: Namespace) -> int:
     show_table(pd.DataFrame(scores).map(units.score).rename_axis(settings.target).reset_index())
     show(f"\n{units.plural(len(evaluation.runs), 'run')}, protocol {settings.protocol}. {PROTOCOLS[settings.protocol]}")
     show_table(methods_table(evaluation).as_text())
+    if unseen := unseen_table(evaluation):
+        show("")
+        show_table(unseen.as_text())
     return 0

@@ -75,6 +75,8 @@ def run(arguments: Namespace) -> int:
         write(write_csv(views.verdict_rows(identification)))
     else:
         show_table(views.verdicts_table(identification).as_text())
+        if families := views.families_sentence(identification):
+            say(f"note: {families}")
     verdicts = {answer.verdict for answer in identification.answers}
     if verdicts & {Verdict.UNKNOWN, Verdict.NOT_AUTHORISED}:
         return FLAGGED

@@ -49,6 +49,8 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     form = [
         controls.field("Label this run with the code", code),
         html.Button("Confirm label", id="write-confirm", className="primary"),
+        html.Div(id="identify-family"),
+        html.Button(id="write-confirm-family", hidden=True),
     ]
     judged = [html.Div(id="identify-evidence"), html.Div(form, id="identify-form", className="stack", hidden=True)]
     result = [html.Div(id="identify-verdicts"), html.Div(judged, className="judged"), html.Div(id="identify-below")]
@@ -104,6 +106,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         wanted = Settings(query).text("show")
         answer = next((one for one in result.answers if one.id == wanted), result.answers[0])
         card, present = evidence.card(workspace, result, answer), workspace.library.has(answer.id)
+        _offer_family([member for member in result.family_of(answer) if workspace.library.has(member.id)])
         if answer.id == in_form:  # what the user has typed stays
             return card, not present, no_update, no_update
         if in_form:
@@ -118,7 +121,16 @@ def wire(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def confirm(clicks: Any, submits: Any, code: Any, run_id: Any) -> None:
-        outcome.attempt(lambda: editing.confirm_code(workspace, str(run_id), str(code or "")))
+        outcome.attempt(lambda: editing.confirm_code(workspace, [str(run_id)], str(code or "")))
+
+    @app.callback(
+        Input("write-confirm-family", "n_clicks"),
+        State("write-confirmed-code", "value"),
+        State("write-confirm-family", "value"),
+        prevent_initial_call=True,
+    )
+    def confirm_family(clicks: Any, code: Any, ids: Any) -> None:
+        outcome.attempt(lambda: editing.confirm_code(workspace, str(ids).split(), str(code or "")))
 
     @app.callback(
         Output("write-authorised", "options"),
@@ -179,6 +191,13 @@ def _table(workspace: Workspace, result: Identification, on_screen: Any) -> Any:
     panel = views.verdicts_panel(result, dict(zip(runs["id"].tolist(), runs["code"].tolist(), strict=True)))
     selection = {"rowSelection": {"mode": "singleRow", "checkboxes": False}}
     return VERDICTS.show(panel, on_screen, dashGridOptions=selection)
+
+
+def _offer_family(members: list[Answer]) -> None:
+    several = len(members) > 1
+    set_props("identify-family", {"children": evidence.family_list(members) if several else None})
+    button = {"children": f"Label all {len(members):,} runs", "value": " ".join(member.id for member in members)}
+    set_props("write-confirm-family", button | {"hidden": not several})
 
 
 def _suggestion(workspace: Workspace, answer: Answer) -> str:

@@ -1,0 +1,77 @@
+"""What is said about runs of unknown codes, and the experiments behind it, on cases with worked answers."""
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.metrics.cluster import pair_confusion_matrix
+
+from ipmviz.classify import dwarfs, weighing
+from ipmviz.classify.calibration import Calibration
+from ipmviz.classify.families import Families, pairwise_f1
+from ipmviz.classify.folds import kinds_of_input
+from ipmviz.classify.methods import METHODS
+from ipmviz.workspace import selection
+from tests.support import sample
+
+
+def test_pairwise_f1_equals_that_of_scikit_learns_pairs():
+    codes, groups = np.random.default_rng(0).integers(0, 4, (2, 50))
+    (_, joined_wrongly), (parted_wrongly, right) = pair_confusion_matrix(codes, groups)
+    assert pairwise_f1(codes, groups) == pytest.approx(2 * right / (2 * right + joined_wrongly + parted_wrongly))
+
+
+def test_families_are_numbered_from_the_largest():
+    a, b, c = np.eye(3)
+    assert Families(np.ones(3), 0.5).group(np.array([a, b, c, b, 0.9 * b, c])).tolist() == [3, 1, 2, 1, 1, 2]
+
+
+def test_families_find_codes_that_had_no_say_in_their_cut(samples):
+    chosen = selection.from_library(samples)
+    summaries, labels = chosen.loader(False)(), np.unique(chosen.runs["code"], return_inverse=True)[1]
+    known = labels % 3 > 0
+    model = METHODS["fingerprint"].fit([summaries[i] for i in np.flatnonzero(known)], labels[known])
+    unknown = np.array([summaries[i].fingerprint for i in np.flatnonzero(~known)])
+    groups = Families.fit(model.runs, model.labels, model.trait_weights).group(unknown)
+    assert pairwise_f1(labels[~known], groups) >= 0.8
+
+
+@pytest.mark.parametrize(("codes", "trusted"), [(2, False), (8, True)])
+def test_a_dwarf_is_trusted_only_when_enough_codes_bear_it_out(codes, trusted):
+    """Each grid code is nearest to another. The two others are nearest to each other, and have different dwarfs."""
+    nearest = [*np.roll(np.arange(codes), 1), codes + 1, codes]
+    left_out = np.eye(codes + 2)[nearest]
+    calibration = Calibration(np.arange(codes + 2), left_out, left_out, 1, 1)
+    record = dwarfs.track_record(calibration, ["grids"] * codes + ["graphs", "dense"]).set_index("dwarf")
+    assert record["codes right"].to_dict() == {"dense": 0, "graphs": 0, "grids": codes}
+    assert record["trusted"].to_dict() == {"dense": False, "graphs": False, "grids": trusted}
+
+
+def test_near_copies_of_an_input_are_one_kind():
+    a, b = np.eye(2)
+    kinds = kinds_of_input(np.array([a, b, 0.9 * a, 0.9 * b, a]), np.array([0, 0, 0, 0, 1]), np.arange(5), 2)
+    assert kinds[0] == kinds[2] != kinds[1] == kinds[3]
+    assert kinds[4] not in kinds[:4]
+
+
+def test_the_gradient_of_the_weights_equals_finite_differences():
+    random = np.random.default_rng(0)
+    trials, right = random.random((20, 6, 2, 3, 4)), np.eye(7, 6, dtype=bool)[random.integers(0, 7, 20)]
+    parameters, given = random.normal(0, 0.3, 10), (trials, right, random.random(20))
+    numeric = approx_fprime(parameters, lambda point: weighing.loss(point, *given)[0])
+    np.testing.assert_allclose(weighing.loss(parameters, *given)[1], numeric, atol=1e-4)
+
+
+def test_identify_gives_each_unknown_code_a_family(few_codes, cli):
+    paths = [sample(name) for name in ("npb_is-b-np16", "graph500-simple_s14-np8", "npb_is-w-np8", "comd-lj-np27")]
+    answers = cli("identify", *paths, "--reference", few_codes, "--json").json
+    assert [answer["family"] for answer in answers] == [1, 2, 1, None]
+    assert [answer["likely_dwarf"] for answer in answers] == [None] * 4
+    assert answers[0]["dwarf"] not in cli("identify", paths[0], "--reference", few_codes).out
+
+
+def test_the_hard_evaluation_agrees_with_its_confusion_matrix(few_codes, cli):
+    result = cli("evaluate", few_codes, "--method", "fingerprint", "--protocol", "hard", "--json").json["methods"]
+    counts, unseen = np.array(result["fingerprint"]["confusion"]["counts"]), result["fingerprint"]["unseen"]
+    assert unseen["named"] == pytest.approx(np.trace(counts) / counts.sum())
+    assert 0.5 < unseen["accepted"] <= unseen["named"]
+    assert "unknown runs flagged" in cli("evaluate", few_codes, "--method", "fingerprint", "--protocol", "hard").out
