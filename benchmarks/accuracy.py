@@ -1,57 +1,98 @@
-"""How well the fingerprint identifies the samples."""
+"""How well the fingerprint identifies the samples. No tested run has a say in a weight, a threshold or a cut."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.changes import CHANGES
 from benchmarks.material import Material
 from benchmarks.measure import Line
 from ipmviz.classify.calibration import FALSE_ALARMS
-from ipmviz.classify.evaluation import run_folds, score_runs
-from ipmviz.classify.methods import METHODS
-from ipmviz.classify.open_set import calibrate
-from ipmviz.classify.results import TARGETS, EvaluationSettings
+from ipmviz.classify.families import pairwise_f1
+from ipmviz.classify.folds import deal, input_groups, kinds_of_input
+from ipmviz.classify.reference import Reference, Subject
+from ipmviz.classify.results import EvaluationSettings
 from ipmviz.classify.summary import summarise
 from ipmviz.parallel import Pool
 from ipmviz.units import percent
 from ipmviz.workspace import evaluating, selection
+from tests.support import SAMPLES
 
 METHOD = "fingerprint"
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Samples:
+    runs: pd.DataFrame
+    subjects: list[Subject]
+
+    def without(self, tested: np.ndarray) -> Reference:
+        return Reference.fit(list(compress(self.subjects, ~tested)), self.runs[~tested])
+
+    def verdicts(self, tested: np.ndarray, reference: Reference | None = None) -> pd.DataFrame:
+        reference = reference or self.without(tested)
+        scores, runs = reference.score(list(compress(self.subjects, tested))), self.runs[tested]
+        nearest = np.array(reference.codes)[scores.argmax(axis=1)]
+        return runs.assign(
+            nearest=nearest,
+            named=nearest == runs["code"],
+            passed=scores.max(axis=1) >= reference.calibration.threshold(FALSE_ALARMS),
+            confidence=reference.calibration.confidence(scores, FALSE_ALARMS),
+        )
 
 
 def identification(material: Material) -> Iterator[Line]:
-    workspace = material.samples
-    chosen = selection.from_library(workspace)
-    for target in TARGETS:
-        f1 = evaluating.evaluate(chosen, EvaluationSettings((METHOD,), target=target), Pool()).f1(METHOD)
-        yield Line(f"Held-out macro F1 by {target}", f"{f1:.3f}", "0.98", f1 >= 0.98)
+    chosen = selection.from_library(material.samples)
+    sheet = pd.read_csv(SAMPLES / "labels.csv", dtype=str, keep_default_na=False)
+    sheet["name"] = sheet["file"].str.extract(r"([^/]+?)\.(?:ipm\.xml|ipmviz)")
+    runs = chosen.runs.merge(material.samples.runs()[["id", "ranks"]]).merge(sheet[["name", "mpi", "release"]])
+    samples = Samples(runs, selection.subjects(chosen, False))
+    labels = pd.factorize(runs["code"], sort=True)[0]
+    prints = np.array([subject.summary.fingerprint for subject in samples.subjects])
 
-    runs, load = chosen.runs.merge(workspace.runs()[["id", "ranks"]]), chosen.loader(False)
-    calibration = calibrate(METHOD, runs, load, Pool())
-    labels, codes, large = calibration.labels, sorted(runs["code"].unique()), runs["ranks"].to_numpy() >= 48
-    right = score_runs(METHOD, load, labels, large, 0).scores.argmax(axis=1) == labels[large]
-    yield Line(
-        "Trained under 48 ranks, larger runs named", f"{right.sum()} of {len(right)}", "98%", right.mean() >= 0.98
-    )
+    folds = deal(labels, kinds_of_input(prints, labels, input_groups(runs), FOLDS), FOLDS, 0)
+    references = [samples.without(folds == fold) for fold in range(FOLDS)]
+    known = pd.concat(samples.verdicts(folds == fold, reference) for fold, reference in enumerate(references))
+    yield _known("A kind of input left out", known, judged=True)
+    for column, what in (("release", "A release"), ("mpi", "An MPI library")):
+        values = runs.groupby("code")[column]
+        commonest = values.transform(lambda own: own.mode().iloc[0])
+        yield _known(f"{what} left out", samples.verdicts((runs[column] != commonest).to_numpy()))
+    large = (runs["ranks"] >= 48) & (runs.groupby("code")["ranks"].transform("min") < 48)
+    yield _known("Runs on 48 ranks or more left out", samples.verdicts(large.to_numpy()))
 
-    alarms, caught = calibration.measured(FALSE_ALARMS)
-    measured = f"{percent(caught)}, at {percent(alarms)} false alarms"
-    yield Line("Runs of a left-out code flagged as unknown", measured, "95%", caught >= 0.95)
-    slipped = calibration.by_code(FALSE_ALARMS).query("caught < runs").to_numpy()
-    slips = [f"{codes[code]} as {codes[other]} ({all_ - seen} of {all_})" for code, all_, seen, _, _, other in slipped]
-    yield Line("Codes that slip through", ", ".join(slips) or "none")
+    parts, families = [], []
+    for part in range(FOLDS):
+        reference = samples.without(tested := labels % FOLDS == part)
+        parts.append(samples.verdicts(tested, reference))
+        families.append(pairwise_f1(labels[tested], reference.families.group(prints[tested])))
+    unknown = pd.concat(parts)
+    flagged = 1 - unknown["passed"].mean()
+    yield Line("A fifth of the codes left out", f"{percent(flagged)} of {len(unknown)} flagged", "95%", flagged >= 0.95)
+    slips = unknown[unknown["passed"]].groupby(["code", "nearest"]).size()
+    yield Line("Those that passed", ", ".join(f"{n} of {a} as {b}" for (a, b), n in slips.items()) or "none")
+    yield Line("Their families, pairwise F1", f"{np.mean(families):.2f}", "0.85", np.mean(families) >= 0.85)
+    wrong = pd.concat([known, unknown]).query("passed and not named")["confidence"].max()
+    yield Line("The highest confidence of a wrong verdict", percent(wrong), "under 99%", not wrong >= 0.99)
 
-    folds, _ = run_folds(runs, EvaluationSettings())
-    models = [
-        METHODS[METHOD].fit([load()[i] for i in np.flatnonzero(folds != f)], labels[folds != f]) for f in range(5)
-    ]
-    scores = np.zeros((len(CHANGES), len(runs), len(codes)))
-    for row, (run_id, fold) in enumerate(zip(runs["id"], folds, strict=True)):
-        run = chosen.library.load(run_id)
-        scores[:, row] = models[fold].score([summarise(change(run)) for change in CHANGES.values()])
-    for name, changed in zip(CHANGES, scores, strict=True):
-        named, flagged = changed.argmax(axis=1) == labels, changed.max(axis=1) < calibration.threshold(FALSE_ALARMS)
-        yield Line(
-            f"Held-out runs, changed: {name}", f"{percent(named.mean())} named, {percent(flagged.mean())} flagged"
-        )
+    unseen = evaluating.evaluate(chosen, EvaluationSettings((METHOD,), "hard"), Pool()).results[METHOD].unseen
+    trusted = ", ".join(unseen.dwarfs["dwarf"][unseen.dwarfs["trusted"]]) or "none"
+    yield Line("The nearest code has an unknown run's dwarf", f"{percent(unseen.dwarf_right)}; trusted: {trusted}")
+
+    originals = [chosen.library.load(run_id) for run_id in runs["id"]]
+    for name, change in CHANGES.items():
+        changed = [
+            replace(one, summary=summarise(change(run))) for one, run in zip(samples.subjects, originals, strict=True)
+        ]
+        verdicts = (Samples(runs, changed).verdicts(folds == fold, one) for fold, one in enumerate(references))
+        yield _known(f"A kind of input left out, and changed: {name}", pd.concat(verdicts))
+
+
+def _known(work: str, verdicts: pd.DataFrame, judged: bool = False) -> Line:
+    named, accepted = verdicts["named"].mean(), (verdicts["named"] & verdicts["passed"]).mean()
+    measured = f"{percent(named)} of {len(verdicts)} named, {percent(accepted)} also accepted"
+    return Line(work, measured, "97%, 90%", named >= 0.97 and accepted >= 0.9) if judged else Line(work, measured)

@@ -16,10 +16,9 @@ from ipmviz.views import wording
 from ipmviz.views.panels import Panel, Table
 from ipmviz.workspace.identifying import Answer, Identification
 
-COLUMNS = [
-    "file", "code", "unknown", "verdict", "dwarf", "confidence", "runners_up", "warnings", "reason", "family",
-    "likely_dwarf",
-]  # fmt: skip
+# Scripts may read these by position.
+CSV_COLUMNS = ["file", "code", "unknown", "verdict", "dwarf", "confidence", "runners_up", "warnings", "reason"]
+COLUMNS = [*CSV_COLUMNS, "family", "likely_dwarf"]
 
 
 def notes(identification: Identification) -> list[str]:

@@ -61,7 +61,7 @@ def test_the_gradient_of_the_weights_equals_finite_differences():
     np.testing.assert_allclose(weighing.loss(parameters, *given)[1], numeric, atol=1e-4)
 
 
-def test_identify_gives_each_unknown_code_a_family(few_codes, cli):
+def test_identify_gives_each_unknown_code_a_family(few_codes, with_few_codes_read, cli):
     paths = [sample(name) for name in ("npb_is-b-np16", "graph500-simple_s14-np8", "npb_is-w-np8", "comd-lj-np27")]
     answers = cli("identify", *paths, "--reference", few_codes, "--json").json
     assert [answer["family"] for answer in answers] == [1, 2, 1, None]
@@ -69,7 +69,7 @@ def test_identify_gives_each_unknown_code_a_family(few_codes, cli):
     assert answers[0]["dwarf"] not in cli("identify", paths[0], "--reference", few_codes).out
 
 
-def test_the_hard_evaluation_agrees_with_its_confusion_matrix(few_codes, cli):
+def test_the_hard_evaluation_agrees_with_its_confusion_matrix(few_codes, with_few_codes_read, cli):
     result = cli("evaluate", few_codes, "--method", "fingerprint", "--protocol", "hard", "--json").json["methods"]
     counts, unseen = np.array(result["fingerprint"]["confusion"]["counts"]), result["fingerprint"]["unseen"]
     assert unseen["named"] == pytest.approx(np.trace(counts) / counts.sum())
