@@ -10,7 +10,7 @@ from ipmviz.logs.archives import member_name
 from ipmviz.logs.content import open_content
 from ipmviz.units import listing
 
-_SUFFIXES = re.compile(r"(?:\.(?:ipm|xml|csv|tsv|mtx|txt|gz|bz2|xz|zst|zip|tar|tgz))+$", re.I)
+_SUFFIXES = re.compile(r"(?:\.(?:ipm|ipmviz|xml|csv|tsv|mtx|txt|gz|bz2|xz|zst|zip|tar|tgz))+$", re.I)
 # The first name of a column beats the others.
 _NAMES = {
     "file": ("file", "filename", "path", "log", "logfile"),

@@ -11,7 +11,7 @@ from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
 from ipmviz.workspace import selection
 from ipmviz.workspace.evaluating import evaluate
-from tests.support import SAMPLES
+from tests.support import SAMPLE_LABELS, SAMPLES
 
 FOREST = EvaluationSettings(("forest",))
 
@@ -30,7 +30,7 @@ def test_the_forest_names_the_samples(samples):
     evaluation = evaluate(selection.from_library(samples), FOREST, Pool())
     tested = evaluation.results["forest"].predictions
     assert evaluation.f1("forest") >= 0.85
-    assert sorted(tested["run"]) == list(range(556))
+    assert sorted(tested["run"]) == list(range(len(SAMPLE_LABELS)))
     assert (tested.join(evaluation.runs, on="run").groupby(["code", "input"])["fold"].nunique() == 1).all()
 
 
@@ -39,7 +39,7 @@ def test_with_labels_shuffled_between_inputs_it_falls_to_chance(samples):
     group = chosen.runs.groupby(["code", "input"]).ngroup()
     shuffled = np.random.default_rng(0).permutation(chosen.runs.groupby(group)["code"].first().tolist())
     runs = chosen.runs.assign(code=shuffled[group], input=group.astype(str))
-    assert evaluate(replace(chosen, runs=runs), FOREST, Pool()).f1("forest") < 3 / 42
+    assert evaluate(replace(chosen, runs=runs), FOREST, Pool()).f1("forest") < 3 / SAMPLE_LABELS["code"].nunique()
 
 
 @pytest.mark.parametrize("target", ["code", "dwarf"])
