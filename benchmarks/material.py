@@ -57,5 +57,5 @@ class Material:
                 run_id = hashlib.sha256(f"{run.id}{copy}".encode()).hexdigest()[:20]
                 shutil.copytree(source.folder(run.id), library.root / "runs" / run_id, copy_function=os.link)
                 library.relabel(run_id, {"name": f"{run.name}-{copy}", "input": f"{run.input}-{copy}"})
-        library.set(adding.SAMPLES_LOADED, True)
+        adding.decline_samples(library)
         return workspace

@@ -77,7 +77,7 @@ def few_runs(shared, few_codes):
 
     def fill(folder):
         adding.add_paths(Workspace.at(folder), [few_codes], Pool(1))
-        Workspace.at(folder).library.set(adding.SAMPLES_LOADED, True)
+        adding.decline_samples(Workspace.at(folder).library)
 
     return Workspace.at(shared("few-runs", fill))
 

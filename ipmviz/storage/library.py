@@ -6,6 +6,7 @@ can share a library, and one that is killed leaves nothing half-written.
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -91,6 +92,13 @@ class Library:
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+    def is_writable(self) -> bool:
+        """Not if it is read-only or somebody else's, or if its disk is full."""
+        with suppress(OSError), self.aside() as folder:
+            files.replace(folder / "trial", b"trial", folder)
+            return all(os.access(path, os.W_OK) for path in (self.root, self.root / "runs"))
+        return False
 
     def sweep(self) -> None:
         """Remove deleted runs, and what killed programs left aside, once nobody can still want them."""

@@ -1,17 +1,17 @@
 """Logs into the library."""
 
+import csv
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-
-import pandas as pd
 
 from ipmviz import bundled
 from ipmviz.errors import MENDABLE, InputError, explain
 from ipmviz.logs import formats
+from ipmviz.logs.label_sheets import without_suffixes
 from ipmviz.logs.reader import Options
 from ipmviz.logs.run import LogWarning
 from ipmviz.logs.sources import Finder, Source
@@ -21,7 +21,7 @@ from ipmviz.storage.library import Library
 from ipmviz.storage.run_files import stamp
 from ipmviz.workspace.naming import names_for
 from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
-from ipmviz.workspace.workspace import Workspace
+from ipmviz.workspace.workspace import SAMPLES_HIDDEN, Workspace
 
 SAMPLES_LOADED = "samples-loaded"
 # Starting worker processes takes about as long as reading this much.
@@ -204,27 +204,76 @@ def _store(workspace: Workspace, library: Library, progress: Progress, work: tup
 
 
 def load_samples(workspace: Workspace, pool: Pool) -> None:
-    """Once: samples that the user deletes stay deleted. An interrupted load goes on where it stopped."""
-    if not workspace.library.setting(SAMPLES_LOADED):
+    """Each batch once: samples that the user deletes stay deleted. An interrupted load goes on where it stopped."""
+    if workspace.library.setting(SAMPLES_LOADED):
+        update_samples(workspace, pool)
+    else:
         restore_samples(workspace, pool)
+
+
+def update_samples(workspace: Workspace, pool: Pool) -> None:
+    """Add the batches that are newer than the library's samples, unless those are hidden.
+
+    A library that cannot take them serves as it is, and gets them later.
+    """
+    library = workspace.library
+    if not library.setting(SAMPLES_LOADED) or library.setting(SAMPLES_HIDDEN):
+        return
+    new = {marker: logs for marker, logs in _batches().items() if not library.setting(marker)}
+    if new and library.is_writable():
+        with suppress(*MENDABLE):
+            _add_batches(workspace, new, pool)
+
+
+def decline_samples(library: Library) -> None:
+    """The library takes none of today's samples that it does not have yet."""
+    for marker in _batches():
+        library.set(marker, True)
 
 
 def missing_samples(workspace: Workspace) -> int:
     """How many were deleted. A sample that the user has added again counts by its name."""
-    logs = pd.read_csv(bundled.folder("sample_logs") / "labels.csv")["file"]
-    names = logs.str.extract(r"([^/.]+)[^/]*$")[0]
-    runs = workspace.listing(workspace.library)
+    library = workspace.library
+    names = [
+        without_suffixes(log.name) for marker, logs in _batches().items() if library.setting(marker) for log in logs
+    ]
+    runs = workspace.listing(library)
     samples = runs["collection"] == SAMPLES
     return max(0, len(names) - int(samples.sum()) - int(runs["name"][~samples].isin(names).sum()))
 
 
 def restore_samples(workspace: Workspace, pool: Pool) -> Report:
     """Add the samples that the library lacks. The report is of those alone."""
+    return _add_batches(workspace, _batches(), pool)
+
+
+def _batches() -> dict[str, list[Path]]:
+    """The logs of each batch, under the setting that says that a library has had it."""
+    return _read_batches(bundled.folder("sample_logs"))
+
+
+@cache
+def _read_batches(folder: Path) -> dict[str, list[Path]]:
+    batches: dict[str, list[Path]] = {}
+    with (folder / "labels.csv").open(encoding="utf-8", newline="") as sheet:
+        for row in csv.DictReader(sheet):
+            marker = SAMPLES_LOADED if row["batch"] == "1" else f"{SAMPLES_LOADED}-{row['batch']}"
+            batches.setdefault(marker, []).append(folder / row["file"])
+    return batches
+
+
+def _add_batches(workspace: Workspace, batches: Mapping[str, list[Path]], pool: Pool) -> Report:
+    library, wanted = workspace.library, {log for logs in batches.values() for log in logs}
     named = replace(pool, progress=lambda _, done, total: pool.progress("Loading the sample logs", done, total))
-    report = add_paths(workspace, [bundled.folder("sample_logs")], named, {"collection": SAMPLES})
+    stamps = known_stamps(workspace, library)
+    with finding(library, stamps) as finder:
+        finder.add_paths([bundled.folder("sample_logs")])
+        finder.sources = [source for source in finder.sources if source.log.paths[0] in wanted]
+        report = add_sources(workspace, finder, stamps, named, {"collection": SAMPLES})
     for outcome in report.outcomes:
         if outcome.status is Status.FAILED:
             raise InputError(f"The sample {outcome.title} could not be loaded: {outcome.problem}")
-    workspace.library.set(SAMPLES_LOADED, True)
+    for marker in batches:
+        library.set(marker, True)
     added = [outcome for outcome in report.outcomes if outcome.status is Status.ADDED]
     return Report([replace(outcome, title=outcome.labels.name) for outcome in added if outcome.labels], 0)

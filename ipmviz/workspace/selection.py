@@ -171,6 +171,8 @@ def to_evaluate(workspace: Workspace, folder: str | os.PathLike[str] | None, poo
         return from_folder(workspace, Path(folder), pool)
     if from_library(workspace).runs.empty:
         adding.load_samples(workspace, pool)
+    else:
+        adding.update_samples(workspace, pool)
     return from_library(workspace)
 
 

@@ -9,7 +9,7 @@ import pytest
 from ipmviz.dashboard.app import create_app
 from ipmviz.dashboard.guard import Access
 from ipmviz.dashboard.serving import access_for
-from ipmviz.workspace.adding import SAMPLES_LOADED
+from ipmviz.workspace.adding import decline_samples
 from tests.support import ROOT
 
 
@@ -91,5 +91,5 @@ def test_an_upload_names_no_path(client, workspace):
 
 
 def test_app_py_serves_the_dashboard(workspace, serve):
-    workspace.library.set(SAMPLES_LOADED, True)
+    decline_samples(workspace.library)
     assert b"<title>ipmviz</title>" in serve(program=[sys.executable, ROOT / "app.py"]).get("")

@@ -14,7 +14,7 @@ from contextlib import suppress
 import pytest
 
 from ipmviz.dashboard.guard import TOKEN_HEADER
-from ipmviz.workspace.adding import SAMPLES_LOADED
+from ipmviz.workspace.adding import decline_samples
 from tests.servers import running, serving
 
 pytest.importorskip("jupyter_server_proxy")
@@ -51,7 +51,7 @@ def jupyter(tmp_path_factory):
 @pytest.fixture(params=["proxy", "proxy/absolute"])
 def address(request, jupyter, workspace, monkeypatch):
     """ipmviz's, through a route that strips the prefix and through one that passes it on. Its token is `ours`."""
-    workspace.library.set(SAMPLES_LOADED, True)
+    decline_samples(workspace.library)
     monkeypatch.setenv("IPMVIZ_TOKEN", "ours")
     port = free_port()
     prefix = f"{BASE}{request.param}/{port}/"

@@ -112,7 +112,7 @@ def test_a_full_disk_during_a_relabel(workspace, monkeypatch):
 
 
 def test_two_adds_and_the_server_at_once(workspace, few_codes, serve):
-    workspace.library.set(adding.SAMPLES_LOADED, True)
+    adding.decline_samples(workspace.library)
     server = serve()
     adds = [subprocess.Popen([*IPMVIZ, "add", few_codes, "--jobs", "1"], stdout=subprocess.PIPE) for _ in "ab"]
     while any(one.poll() is None for one in adds):

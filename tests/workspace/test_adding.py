@@ -11,7 +11,7 @@ from ipmviz.logs import formats
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding, selection, uploads
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN
-from tests.support import RING, case
+from tests.support import RING, SAMPLE_LABELS, case
 
 
 def statuses(workspace, *paths, **labels):
@@ -60,7 +60,7 @@ def test_samples_load_once_and_can_be_left_out(own_samples):
     own_samples.library.delete(own_samples.find("comd-lj-np8"))
     adding.load_samples(own_samples, Pool(1))
     statuses(own_samples, RING, code="ring")
-    assert len(selection.from_library(own_samples).runs) == 556
+    assert len(selection.from_library(own_samples).runs) == len(SAMPLE_LABELS)
     assert len(selection.from_library(own_samples, "mine").runs) == 1
     own_samples.library.set(SAMPLES_HIDDEN, True)
     assert selection.from_library(own_samples).runs["name"].tolist() == ["ring"]
@@ -68,7 +68,7 @@ def test_samples_load_once_and_can_be_left_out(own_samples):
 
 def test_a_sample_that_was_added_before_gets_its_missing_labels(workspace, tmp_path, monkeypatch):
     (tmp_path / "samples").mkdir()
-    (tmp_path / "samples" / "labels.csv").write_text("file,code,input\nring,ring,small\n")
+    (tmp_path / "samples" / "labels.csv").write_text("file,code,input,batch\nring,ring,small,1\n")
     monkeypatch.setattr(bundled, "folder", lambda name: tmp_path / "samples")
     statuses(workspace, shutil.copy(RING, tmp_path / "samples" / "ring"), code="ring")
     adding.load_samples(workspace, Pool(1))
