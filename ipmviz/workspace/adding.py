@@ -239,7 +239,8 @@ def missing_samples(workspace: Workspace) -> int:
     ]
     runs = workspace.listing(library)
     samples = runs["collection"] == SAMPLES
-    return max(0, len(names) - int(samples.sum()) - int(runs["name"][~samples].isin(names).sum()))
+    added_again = (set(runs["name"][~samples]) & set(names)) - set(runs["name"][samples])
+    return max(0, len(names) - int(samples.sum()) - len(added_again))
 
 
 def restore_samples(workspace: Workspace, pool: Pool) -> Report:

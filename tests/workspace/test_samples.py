@@ -88,6 +88,14 @@ def test_a_run_of_the_user_that_becomes_a_sample_stays_theirs(upgraded):
     assert (labels.code, labels.collection, adding.missing_samples(upgraded)) == ("ours", "mine", 0)
 
 
+def test_a_namesake_of_one_sample_does_not_hide_the_loss_of_another(upgraded):
+    loaded(upgraded)
+    upgraded.library.delete(upgraded.find("regions"))
+    adding.add_paths(upgraded, [case("terse")], Pool(1))
+    upgraded.library.relabel(upgraded.find("terse"), {"name": "ring"})
+    assert adding.missing_samples(upgraded) == 1
+
+
 def test_an_evaluation_has_the_new_samples(upgraded):
     assert set(selection.to_evaluate(upgraded, None, Pool(1)).runs["name"]) >= {"ring", "regions"}
 
