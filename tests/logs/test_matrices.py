@@ -95,6 +95,7 @@ def test_what_could_be_misread_is_refused(read, text, message):
 @pytest.mark.parametrize("unit", UNITS)
 def test_a_unit_given_at_once_or_later_has_the_same_result(read, tmp_path, unit):
     assumed = read(PLAIN)
+    (tmp_path / "log").write_text(PLAIN)
     stated = formats.read(Log((tmp_path / "log",), ("log",), Options(unit=unit)))
     changed = with_unit(assumed, unit)
     assert (changed.facts, changed.warnings, stated.warnings) == (stated.facts, (), ())
