@@ -83,13 +83,16 @@ def identification(material: Material) -> Iterator[Line]:
     trusted = ", ".join(unseen.dwarfs["dwarf"][unseen.dwarfs["trusted"]]) or "none"
     yield Line("The nearest code has an unknown run's dwarf", f"{percent(unseen.dwarf_right)}; trusted: {trusted}")
 
-    originals = [chosen.library.load(run_id) for run_id in runs["id"]]
+    shares = percent(unseen.named), percent(unseen.accepted), percent(unseen.flagged)
+    yield Line("`ipmviz evaluate --protocol hard`", "{} named, {} also accepted; {} flagged".format(*shares))
+
+    smallest = runs.sort_values("ranks", kind="stable").drop_duplicates(["code", "input"]).index
+    originals = [chosen.library.load(run_id) for run_id in runs["id"][smallest]]
     for name, change in CHANGES.items():
-        changed = [
-            replace(one, summary=summarise(change(run))) for one, run in zip(samples.subjects, originals, strict=True)
-        ]
-        verdicts = (Samples(runs, changed).verdicts(folds == fold, one) for fold, one in enumerate(references))
-        yield _known(f"A kind of input left out, and changed: {name}", pd.concat(verdicts))
+        subjects = [replace(samples.subjects[0], id="", summary=summarise(change(run))) for run in originals]
+        changed = Samples(runs.loc[smallest], subjects)
+        verdicts = (changed.verdicts(folds[smallest] == fold, one) for fold, one in enumerate(references))
+        yield _known(f"Each input's smallest run, left out and changed: {name}", pd.concat(verdicts))
 
 
 def _known(work: str, verdicts: pd.DataFrame, judged: bool = False) -> Line:

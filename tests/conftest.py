@@ -3,17 +3,17 @@ import json
 import os
 import shutil
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import pytest
 
 from ipmviz.cli import main
 from ipmviz.parallel import Pool
-from ipmviz.workspace import adding
+from ipmviz.workspace import adding, selection
 from ipmviz.workspace.workspace import Workspace
 from tests.servers import serving
-from tests.support import SAMPLES, linked_copy, read_bytes
+from tests.support import SAMPLE_LABELS, SAMPLES, linked_copy, read_bytes
 
 FEW_CODES = ["cloverleaf", "comd", "lulesh", "npb_ft", "phyml"]
 
@@ -47,6 +47,13 @@ def shared(tmp_path_factory):
 def samples(shared):
     """A workspace with all the samples. Tests that change a library use `own_samples`."""
     return Workspace.at(shared("samples", lambda folder: adding.load_samples(Workspace.at(folder), Pool())))
+
+
+@pytest.fixture(scope="session")
+def first_batch(samples):
+    """The selection of the samples of batch 1, whose codes have many inputs each."""
+    chosen, files = selection.from_library(samples), SAMPLE_LABELS.query("batch == 1")["file"]
+    return replace(chosen, runs=chosen.runs[chosen.runs["name"].isin(files.str.extract(r"/([^.]+)")[0])])
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def case(name):
 
 
 def sample(name):
-    return SAMPLES / name.split("-")[0] / f"{name}.ipm.xml.xz"
+    return next((SAMPLES / name.split("-")[0]).glob(f"{name}.*"))
 
 
 def unpacked_bytes(path):

@@ -26,11 +26,11 @@ def test_no_input_is_on_both_sides_of_a_fold(target, folds, seed):
     assert set(runs["fold"]) == set(range(folds))
 
 
-def test_the_forest_names_the_samples(samples):
-    evaluation = evaluate(selection.from_library(samples), FOREST, Pool())
+def test_the_forest_names_the_samples(first_batch):
+    evaluation = evaluate(first_batch, FOREST, Pool())
     tested = evaluation.results["forest"].predictions
     assert evaluation.f1("forest") >= 0.85
-    assert sorted(tested["run"]) == list(range(len(SAMPLE_LABELS)))
+    assert sorted(tested["run"]) == list(range((SAMPLE_LABELS["batch"] == 1).sum()))
     assert (tested.join(evaluation.runs, on="run").groupby(["code", "input"])["fold"].nunique() == 1).all()
 
 

@@ -66,8 +66,10 @@ def test_small_runs_teach_the_large_ones(chosen, calibration):
     assert (tested.scores.argmax(axis=1) == calibration.labels[large]).mean() >= 0.98
 
 
-def test_left_out_codes_are_flagged(calibration):
-    assert calibration.measured(0.05)[1] >= 0.95
+def test_left_out_codes_are_flagged(first_batch, calibration):
+    """The later samples have a code and its fork, with many runs. So among all the samples, each code counts once."""
+    assert calibrate("fingerprint", first_batch.runs, first_batch.loader(False), Pool()).measured(0.05)[1] >= 0.95
+    assert calibration.by_code(0.05).eval("caught / runs").mean() >= 0.95
 
 
 def test_the_threshold_holds_for_inputs_that_had_no_say_in_it(chosen):
