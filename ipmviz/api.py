@@ -106,7 +106,7 @@ def evaluate(
     settings = EvaluationSettings(_names(method), protocol, target, seed=seed)
     evaluation = evaluating.evaluate(selection.to_evaluate(Workspace.at(), folder, Pool()), settings, Pool())
     _warn(evaluation.notes)
-    panels = [evaluation_views.methods_panel(evaluation)]
+    panels = [evaluation_views.methods_panel(evaluation), *evaluation_views.unseen_panels(evaluation)]
     for name in evaluation.results:
         panels += [
             evaluation_views.confusion_panel(evaluation, name),

@@ -27,6 +27,6 @@ def track_record(calibration: Calibration, dwarfs: list[str]) -> pd.DataFrame:
         "codes right": ("any", "sum"),
     }
     table = by_code.groupby("dwarf").agg(**sums)
-    # The runs of one code stand or fall together, so it is the codes that count.
+    # The runs of one code stand or fall together, so the certainty comes from the codes.
     at_least = betaincinv(table["codes right"] + 1, table["codes"] - table["codes right"] + 1, 1 - CERTAINTY)
-    return table.assign(trusted=at_least >= LEAST_RIGHT).reset_index()
+    return table.assign(trusted=np.minimum(at_least, table["runs right"] / table["runs"]) >= LEAST_RIGHT).reset_index()

@@ -219,8 +219,8 @@ class Reference:
     def doubts(self, false_alarms: float) -> Doubts:
         tested = ~np.isnan(self.calibration.held_out).any(axis=1)
         too_few = 0 < false_alarms * (tested.sum() + 1) < 1
-        untested = [self.codes[label] for label in np.unique(self.calibration.labels[~tested])]
-        return Doubts(int(tested.sum()) if too_few else 0, untested)
+        inputs = self.runs.groupby("code")["input"].nunique()
+        return Doubts(int(tested.sum()) if too_few else 0, inputs.index[inputs == 1].tolist())
 
     @cached_property
     def _dwarfs(self) -> dict[str, str]:

@@ -14,6 +14,8 @@ from ipmviz.views import wording
 from ipmviz.workspace.identifying import Answer, Identification
 from ipmviz.workspace.workspace import Workspace
 
+_WITHOUT_ITSELF = "This run has a label, but is judged without it. It becomes known once others like it are labelled."
+
 
 def card(workspace: Workspace, identification: Identification, answer: Answer) -> html.Section:
     word, judgement = views.verdict_word(identification, answer), answer.outcome
@@ -38,9 +40,11 @@ def card(workspace: Workspace, identification: Identification, answer: Answer) -
         html.Div([html.H2(title), html.Ul([html.Li(line) for line in lines or ["Nothing of note."]])])
         for title, lines in zip(("Agrees", "Differs"), views.evidence_lines(identification, judgement), strict=True)
     ]
+    label = rows.get(answer.id, {}).get("code")
     body = [
         html.P(_sentence(judgement, identification.threshold), className="finding"),
         *cards.warnings(answer.warnings),
+        *([cards.notice(_WITHOUT_ITSELF)] if label and judgement.verdict is Verdict.UNKNOWN else []),
         html.Div(pictures, className="gallery likeness"),
         html.Div(words, className="words"),
     ]
@@ -49,7 +53,9 @@ def card(workspace: Workspace, identification: Identification, answer: Answer) -
 
 def family_list(members: list[Answer]) -> html.Div:
     names = html.Ul([html.Li(member.file) for member in members], tabIndex=0)
-    return html.Div([html.P(f"These {len(members):,} runs look like one unknown code:"), names], className="family")
+    return html.Div(
+        [html.P(f"These {len(members):,} unlabelled runs look like one program:"), names], className="family"
+    )
 
 
 def _sentence(judgement: Judgement, threshold: float) -> list[Any]:

@@ -73,32 +73,33 @@ def unseen_table(evaluation: Evaluation) -> Table | None:
     return Table(table, dict.fromkeys(headings, "share"), headings) if rows else None
 
 
-def _unseen_panels(evaluation: Evaluation, method: str) -> list[Panel]:
-    table, unseen = unseen_table(evaluation), evaluation.results[method].unseen
-    if table is None or unseen is None:
-        return []
+def unseen_panels(evaluation: Evaluation) -> list[Panel]:
+    table = unseen_table(evaluation)
     caption = (
         "A known run is tested with its kind of input left out of training, and an unknown run with its whole code "
-        f"left out. The threshold is set for {units.percent(FALSE_ALARMS)} false alarms, without the "
-        "code that is tested."
+        f"left out. The threshold is set for {units.percent(FALSE_ALARMS)} false alarms, without the code that is "
+        "tested."
     )
-    trusted = unseen.dwarfs.assign(trusted=unseen.dwarfs["trusted"].map({True: "yes", False: "no"}))
-    headings = {"dwarf": "dwarf of the nearest code", "runs": "runs of left-out codes", "trusted": "shown as likely"}
-    below = (
+    return [_about(evaluation, Panel("What to expect of Identify", table, caption, True, Key.UNSEEN))] if table else []
+
+
+def _dwarf_panels(evaluation: Evaluation, method: str) -> list[Panel]:
+    if (unseen := evaluation.results[method].unseen) is None:
+        return []
+    rows = unseen.dwarfs.assign(trusted=unseen.dwarfs["trusted"].map({True: "yes", False: "no"}))
+    headings = {
+        "dwarf": "dwarf of the nearest code",
+        "runs": "left-out runs",
+        "codes": "left-out codes",
+        "trusted": "shown as likely",
+    }
+    caption = (
         "Whether a code that was never seen has the dwarf of the nearest known code. Identify calls a dwarf likely "
-        f"only if this test makes it {units.percent(CERTAINTY)} certain to be right for "
-        f"{units.percent(LEAST_RIGHT)} of the codes or more."
+        f"only if it is right for {units.percent(LEAST_RIGHT)} of the runs, and {units.percent(CERTAINTY)} certain to "
+        "be right for that share of codes."
     )
-    return [
-        Panel("What to expect of Identify", table, caption, True, Key.UNSEEN),
-        Panel(
-            f"Dwarfs of unknown codes, by {method}",
-            Table(trusted, headings=headings) if len(trusted) else "Too few codes have a dwarf label.",
-            below,
-            True,
-            Key.UNSEEN_DWARFS_OF.format(method),
-        ),
-    ]
+    body = Table(rows, headings=headings) if len(rows) else "Too few codes have a dwarf label."
+    return [Panel(f"Dwarfs of unknown codes, by {method}", body, caption, True, Key.UNSEEN_DWARFS_OF.format(method))]
 
 
 def confusion_panel(evaluation: Evaluation, method: str, shares: bool = False) -> Panel:
@@ -168,7 +169,7 @@ def detail_panels(evaluation: Evaluation, method: str) -> list[Panel]:
     target = evaluation.settings.target
     caption = f"One curve per {target}, against all the others. A point marks the classifier; the top left is ideal."
     panels = [
-        *_unseen_panels(evaluation, method),
+        *_dwarf_panels(evaluation, method),
         Panel(
             f"F1 by {target}",
             figures.f1_figure(evaluation),
@@ -199,7 +200,7 @@ def _learned_panels(evaluation: Evaluation, method: str) -> list[Panel]:
     if (learned["class"] < 0).all():
         caption = (
             "The class is a parent of every feature. The blue edges were learned, and each has the bits per entry "
-            "that one feature tells about the other within a class."
+            "by which it improves the method's measure of fit."
         )
         return [Panel(f"The network that {method} learned", network_figure(learned), caption, key=key)]
     first = learned[learned["fold"] == learned["fold"].min()]

@@ -125,13 +125,17 @@ def verdicts_table(identification: Identification) -> Table:
         "id",
         "file",
         "verdict",
-        *(["family"] if unknown.any() else []),
+        *(["family"] if families_sentence(identification) else []),
         "code",
         "confidence",
         "dwarf",
         "warnings",
     ]
-    return Table(rows[columns], {"confidence": "share"}, {"file": "run", "code": "nearest code"})
+    return Table(
+        rows[columns],
+        {"confidence": "share"},
+        {"file": "run", "code": "nearest code", "confidence": "confidence in that code"},
+    )
 
 
 def families_sentence(identification: Identification) -> str:
@@ -157,10 +161,11 @@ def threshold_panels(identification: Identification) -> list[Panel]:
     calibration, rate, codes = identification.calibration, identification.policy.false_alarms, identification.codes
     curve = pd.DataFrame([calibration.measured(one) for one in RATES], columns=["false alarms", "caught"])
     alarms, caught = calibration.measured(rate)
+    unseen = "rank counts" if identification.doubts.single_input_codes == codes else "kinds of input"
     caption = (
-        f"Each code of the reference was left out in turn. At this setting, which is the red point, "
-        f"{units.percent(caught)} of its runs were then flagged as unknown. So were {units.percent(alarms)} of the "
-        "runs of known codes on kinds of input that the reference had not seen."
+        "The reference's codes were left out, a few at a time. At this setting, which is the red point, "
+        f"{units.percent(caught)} of their runs were then flagged as unknown. So were {units.percent(alarms)} of the "
+        f"runs of known codes on {unseen} that the reference had not seen."
     )
     slipped = calibration.by_code(rate).query("caught < runs")
     table = pd.DataFrame(

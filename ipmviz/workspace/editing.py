@@ -62,7 +62,21 @@ def confirm_code(workspace: Workspace, ids: Sequence[str], code: str) -> Edit:
     if not others:
         return relabel(workspace, ids, {})
     dwarfs = {known.casefold(): dwarf for known, dwarf in dwarfs_by_code(workspace.listing(workspace.library)).items()}
-    return relabel(workspace, others, {"code": code, "dwarf": dwarfs.get(code.casefold(), "")})
+    dwarf, had_code = dwarfs.get(code.casefold(), ""), any(workspace.library.labels(one).code for one in others)
+    return relabel(workspace, others, {"code": code, "dwarf": dwarf} if dwarf or had_code else {"code": code})
+
+
+def unlabelled(workspace: Workspace, ids: Sequence[str]) -> list[str]:
+    """Those that are still in the library and have no code."""
+    library = workspace.library
+    return [run_id for run_id in ids if library.has(run_id) and not library.labels(run_id).code]
+
+
+def name_family(workspace: Workspace, ids: Sequence[str], code: str) -> Edit:
+    """A member that has a code already keeps it."""
+    if not (ids := unlabelled(workspace, ids)):
+        raise InputError("These runs have been labelled or deleted meanwhile; change their labels in the Library.")
+    return confirm_code(workspace, ids, code)
 
 
 def delete(workspace: Workspace, ids: Sequence[str]) -> Edit:

@@ -33,6 +33,11 @@ def test_it_is_fitted_saved_loaded_and_asked(method, tmp_path, workspace):
     assert not workspace.cache_folder.parent.exists()
 
 
+def test_it_is_doubted_if_every_code_has_one_input():
+    labels = pd.DataFrame({"code": [name.split("-")[0] for name in KNOWN], "input": "same", "dwarf": ""})
+    assert Reference.fit([*map(subject, KNOWN)], labels).doubts(0.05).single_input_codes == ["comd", "lulesh"]
+
+
 def test_a_damaged_file_is_refused(tmp_path):
     (tmp_path / "reference").write_bytes(b"damaged" * 9)
     with pytest.raises(InputError, match="fit it again"):

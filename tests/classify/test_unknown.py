@@ -46,6 +46,14 @@ def test_a_dwarf_is_trusted_only_when_enough_codes_bear_it_out(codes, trusted):
     assert record["trusted"].to_dict() == {"dense": False, "graphs": False, "grids": trusted}
 
 
+def test_a_dwarf_that_is_wrong_for_most_runs_is_not_trusted():
+    """Twelve codes of one run each bear it out, and one code of thirty runs does not."""
+    labels = np.array([*range(12), *[12] * 30])
+    left_out = np.eye(13)[(labels + 1) % 12]
+    record = dwarfs.track_record(Calibration(labels, left_out, left_out, 1, 1), ["grids"] * 12 + ["graphs"])
+    assert record.to_numpy().tolist() == [["grids", 42, 12, 13, 12, False]]
+
+
 def test_near_copies_of_an_input_are_one_kind():
     a, b = np.eye(2)
     kinds = kinds_of_input(np.array([a, b, 0.9 * a, 0.9 * b, a]), np.array([0, 0, 0, 0, 1]), np.arange(5), 2)

@@ -152,7 +152,8 @@ def _results(evaluation: Evaluation, settings: Settings, outdated: bool) -> list
         [cards.card(confusion, click="confusion", tools=tools), html.Div(beside, className="stack")],
         className="split wider",
     )
-    return [opening, *notices, split, cards.panels(views.detail_panels(evaluation, method))]
+    unseen = [cards.card(panel) for panel in views.unseen_panels(evaluation)]
+    return [opening, *notices, *unseen, split, cards.panels(views.detail_panels(evaluation, method))]
 
 
 def _cell(evaluation: Evaluation, settings: Settings) -> html.Section:

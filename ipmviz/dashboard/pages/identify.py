@@ -47,7 +47,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     ]
     code = dcc.Input("", id="write-confirmed-code", type="text", placeholder="code", list="known-code")
     form = [
-        controls.field("Label this run with the code", code),
+        controls.field("Label with the code", code),
         html.Button("Confirm label", id="write-confirm", className="primary"),
         html.Div(id="identify-family"),
         html.Button(id="write-confirm-family", hidden=True),
@@ -106,7 +106,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         wanted = Settings(query).text("show")
         answer = next((one for one in result.answers if one.id == wanted), result.answers[0])
         card, present = evidence.card(workspace, result, answer), workspace.library.has(answer.id)
-        _offer_family([member for member in result.family_of(answer) if workspace.library.has(member.id)])
+        _offer_family(workspace, result.family_of(answer))
         if answer.id == in_form:  # what the user has typed stays
             return card, not present, no_update, no_update
         if in_form:
@@ -130,7 +130,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def confirm_family(clicks: Any, code: Any, ids: Any) -> None:
-        outcome.attempt(lambda: editing.confirm_code(workspace, str(ids).split(), str(code or "")))
+        outcome.attempt(lambda: editing.name_family(workspace, str(ids).split(), str(code or "")))
 
     @app.callback(
         Output("write-authorised", "options"),
@@ -193,7 +193,9 @@ def _table(workspace: Workspace, result: Identification, on_screen: Any) -> Any:
     return VERDICTS.show(panel, on_screen, dashGridOptions=selection)
 
 
-def _offer_family(members: list[Answer]) -> None:
+def _offer_family(workspace: Workspace, family: list[Answer]) -> None:
+    unlabelled = set(editing.unlabelled(workspace, [member.id for member in family]))
+    members = [member for member in family if member.id in unlabelled]
     several = len(members) > 1
     set_props("identify-family", {"children": evidence.family_list(members) if several else None})
     button = {"children": f"Label all {len(members):,} runs", "value": " ".join(member.id for member in members)}
