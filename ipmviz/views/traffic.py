@@ -131,8 +131,8 @@ def cell_panel(run: OpenRun, senders: range, receivers: range, filter: Filter) -
     if len(calls) > MOST_CALLS:
         caption = f"The largest {MOST_CALLS:,} of {len(calls):,} calls and sizes."
         calls = calls.nlargest(MOST_CALLS, "bytes")
-    if len(run.overview().regions) < 2:
-        calls = calls.drop(columns="region")
+    # There is room for only one of the two, and the bytes are the size times the count.
+    calls = calls.drop(columns="region" if len(run.overview().regions) < 2 else "bytes")
     calls = calls.assign(call=calls["call"].astype("str"))
     panel = Panel(title, Table(calls, VOLUMES), units.sentences(caption, missing))
     return about([panel], run.name, filter=filter)[0]
