@@ -36,7 +36,7 @@ def _layout(head: bytes, chosen: Sequence[tuple[str, str]] = ()) -> tuple[sheets
     """The table's first line, and whether that is a header."""
     for layout in sheets.top_lines(head):
         roles = csv_columns.roles_in(layout.cells, chosen)
-        if {"sender", "receiver"} <= roles and roles & {"bytes", "messages"}:
+        if {"sender", "receiver"} <= roles and roles & {"bytes", "messages"} and not _is_prose(head, layout):
             return layout, True
         cells = layout.cells  # the paper's columns need no header: the call's name gives them away
         if len(cells) == len(_PAPER_ORDER) and cells[0].isdigit() and cells[2].startswith("MPI_"):
@@ -44,6 +44,13 @@ def _layout(head: bytes, chosen: Sequence[tuple[str, str]] = ()) -> tuple[sheets
             if layout.line == first:
                 return layout, False
     return None
+
+
+def _is_prose(head: bytes, layout: sheets.Layout) -> bool:
+    """A sentence in a script or a note may have the words "rank", "to" and "count". It is long, and heads no rows."""
+    below = [line.split() for line in head.splitlines()[layout.line :][:10] if line.strip()]
+    has_rows = not below or any(sum(cell[-1:].isdigit() for cell in row) > len(row) / 2 for row in below)
+    return layout.delimiter == " " and len(layout.cells) > 6 and not has_rows
 
 
 def recognises(content: Content) -> bool:

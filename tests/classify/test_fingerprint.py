@@ -31,10 +31,10 @@ def calibration(chosen):
 
 
 @pytest.fixture(scope="module")
-def held_out(chosen, calibration):
-    """One run of each code, their labels, and a model that has seen none of their inputs."""
+def held_out(chosen, first_batch, calibration):
+    """One IPM log of each code of the first batch, their labels, and a model that has seen none of their inputs."""
     runs, labels, summaries = chosen.runs, calibration.labels, chosen.loader(False)()
-    tested = runs.sort_values("name").groupby("code").head(1)
+    tested = first_batch.runs.sort_values("name").groupby("code").head(1)
     seen = np.flatnonzero(~(runs["code"] + runs["input"]).isin(tested["code"] + tested["input"]))
     model = METHODS["fingerprint"].fit([summaries[i] for i in seen], labels[seen], 0, input_groups(runs)[seen])
     return [load(sample(name)) for name in tested["name"]], labels[tested.index], model

@@ -70,8 +70,9 @@ def test_the_gradient_of_the_weights_equals_finite_differences():
 
 
 def test_identify_gives_each_unknown_code_a_family(few_codes, with_few_codes_read, cli):
-    paths = [sample(name) for name in ("npb_is-b-np16", "graph500-simple_s14-np8", "npb_is-w-np8", "comd-lj-np27")]
+    paths = [sample(name) for name in ("npb_is-b-np16", "graph500-simple_s14-np8", "npb_is-w-np8", "comd-lj-np8")]
     answers = cli("identify", *paths, "--reference", few_codes, "--json").json
+    assert [answer["unknown"] for answer in answers] == [True, True, True, False]
     assert [answer["family"] for answer in answers] == [1, 2, 1, None]
     assert [answer["likely_dwarf"] for answer in answers] == [None] * 4
     assert answers[0]["dwarf"] not in cli("identify", paths[0], "--reference", few_codes).out

@@ -147,3 +147,10 @@ def test_recorded_samples_name_no_folder_user_or_host():
         text = unpacked_bytes(path).decode()
         assert not re.search("/|%2F", text), path.name
         assert set(re.findall(r" (?:user|host)=\D\S*", text)) == {" user=user", " host=node"}, path.name
+
+
+def test_the_recipes_beside_the_samples_are_skipped(cli, tmp_path):
+    shutil.copy(case("ring"), shutil.copytree(SAMPLES / "recipes", tmp_path / "logs"))
+    answer = cli("add", tmp_path / "logs", "--jobs", "1")
+    assert (answer.status, answer.err) == (0, "")
+    assert answer.out.startswith("1 added")
