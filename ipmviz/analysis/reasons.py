@@ -22,6 +22,9 @@ class Why(Enum):
     NO_CALLS = auto()
     NO_COLLECTIVES = auto()
     NO_HOSTS = auto()
+    NO_RANKS_PER_NODE = auto()
+    NO_BYTES_TO_PLACE = auto()
+    RANKS_MISSING = auto()
     NO_SHARED_RANKS = auto()
     TOTALS_ONLY = auto()
 

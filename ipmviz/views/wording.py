@@ -26,6 +26,10 @@ _REASONS = {
     Why.NO_CALLS: "The log has no calls.",
     Why.NO_COLLECTIVES: "The log has no collective calls.",
     Why.NO_HOSTS: "This log ({format}) names no hosts.",
+    Why.NO_RANKS_PER_NODE: "The log does not name every rank's host; give the number of ranks per node.",
+    Why.NO_BYTES_TO_PLACE: "The log has no bytes in messages between ranks, so there is nothing to order the ranks by.",
+    Why.RANKS_MISSING: "The log lacks the messages of some ranks, and an order made without them could be worse than "
+    "the present one; record all ranks.",
     Why.NO_SHARED_RANKS: "No corresponding ranks have MPI entries in both runs.",
     Why.TOTALS_ONLY: "The log has only totals per call, which cannot be filtered in this way; rerun the job with "
     "IPM_LOG=full.",
