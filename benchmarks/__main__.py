@@ -5,13 +5,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, recording, speed, tables
+from benchmarks import accuracy, reading, recording, speed, tables
 from benchmarks.material import GENERATED, Material
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
-        speed.reading, speed.adding, speed.heatmap, speed.simultaneous, speed.som, speed.weka, speed.evaluation,
+        reading.reading, speed.adding, speed.heatmap, speed.simultaneous, speed.som, speed.weka, speed.evaluation,
         speed.library, speed.start, tables.tables, recording.recording, accuracy.identification,
     )
 }  # fmt: skip
