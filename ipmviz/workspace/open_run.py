@@ -17,6 +17,7 @@ from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.matrix import INSIDE_COLLECTIVES, REQUESTS, Matrix, Traffic
 from ipmviz.analysis.overview import Overview, overview
 from ipmviz.analysis.pattern import Pattern, describe
+from ipmviz.analysis.placement import Placement, place
 from ipmviz.analysis.reasons import Reason
 from ipmviz.analysis.roles import rank_groups
 from ipmviz.classify.summary import Summary, summary_or_reason
@@ -167,6 +168,10 @@ class OpenRun:
     @stored(Keep.CACHE)
     def groups(self) -> pd.DataFrame:
         return rank_groups(self.rank_calls().table)
+
+    @stored(Keep.CACHE)
+    def placement(self, ranks_per_node: int | None = None) -> Placement | Reason:
+        return place(self.run, self.matrix(), self.pattern(), ranks_per_node)
 
     @stored(Keep.CACHE)
     def rank_tests(self, other: "OpenRun") -> distributions.RankTests | Reason:
