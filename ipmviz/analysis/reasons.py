@@ -27,6 +27,9 @@ class Why(Enum):
     RANKS_MISSING = auto()
     NO_SHARED_RANKS = auto()
     TOTALS_ONLY = auto()
+    NO_TIMES = auto()
+    TIMES_MISSING = auto()
+    TIMES_OVERLAP = auto()
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,10 @@ _REASONS = {
     Why.NO_SHARED_RANKS: "No corresponding ranks have MPI entries in both runs.",
     Why.TOTALS_ONLY: "The log has only totals per call, which cannot be filtered in this way; rerun the job with "
     "IPM_LOG=full.",
+    Why.NO_TIMES: "The log lacks the ranks' wall and MPI times; `ipmviz record` and IPM give them.",
+    Why.TIMES_MISSING: "The log lacks some ranks, and the busiest may be among them; use the whole log.",
+    Why.TIMES_OVERLAP: "Some rank has more MPI time than wall time, as when several threads call MPI at once, so its "
+    "useful time is unknown.",
 }
 _CAPABILITIES = {
     Capability.CALLS: "the names of calls",

@@ -22,6 +22,7 @@ from ipmviz.analysis.reasons import Reason
 from ipmviz.analysis.roles import rank_groups
 from ipmviz.classify.summary import Summary, summary_or_reason
 from ipmviz.errors import InputError
+from ipmviz.findings.diagnosis import Diagnosis, diagnose
 from ipmviz.logs import formats
 from ipmviz.logs.calls import MOVING, UNNAMED_COLLECTIVE, Kind
 from ipmviz.logs.reader import Log, Options
@@ -89,7 +90,7 @@ class OpenRun:
     def prepare(self, run: Run) -> None:
         """Make now, from the `run` that was just stored, what would be slow to make later."""
         in_memory = replace(self, _store=Store(), _source=run)
-        in_memory.summary(), in_memory.sketch(), in_memory.pattern()
+        in_memory.summary(), in_memory.sketch(), in_memory.pattern(), in_memory.diagnosis()
         if len(run.entries) > features.SAMPLE_ROWS:
             in_memory.sample()
 
@@ -134,6 +135,10 @@ class OpenRun:
     @stored(Keep.BESIDE_RUN)
     def pattern(self) -> Pattern:
         return describe(self._main_matrix())
+
+    @stored(Keep.BESIDE_RUN)
+    def diagnosis(self) -> Diagnosis:
+        return diagnose(self.run, self.matrix(), self.pattern())
 
     @stored(Keep.BESIDE_RUN)
     def sketch(self) -> sketch.Sketch:

@@ -1,0 +1,69 @@
+"""POP's efficiencies. A rank's useful time is its wall time less its MPI time."""
+
+from dataclasses import astuple, dataclass
+
+import numpy as np
+import pandas as pd
+
+from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.logs.run import NO_REGION, Run, WarningKind
+
+# Clocks and rounding can put MPI time a little above wall time. Beyond this, several threads were in MPI at once.
+MOST_MPI = 1.02
+
+
+@dataclass(frozen=True)
+class Efficiency:
+    parallel: float
+    load_balance: float
+    communication: float
+
+
+UNKNOWN = Efficiency(np.nan, np.nan, np.nan)
+
+
+def useful_times(run: Run) -> pd.DataFrame | Reason:
+    """The ranks that the log has, in order, indexed by rank. Columns: those of `run.tasks`, and `useful`."""
+    if any(warning.kind is WarningKind.NO_MPI for warning in run.warnings):
+        return Reason(Why.NO_MPI)
+    return _with_useful(run.tasks.set_index("rank").sort_index())
+
+
+def of_all_ranks(run: Run) -> pd.DataFrame | Reason:
+    """`useful_times`, if no rank is missing: the missing one may be the busiest."""
+    times = useful_times(run)
+    return Reason(Why.TIMES_MISSING) if isinstance(times, pd.DataFrame) and len(times) < run.facts.ranks else times
+
+
+def efficiency(run: Run) -> Efficiency | Reason:
+    times = of_all_ranks(run)
+    return times if isinstance(times, Reason) else _of_times(times)
+
+
+def by_region(run: Run) -> pd.DataFrame:
+    """Columns: region, ranks, seconds (the longest wall time), parallel, load_balance, communication.
+
+    Each is over the ranks that entered the region. It is empty if the run itself has no efficiency.
+    """
+    rows = []
+    if not isinstance(of_all_ranks(run), Reason):
+        for region, own in run.regions[run.regions["region"] != NO_REGION].groupby("region", sort=False):
+            times = _with_useful(own.groupby("rank")[["wall", "mpi"]].sum(skipna=False))
+            values = UNKNOWN if isinstance(times, Reason) else _of_times(times)
+            rows.append((region, own["rank"].nunique(), own["wall"].max(), *astuple(values)))
+    table = pd.DataFrame(rows, columns=["region", "ranks", "seconds", "parallel", "load_balance", "communication"])
+    return table.sort_values("seconds", ascending=False, kind="stable", ignore_index=True)
+
+
+def _with_useful(times: pd.DataFrame) -> pd.DataFrame | Reason:
+    wall, mpi = times["wall"], times["mpi"]
+    if not (wall.max() > 0 and (wall >= 0).all() and (mpi >= 0).all()):
+        return Reason(Why.NO_TIMES)
+    if (mpi > wall + (MOST_MPI - 1) * wall.max()).any():
+        return Reason(Why.TIMES_OVERLAP)
+    return times.assign(useful=(wall - mpi).clip(lower=0))
+
+
+def _of_times(times: pd.DataFrame) -> Efficiency:
+    mean, most, wall = float(times["useful"].mean()), float(times["useful"].max()), float(times["wall"].max())
+    return Efficiency(mean / wall, mean / most if most else np.nan, most / wall)

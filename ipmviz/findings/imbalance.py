@@ -1,0 +1,37 @@
+"""Useful time is uneven, beyond what slow hosts or a master explain."""
+
+import numpy as np
+
+from ipmviz.findings import grid, hot_rank
+from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, ranks_in
+from ipmviz.units import duration, listing, rank_ranges
+
+LEAST_BALANCE = 0.85
+
+
+def check(case: Case) -> Outcome:
+    useful, counted, among = case.useful, np.ones(len(case.useful), bool), ""
+    # A master that waits for its workers is not short of work.
+    if (master := hot_rank.master(case)) and (Kind.HOT_RANK in case.found or useful[master[0]] < useful.mean()):
+        counted[master[0]], among = False, " for the workers"
+    if slow := case.found.get(Kind.SLOW_HOSTS):
+        counted[list(slow.ranks)], among = False, " on the hosts that are not slow"
+    mean, most = useful[counted].mean(), useful[counted].max()
+    if mean >= LEAST_BALANCE * most or most - mean < WORTH_SAVING * case.wall:
+        return None
+    busy = counted & (useful >= (mean + most) / 2)
+    ranks = ranks_in(busy)
+    who = f"Rank {ranks[0]} computed for" if len(ranks) == 1 else f"Ranks {rank_ranges(ranks)} computed for up to"
+    place = grid.place_of(busy, np.where(counted, useful, mean), case.pattern.shape)
+    advice = f"Share the work more evenly{', by moving the cuts of the grid' if place else ' between the ranks'}."
+    if hosts := _whole_hosts(case, busy):
+        advice = f"{advice[:-1]}, unless a run on other nodes shows that {listing(hosts, 3)} was at fault."
+    summary = f"{who} {duration(most)}, against a mean of {duration(mean)}{among}{'; ' if place else ''}{place}."
+    return Finding(Kind.LOAD_IMBALANCE, summary, advice, float(most - mean), ranks, hosts)
+
+
+def _whole_hosts(case: Case, busy: np.ndarray) -> tuple[str, ...]:
+    """The hosts of the busy ranks, if they hold no others. Then the hosts might be slow instead."""
+    host = case.times["host"]
+    hosts = tuple(sorted(host[busy].unique()))
+    return hosts if "" not in hosts and host.isin(hosts).sum() == busy.sum() else ()

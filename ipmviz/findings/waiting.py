@@ -1,0 +1,42 @@
+"""The call in which the other ranks wait for the busy ones."""
+
+import numpy as np
+
+from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, Unchecked, ranks_in
+from ipmviz.units import duration, size
+
+LONGER = 2
+SLOWEST_NETWORK = 100e6  # bytes per second
+_CAUSES = {Kind.SLOW_HOSTS: "the slow hosts", Kind.LOAD_IMBALANCE: "the busiest ranks"}
+
+
+def check(case: Case) -> Outcome:
+    if not (causes := [case.found[kind] for kind in _CAUSES if kind in case.found]):
+        return None
+    if isinstance(calls := case.calls, Unchecked):
+        return calls
+    cause = max(causes, key=lambda finding: finding.seconds)
+    busy = np.isin(np.arange(len(case.useful)), cause.ranks)
+    sums = calls.groupby([busy[calls["rank"]], "call"])[["count", "bytes", "seconds"]].sum()
+    sums = sums.unstack(0, fill_value=0).swaplevel(axis="columns")
+    if set(sums.columns.get_level_values(0)) != {False, True}:
+        return None
+    on_busy, elsewhere = sums[True] / busy.sum(), sums[False] / (~busy).sum()
+    moving = (elsewhere["bytes"] - on_busy["bytes"]).clip(lower=0) / SLOWEST_NETWORK
+    excess = (elsewhere["seconds"] - on_busy["seconds"] - moving)[
+        (elsewhere["seconds"] >= LONGER * on_busy["seconds"]) & sums.index.str.match("MPI_(?!File_)")
+    ]
+    if not excess.max() >= WORTH_SAVING * case.wall:
+        return None
+    call = str(excess.idxmax())
+    mean_size = elsewhere["bytes"][call] / elsewhere["count"][call]
+    sized = f" of {size(mean_size)} on average" if mean_size and "Recv" not in call else ""
+    return Finding(
+        Kind.WAITING,
+        f"Calls to {call}{sized} took {duration(on_busy['seconds'][call])} per rank on {_CAUSES[cause.kind]} but "
+        f"{case.time_and_share(elsewhere['seconds'][call])} on the others, which wait there for them.",
+        f"Do not tune this call: it is a symptom, and its time is counted under {cause.kind}.",
+        0.0,
+        ranks_in(~busy),
+        calls=(call,),
+    )
