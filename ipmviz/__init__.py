@@ -9,9 +9,21 @@ from typing import TYPE_CHECKING, Any
 from ipmviz.errors import InputError
 
 if TYPE_CHECKING:
-    from ipmviz.api import compare, evaluate, heatmap, identify, inspect, matrix, read, runs, som
+    from ipmviz.api import compare, evaluate, heatmap, identify, inspect, matrix, place, read, runs, som
 
-__all__ = ["InputError", "compare", "evaluate", "heatmap", "identify", "inspect", "matrix", "read", "runs", "som"]
+__all__ = [
+    "InputError",
+    "compare",
+    "evaluate",
+    "heatmap",
+    "identify",
+    "inspect",
+    "matrix",
+    "place",
+    "read",
+    "runs",
+    "som",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -30,6 +30,7 @@ from ipmviz.views import som as som_views
 from ipmviz.views.checks import checked_matrix
 from ipmviz.views.compare import Pair
 from ipmviz.views.panels import as_objects
+from ipmviz.views.placement import Order, order_of
 from ipmviz.views.released import Key
 from ipmviz.views.tables import Run, library_table, run_tables
 from ipmviz.workspace import evaluating, exploring, identifying, selection
@@ -79,6 +80,11 @@ def inspect(log: Log) -> Panels:
     """Everything on the Inspect page."""
     run = _open(log)
     return {str(Key.PATTERN): job.pattern_sentence(run)} | as_objects(report.run_panels(run, traffic.MatrixView()))
+
+
+def place(log: Log, *, ranks_per_node: int | None = None) -> Order:
+    """An order of the ranks that keeps more bytes inside the nodes. By default, the nodes are those of the log."""
+    return order_of(_open(log), ranks_per_node)
 
 
 def compare(a: Log, b: Log) -> Panels:

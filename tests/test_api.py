@@ -15,6 +15,7 @@ def test_the_public_names():
         "identify",
         "inspect",
         "matrix",
+        "place",
         "read",
         "runs",
         "som",

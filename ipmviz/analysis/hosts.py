@@ -1,5 +1,6 @@
 """Traffic between nodes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from ipmviz.analysis.matrix import Matrix
 from ipmviz.analysis.reasons import Reason, Why
-from ipmviz.logs.run import Capability, Run
+from ipmviz.logs.run import Capability, Facts, Run
 
 # IPM cuts host names to this length, which can merge nodes.
 NAME_LENGTH = 15
@@ -48,5 +49,17 @@ def host_traffic(run: Run, matrix: Matrix) -> HostTraffic | Reason:
         table,
         leaving.sum() / sent.sum() if sent.any() else np.nan,
         len(tasks),
-        Capability.WHOLE_HOST_NAMES not in run.facts.records and any(len(name) == NAME_LENGTH for name in names),
+        names_cut(run.facts, names),
     )
+
+
+def names_cut(facts: Facts, names: Iterable[str]) -> bool:
+    return Capability.WHOLE_HOST_NAMES not in facts.records and any(len(name) == NAME_LENGTH for name in names)
+
+
+def between_nodes(matrix: Matrix, node: np.ndarray) -> Matrix:
+    """For a matrix that has all its ranks, each on its `node`. What a rank sends to itself is left out."""
+    pairs = matrix.pairs[matrix.pairs["sender"] != matrix.pairs["receiver"]]
+    pairs = pairs.assign(**{end: node[pairs[end].to_numpy()] for end in ("sender", "receiver")})
+    pairs = pairs.groupby(["sender", "receiver"], as_index=False).sum(skipna=False)
+    return Matrix(pairs, np.ones(node.max() + 1, bool), matrix.blank)

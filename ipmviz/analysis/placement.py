@@ -85,7 +85,10 @@ def _graph(matrix: Matrix) -> sparse.csr_array:
     sender, receiver = (matrix.pairs[end].to_numpy() for end in ("sender", "receiver"))
     volume = matrix.pairs["bytes"].to_numpy(float) * (sender != receiver)
     most = LINKS_PER_RANK * matrix.ranks
-    kept = volume > (np.partition(volume, -most - 1)[-most - 1] if len(volume) > most else 0)
+    kept = np.flatnonzero(volume)
+    if len(kept) > most:  # links of equal weight are drawn by lot, so that no part of the ranks loses all of them
+        kept = np.random.default_rng(0).permutation(kept)
+        kept = kept[np.argpartition(volume[kept], -most)[-most:]]
     one_way = sparse.csr_array((volume[kept], (sender[kept], receiver[kept])), (matrix.ranks, matrix.ranks))
     return one_way + one_way.T
 

@@ -13,6 +13,7 @@ COMMANDS = (
     "list",
     "info",
     "matrix",
+    "place",
     "compare",
     "evaluate",
     "identify",

@@ -90,13 +90,15 @@ class Settings:
             return WHOLE
         return Window((left, right), (top, bottom)) if 0 <= left < right <= 1 and 0 <= top < bottom <= 1 else WHOLE
 
+    def look(self) -> Look:
+        return Look(self.choice("scale", ("linear", "log")) == "log", self.choice("colours", SCALES))
+
     def matrix_view(self, measures: Sequence[str]) -> MatrixView:
         """`measures` are those on offer, so that the picture is always of the one that the menu shows."""
         filter = Filter(
             self.many("call"), self.many("region"), self.size("smallest", 0), self.size("largest", math.inf)
         )
-        look = Look(self.choice("scale", ("linear", "log")) == "log", self.choice("colours", SCALES))
-        return MatrixView(self.choice("measure", measures or [""]), filter, self.window(), look)
+        return MatrixView(self.choice("measure", measures or [""]), filter, self.window(), self.look())
 
 
 def _number(text: str) -> float:

@@ -25,6 +25,7 @@ class Key(StrEnum):
     GROUPS = "Groups of ranks"
     HOST_MATRIX = "Matrix by host"
     HOSTS = "Hosts"
+    PLACEMENT = "Placement"
     MOTIFS = "Motifs"
     JOB = "Job"
     REGIONS = "Regions"

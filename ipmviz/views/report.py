@@ -6,7 +6,7 @@ from plotly.offline import get_plotlyjs
 
 from ipmviz import bundled
 from ipmviz.figures.theme import CONFIG
-from ipmviz.views import balance, calls, collectives, compare, hosts, job, motifs, traffic
+from ipmviz.views import balance, calls, collectives, compare, hosts, job, motifs, placement, traffic
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.released import Key
 from ipmviz.workspace.open_run import OpenRun
@@ -28,6 +28,7 @@ def run_panels(run: OpenRun, view: traffic.MatrixView) -> list[Panel]:
         *calls.calls_panels(run, view.filter),
         *balance.balance_panels(run, view.filter),
         *hosts.hosts_panels(run, view),
+        placement.placement_panel(run, look=view.look),
         motifs.motifs_panel(run),
         *job.job_panels(run),
     ]

@@ -98,3 +98,8 @@ def test_it_declines_what_it_cannot_know():
 def test_doubtful_peers_are_passed_on():
     assert placed(load(public("minidft-2.0.0")), 3).doubts == ("local-ranks",)
     assert placed(load(RING), 2).doubts == ()
+
+
+def test_many_links_of_equal_weight_are_not_all_dropped():
+    group = np.random.default_rng(3).permutation(160) // 80
+    assert placed(run_from((group[:, None] == group) * 100), 80).after == 0

@@ -7,7 +7,7 @@ import numpy as np
 from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update, set_props
 
 from ipmviz.analysis.reasons import Reason, terse
-from ipmviz.dashboard import cards, controls, defaults, glossary, outcome
+from ipmviz.dashboard import cards, controls, defaults, glossary, outcome, placement
 from ipmviz.dashboard.controls import Watcher
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import MENDABLE, explain
@@ -47,7 +47,7 @@ FOR_LABELS = Watcher("run-labels", only="none", follows="library")
 FOR_MATRIX = Watcher("run-matrix")
 FOR_PAIRS = Watcher("run-pairs", ignored="cell zoom scale colours")
 FOR_CELL = Watcher("run-cell", ignored="zoom scale colours measure")
-FOR_TAB = Watcher("run-tab")
+FOR_TAB = Watcher("run-tab", ignored=placement.SETTING)
 
 
 def layout(workspace: Workspace, settings: Settings) -> html.Div:
@@ -83,7 +83,8 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     if tab == "matrix" and terse(run.warnings):
         return cards.page([picker], [*heading, cards.card(Panel("Matrix", "A terse log has no matrix."))])
     if tab != "matrix":
-        return cards.page(sidebar, [*heading, html.Div(id="run-tab"), FOR_TAB.layout(settings)])
+        below = placement.layout(run, settings) if tab == "hosts" else None
+        return cards.page(sidebar, [*heading, html.Div(id="run-tab"), below, FOR_TAB.layout(settings)])
     beside = html.Div([html.Div(id="run-pairs"), html.Div(id="run-cell")], className="stack")
     matrix = html.Div([MATRIX.layout(_zoom_tools(run)), beside], className="split square")
     return cards.page(
@@ -92,6 +93,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
 
 
 def wire(app: Dash, workspace: Workspace) -> None:
+    placement.wire(app, workspace)
     app.clientside_callback(
         ClientsideFunction("ipmviz", "show"), Input("run-reread", "data"), prevent_initial_call=True
     )
