@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from ipmviz.errors import InputError
 
 if TYPE_CHECKING:
-    from ipmviz.api import compare, evaluate, heatmap, identify, inspect, matrix, place, read, runs, som
+    from ipmviz.api import compare, diagnose, evaluate, heatmap, identify, inspect, matrix, place, read, runs, som
 
 __all__ = [
     "InputError",
     "compare",
+    "diagnose",
     "evaluate",
     "heatmap",
     "identify",

@@ -7,6 +7,7 @@ A `log` is a path, or a run's name or id in the library. IPMVIZ_WORKSPACE says w
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -25,7 +26,7 @@ from ipmviz.parallel import Pool
 from ipmviz.units import listing
 from ipmviz.views import evaluation as evaluation_views
 from ipmviz.views import identification as identification_views
-from ipmviz.views import job, report, traffic
+from ipmviz.views import findings, job, report, times, traffic
 from ipmviz.views import som as som_views
 from ipmviz.views.checks import checked_matrix
 from ipmviz.views.compare import Pair
@@ -79,7 +80,13 @@ def heatmap(
 def inspect(log: Log) -> Panels:
     """Everything on the Inspect page."""
     run = _open(log)
-    return {str(Key.PATTERN): job.pattern_sentence(run)} | as_objects(report.run_panels(run, traffic.MatrixView()))
+    panels = [*report.run_panels(run, traffic.MatrixView()), times.ranks_panel(run)]
+    return {str(Key.PATTERN): job.pattern_sentence(run)} | as_objects(panels)
+
+
+def diagnose(log: Log) -> dict[str, Any]:
+    """What `ipmviz diagnose --json` prints: the run's efficiency, its findings, its regions and what is unchecked."""
+    return findings.as_data(_open(log))
 
 
 def place(log: Log, *, ranks_per_node: int | None = None) -> Order:

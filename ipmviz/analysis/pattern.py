@@ -6,8 +6,8 @@ decompositions, where a step along an axis is a fixed step in rank.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
 
@@ -83,7 +83,7 @@ def describe(matrix: Matrix) -> Pattern:
         return Pattern(
             Topology.NONE, "ranks send only to themselves" if len(matrix.pairs) else "no messages between ranks"
         )
-    grid, butterfly = _grid(links), _butterfly(links)
+    grid, butterfly = _grid(links, _explains_most), _butterfly(links)
     if grid and butterfly and set(grid.shape) == {2}:
         # Up to 16 ranks these are one graph. Three axes are the commoner cause, and so are diagonal links.
         if len(grid.shape) < MOST_AXES or grid.share > butterfly.share:
@@ -94,6 +94,8 @@ def describe(matrix: Matrix) -> Pattern:
         )
     if named := butterfly or grid or _master(links) or _all_to_all(links):
         return named
+    if len(links.keys) >= NEARLY_ALL * links.possible and (grid := _grid(links, _lies_under_all_to_all)):
+        return replace(grid, text=f"{grid.text}, under light all-to-all traffic")
     partners = links.degrees()[links.known]
     fewest = f"{partners.min()} to " if partners.min() < partners.max() else ""
     return Pattern(Topology.IRREGULAR, f"irregular, with {fewest}{plural(partners.max(), 'partner')} per rank")
@@ -139,7 +141,25 @@ def _stand_out(axes: list[_Axis], links: _Links) -> bool:
     return others > 0 and all(axis.share / axis.links > STANDS_OUT * rest / others for axis in axes)
 
 
-def _grid(links: _Links) -> Pattern | None:
+def _explains_most(stencil: np.ndarray, others: np.ndarray) -> bool:
+    return bool(stencil.sum() >= NEARLY_ALL)
+
+
+def _lies_under_all_to_all(stencil: np.ndarray, others: np.ndarray) -> bool:
+    """Nearly each of the stencil's links stands out, and the others are light and about even."""
+    if not len(others):
+        return False
+    heavy = STANDS_OUT * np.median(others)
+    return bool(
+        np.quantile(stencil, 1 - NEARLY_ALL) > heavy
+        and np.quantile(others, 0.99) < EXPLAINED * np.median(stencil)
+        and stencil.sum() + np.minimum(others, heavy).sum() >= NEARLY_ALL
+    )
+
+
+def _grid(links: _Links, holds: Callable[[np.ndarray, np.ndarray], bool]) -> Pattern | None:
+    """`holds` is given the shares of the stencil's links and of the others."""
+
     def fit(axes: list[_Axis]) -> float:
         return round(sum(axis.share - axis.links / links.possible for axis in axes), 9)
 
@@ -151,7 +171,7 @@ def _grid(links: _Links) -> Pattern | None:
         share = float(links.share[stencil].sum())
         # A stencil that reaches nearly every rank explains anything, so then only its faces are evidence.
         vacuous = stencil.sum() >= NEARLY_ALL * links.possible and sum(axis.share for axis in axes) < EXPLAINED
-        if share >= NEARLY_ALL and not vacuous:
+        if not vacuous and holds(links.share[stencil], links.share[~stencil]):
             shape = tuple(axis.size for axis in axes)
             words = [f"{len(axes)}-D grid", " x ".join(map(str, shape)) if len(axes) > 1 else f"{shape[0]} ranks"]
             # An axis of two ranks looks the same either way.

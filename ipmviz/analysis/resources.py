@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from ipmviz.analysis.efficiency import useful_times
 from ipmviz.analysis.filters import EVERYTHING, Filter
-from ipmviz.logs.run import Capability, Run
+from ipmviz.analysis.matrix import Matrix
+from ipmviz.logs.run import Capability, Run, WarningKind
 
 _QUANTITIES = {
     "wall": ("wall time", "seconds"),
@@ -56,6 +58,33 @@ def spread_over_ranks(run: Run, filter: Filter = EVERYTHING) -> pd.DataFrame:
             rows.append((*quantity, total, known.mean(), known.min(), known.max(), known.max() / known.mean(), np.nan))
     columns = ["quantity", "unit", "total", "mean", "least", "most", "imbalance", "writing rank"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def rank_table(run: Run, matrix: Matrix) -> pd.DataFrame:
+    """One row for each rank that the log has, without the columns that it has for none."""
+    tasks, times, pairs = run.tasks.set_index("rank").sort_index(), useful_times(run), matrix.pairs
+    amounts = {"messages": pairs["messages"], "bytes": pairs["bytes"], "": pairs["sender"] != pairs["receiver"]}
+    # Without the volume of persistent requests, these sums would be too low.
+    whole = matrix.known & all(warning.kind is not WarningKind.PERSISTENT for warning in run.warnings)
+    sent = {
+        name: pd.Series(np.bincount(pairs["sender"], amount, matrix.ranks)).where(whole & (name not in matrix.blank))
+        for name, amount in amounts.items()
+    }
+    cpu = tasks["user"] + tasks["system"]
+    columns = {
+        "host": tasks["host"].where(tasks["host"] != ""),
+        "wall time": tasks["wall"],
+        "useful time": times["useful"] if isinstance(times, pd.DataFrame) else np.nan,
+        "MPI time": tasks["mpi"],
+        "MPI share": tasks["mpi"] / tasks["wall"].where(tasks["wall"] > 0),
+        "CPU time": cpu if cpu.any() else np.nan,
+        "waiting for a core": tasks["runnable"],
+        "messages sent": sent["messages"],
+        "bytes sent": sent["bytes"],
+        "partners": sent[""],
+        "memory": tasks["memory"].where(tasks["memory"] > 0) if Capability.RANK_MEMORY in run.facts.records else np.nan,
+    }
+    return pd.DataFrame(columns, tasks.index).dropna(axis="columns", how="all").reset_index()
 
 
 def region_table(run: Run) -> pd.DataFrame:

@@ -12,6 +12,7 @@ COMMANDS = (
     "add",
     "list",
     "info",
+    "diagnose",
     "matrix",
     "place",
     "compare",

@@ -5,7 +5,7 @@ import pandas as pd
 from ipmviz.findings.case import LARGE_SHARE, TINY, WORTH_SAVING, Case, Finding, Kind, Outcome, Unchecked
 from ipmviz.findings.hot_rank import POINT_TO_POINT
 from ipmviz.logs import calls as names
-from ipmviz.logs.run import Direction
+from ipmviz.logs.run import NO_PEER, Direction
 from ipmviz.units import duration, listing, number, size
 
 MANY_COLLECTIVES, MANY_MESSAGES = 5000, 10000  # per rank
@@ -26,13 +26,14 @@ def collectives(case: Case) -> Outcome:
     # A rare call in which the ranks wait does not become tiny by being added to a frequent one.
     by_call = rows.groupby("call")[["count", "seconds"]].sum().sort_values("seconds", ascending=False)
     by_call = by_call[by_call["seconds"] <= LONGEST_COLLECTIVE * by_call["count"]]
-    count, seconds = by_call.sum() / ranks
-    if count < MANY_COLLECTIVES or not (saving := _saving(case, rows[rows["call"].isin(by_call.index)])):
+    rows, (count, seconds) = rows[rows["call"].isin(by_call.index)], by_call.sum() / ranks
+    if count < MANY_COLLECTIVES or not (saving := _saving(case, rows)):
         return None
+    mean = (rows["bytes"] * rows["count"]).sum() / rows["count"].sum()
     main = tuple(by_call.index[by_call["seconds"] >= 0.1 * by_call["seconds"].sum()])
     return Finding(
         Kind.SMALL_COLLECTIVES,
-        f"{number(count)} collective calls per rank of at most {size(TINY)}, mostly {listing(main)}, took "
+        f"{number(count)} tiny collective calls per rank, of {size(mean)} on average and mostly {listing(main)}, took "
         f"{case.time_and_share(seconds)}, or {duration(seconds / count)} each.",
         "Combine several values into one call, call less often, or overlap the calls with computing.",
         saving,
@@ -45,7 +46,8 @@ def messages(case: Case) -> Outcome:
         return calls
     transfers = case.run.transfers
     started = transfers[(transfers["direction"] == Direction.SENT) & names.of_kind(transfers["call"], names.Kind.WAIT)]
-    sends = pd.concat([rows[["bytes", "count"]] for rows in (case.sized(*names.MOVING), started)])
+    sends = pd.concat([rows[["bytes", "count", "peer"]] for rows in (case.sized(*names.MOVING), started)])
+    sends = sends[sends["peer"] != NO_PEER]
     ranks, total = len(case.useful), sends["count"].sum()
     count = sends["count"][sends["bytes"] <= TINY].sum()
     if Kind.HOT_RANK in case.found or count < max(MANY_MESSAGES * ranks, MOSTLY * total):
@@ -58,8 +60,8 @@ def messages(case: Case) -> Outcome:
         return None
     return Finding(
         Kind.SMALL_MESSAGES,
-        f"Each rank sent {number(total / ranks)} messages of {size(mean)} on average, and sending and receiving them "
-        f"took {case.time_and_share(seconds / ranks)}.",
+        f"Sending and receiving {number(total / ranks)} messages per rank, of {size(mean)} on average, took "
+        f"{case.time_and_share(seconds / ranks)}.",
         "Pack what goes to one partner into fewer, larger messages.",
         saving,
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, Unchecked, ranks_in
+from ipmviz.logs.calls import COLLECTIVES, kind_of
 from ipmviz.units import duration, size
 
 LONGER = 2
@@ -30,7 +31,7 @@ def check(case: Case) -> Outcome:
         return None
     call = str(excess.idxmax())
     mean_size = elsewhere["bytes"][call] / elsewhere["count"][call]
-    sized = f" of {size(mean_size)} on average" if mean_size and "Recv" not in call else ""
+    sized = f" of {size(mean_size)} on average" if mean_size and kind_of(call) in COLLECTIVES else ""
     return Finding(
         Kind.WAITING,
         f"Calls to {call}{sized} took {duration(on_busy['seconds'][call])} per rank on {_CAUSES[cause.kind]} but "

@@ -8,7 +8,7 @@ from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.figures.profile import balance_figure, by_rank_figure, single_bar_figure
 from ipmviz.logs.run import Capability
-from ipmviz.views import wording
+from ipmviz.views import times, wording
 from ipmviz.views.calls import calls_of
 from ipmviz.views.panels import BY_ROW, Panel, Table, about, empty
 from ipmviz.views.released import Key
@@ -18,6 +18,7 @@ from ipmviz.workspace.open_run import OpenRun
 def balance_panels(run: OpenRun, filter: Filter = EVERYTHING) -> list[Panel]:
     return [
         *about([_load_panel(run, filter)], run.name, filter=filter),
+        *times.time_panels(run),
         *about(_spread_panels(run, filter), run.name, filter=Filter(regions=filter.regions)),
         *about([*_memory_panels(run), _groups_panel(run)], run.name),
     ]

@@ -30,6 +30,12 @@ class Key(StrEnum):
     JOB = "Job"
     REGIONS = "Regions"
     COUNTERS = "Counters"
+    FINDINGS = "Findings"
+    EFFICIENCY = "Efficiency"
+    TIME_BY_HOST = "Time by host"
+    TIME_ON_GRID = "Time on the grid"
+    MPI_TIME_ON_GRID = "MPI time on the grid"
+    RANKS = "Ranks"
 
     MATRICES = "Matrices"
     CHANGES = "What changed"

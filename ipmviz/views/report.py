@@ -6,7 +6,7 @@ from plotly.offline import get_plotlyjs
 
 from ipmviz import bundled
 from ipmviz.figures.theme import CONFIG
-from ipmviz.views import balance, calls, collectives, compare, hosts, job, motifs, placement, traffic
+from ipmviz.views import balance, calls, collectives, compare, findings, hosts, job, motifs, placement, traffic
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.released import Key
 from ipmviz.workspace.open_run import OpenRun
@@ -22,6 +22,8 @@ _PAGE = """<!DOCTYPE html>
 
 def run_panels(run: OpenRun, view: traffic.MatrixView) -> list[Panel]:
     return [
+        findings.findings_panel(run),
+        findings.efficiency_panel(run),
         traffic.matrix_panel(run, view),
         traffic.pairs_panel(run, view),
         *collectives.collectives_panels(run, view),

@@ -65,6 +65,22 @@ def test_the_share_explained():
     assert describe(matrix_of(dense)).share == pytest.approx(0.95)
 
 
+@pytest.mark.parametrize("shape", [(6, 6), (4, 4, 4), (20,)])
+def test_a_grid_under_light_all_to_all_traffic(shape):
+    halo = grid(shape, False)
+    dense = halo + 5 * (1 - np.eye(len(halo)))
+    pattern = describe(matrix_of(dense))
+    assert pattern.shape == shape
+    assert pattern.text.endswith("under light all-to-all traffic")
+    assert pattern.share == pytest.approx(dense[halo > 0].sum() / dense.sum())
+
+
+def test_all_to_all_within_rows_and_columns_is_no_grid():
+    row, column = np.divmod(np.arange(64), 8)
+    dense = (2 + 100 * ((row == row[:, None]) | (column == column[:, None]))) * (1 - np.eye(64))
+    assert describe(matrix_of(dense)).kind != Topology.GRID
+
+
 def test_butterfly_and_all_to_all():
     rank = np.arange(32)
     assert describe(matrix_of(1.0 * np.isin(rank ^ rank[:, None], [1, 2, 4, 8, 16]))).kind == Topology.BUTTERFLY

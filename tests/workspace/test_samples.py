@@ -14,7 +14,7 @@ from ipmviz.parallel import Pool
 from ipmviz.storage.library import Library
 from ipmviz.workspace import adding, selection
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN
-from tests.support import SAMPLE_LABELS, SAMPLES, case, unpacked_bytes
+from tests.support import ALL_SAMPLES, SAMPLE_LABELS, SAMPLES, case, unpacked_bytes
 
 BATCHES = {"ring": 1, "rounded": 1, "regions": 2, "partial": 2}
 
@@ -130,7 +130,7 @@ def test_an_upgrade_that_fails_midway_goes_on_later(upgraded, monkeypatch):
 
 
 def test_the_tables_describe_every_sample():
-    assert sorted(SAMPLE_LABELS["file"]) == sorted(str(path.relative_to(SAMPLES)) for path in SAMPLES.glob("*/*.xz"))
+    assert sorted(ALL_SAMPLES["file"]) == sorted(str(path.relative_to(SAMPLES)) for path in SAMPLES.glob("*/*.xz"))
     assert set(SAMPLE_LABELS["code"]) == set(pd.read_csv(SAMPLES / "codes.csv")["code"])
     assert SAMPLE_LABELS.drop(columns="release").notna().all(axis=None)
     assert (SAMPLE_LABELS.groupby("code")["dwarf"].nunique() == 1).all()
@@ -139,7 +139,7 @@ def test_the_tables_describe_every_sample():
 
 def test_a_batch_never_grows():
     """A library that has had a batch does not look at it again, so new samples need a new number."""
-    assert SAMPLE_LABELS["batch"].value_counts().to_dict() == {1: 556, 2: 198}
+    assert ALL_SAMPLES["batch"].value_counts().to_dict() == {1: 556, 2: 198, 3: 6}
 
 
 def test_recorded_samples_name_no_folder_user_or_host():

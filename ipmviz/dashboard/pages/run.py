@@ -7,14 +7,14 @@ import numpy as np
 from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update, set_props
 
 from ipmviz.analysis.reasons import Reason, terse
-from ipmviz.dashboard import cards, controls, defaults, glossary, outcome, placement
+from ipmviz.dashboard import cards, controls, defaults, findings, glossary, outcome, placement
 from ipmviz.dashboard.controls import Watcher
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import MENDABLE, explain
 from ipmviz.logs.run import Capability, WarningKind
 from ipmviz.logs.square import UNITS
 from ipmviz.units import percent
-from ipmviz.views import balance, calls, collectives, hosts, job, motifs, traffic, wording
+from ipmviz.views import balance, calls, collectives, hosts, job, motifs, times, traffic, wording
 from ipmviz.views.panels import Panel
 from ipmviz.workspace import editing, exploring
 from ipmviz.workspace.open_run import OpenRun
@@ -23,9 +23,11 @@ from ipmviz.workspace.workspace import Workspace
 TITLE, RUN_SETTING = "Inspect", "id"
 TABS = {
     "matrix": "Matrix",
+    "findings": "Findings",
     "collectives": "Collectives",
     "calls": "Calls and sizes",
     "balance": "Balance",
+    "ranks": "Ranks",
     "hosts": "Hosts",
     "motifs": "Motifs",
     "job": "Job",
@@ -39,7 +41,7 @@ PANELS: dict[str, Callable[[OpenRun, traffic.MatrixView], list[Panel]]] = {
     "motifs": lambda run, view: [motifs.motifs_panel(run)],
     "job": lambda run, view: job.job_panels(run),
 }
-UNFILTERED = ("motifs", "job", "similar")
+UNFILTERED = ("findings", "ranks", "motifs", "job", "similar")
 # With entries for a smaller share of the ranks than this, the matrix is nearly all grey.
 FEW_RANKS = 0.25
 MATRIX = cards.LiveFigure("run-matrix", "Matrix", click="pair")
@@ -77,6 +79,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         html.Div(_heading(run), id="run-heading", className="heading"),
         html.P(facts, className="facts"),
         *cards.warnings(run.warnings),
+        findings.summary(run),
         controls.switch(settings, "tab", TABS, reloads=True, look="tabs"),
         FOR_LABELS.layout(settings),
     ]
@@ -148,7 +151,14 @@ def wire(app: Dash, workspace: Workspace) -> None:
         settings = Settings(query)
         run, tab = _open(workspace, settings), settings.choice("tab", TABS)
         view = traffic.MatrixView() if tab in UNFILTERED else _view(run, settings)
-        return cards.panels(PANELS[tab](run, view)) if tab in PANELS else _similar(workspace, run)
+        if tab == "findings":
+            return findings.tab(run)
+        if tab == "ranks":
+            return cards.card(times.ranks_panel(run), rows=16)
+        if tab == "similar":
+            return _similar(workspace, run)
+        # A finding's link puts its evidence on top.
+        return cards.panels(sorted(PANELS[tab](run, view), key=lambda panel: panel.key != settings.text("first")))
 
 
 def _open(workspace: Workspace, settings: Settings) -> OpenRun:

@@ -1,0 +1,221 @@
+"""Each kind fires on a known fault and is silent without it: recorded programs, and real logs with edited times."""
+
+import lzma
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ipmviz
+from ipmviz.analysis.efficiency import by_region, efficiency
+from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.logs.run import table
+from ipmviz.views import findings
+from ipmviz.workspace.open_run import OpenRun
+from tests.support import case, load, public, read_bytes, run_of, sample, sample_bytes
+
+TIMED = "faults-none-np16"
+LULESH = "lulesh-s10-np64"  # a 4 x 4 x 4 grid
+
+
+def found(run):
+    return {str(one.kind): one for one in OpenRun.from_run("run", run).diagnosis().findings}
+
+
+def with_times(run, useful, hosts=None, wall=None):
+    """The run, as if each rank had a core of its own and had computed for so long."""
+    useful = np.asarray(useful, float)
+    wall = wall or useful.max() * 1.05
+    tasks = run.tasks.assign(wall=wall, mpi=wall - useful, user=wall, system=0.0, runnable=np.nan)
+    tasks = tasks if hosts is None else tasks.assign(host=[f"n{host:02}" for host in hosts])
+    return replace(run, tasks=tasks, entries=run.entries.assign(seconds=0.0))
+
+
+def noise(seed, size=64):
+    return np.random.default_rng(seed).normal(1, 0.015, size)
+
+
+def with_calls(rows, useful, wall):
+    """From rows of rank, call, bytes, peer, count and seconds."""
+    run = with_times(run_of([row[:5] for row in rows], len(useful)), useful, wall=wall)
+    return replace(run, entries=run.entries.assign(seconds=[row[5] for row in rows]))
+
+
+def test_a_worked_example_of_the_efficiencies():
+    values = efficiency(with_times(run_of([(0, "MPI_Barrier", 0, -1, 1)], 4), [8, 6, 4, 2], wall=10))
+    assert vars(values) == pytest.approx({"parallel": 0.5, "load_balance": 5 / 8, "communication": 0.8})
+
+
+@pytest.mark.parametrize(
+    ("name", "balance", "communication", "kinds"),
+    [
+        ("lulesh-2.0.6", 0.745, 0.924, ["load-imbalance", "waiting"]),
+        ("lulesh-terse", 0.773, 0.925, ["load-imbalance", "waiting"]),
+        ("partisn-0.983", 0.796, 0.583, ["slow-hosts", "placement"]),
+        ("minidft-2.0.0", 0.989, 0.959, []),
+    ],
+)
+def test_logs_of_real_clusters(cli, name, balance, communication, kinds):
+    answer = cli("diagnose", public(name), "--json").json
+    expected = {"parallel": balance * communication, "load_balance": balance, "communication": communication}
+    assert answer["efficiency"] == pytest.approx(expected, abs=1e-3)
+    assert [finding["kind"] for finding in answer["findings"]] == kinds
+
+
+@pytest.mark.parametrize(
+    ("name", "kinds", "words"),
+    [
+        ("none-np16", [], ""),
+        ("heavy_row-np16", ["load-imbalance", "waiting"], "second axis of the 4 x 4 grid and is heaviest at position 3"),
+        ("heavy_corner-np16", ["load-imbalance", "waiting"], "corner of the 4 x 4 grid that holds rank 0"),
+        ("hot_rank-np8", ["hot-rank"], "Rank 0 sends or receives 100%"),
+        ("tiny_sums-np2", ["small-collectives"], "400,020 tiny collective calls per rank, of 8 B"),
+        ("tiny_messages-np2", ["small-messages"], "400,020 messages per rank"),
+    ],
+)
+def test_recorded_programs_with_planted_faults(name, kinds, words):
+    listed = ipmviz.diagnose(sample(f"faults-{name}"))["findings"]
+    assert [finding["kind"] for finding in listed] == kinds
+    assert all(words in finding["summary"] for finding in listed[:1])
+
+
+def test_the_saving_is_what_was_planted_and_waiting_adds_none():
+    """Twenty steps of 0.4 s on four ranks and 0.2 s on twelve would take 0.25 s each if they were even."""
+    imbalance, waiting = found(load(sample("faults-heavy_row-np16"))).values()
+    assert (imbalance.ranks, imbalance.seconds) == ((12, 13, 14, 15), pytest.approx(20 * 0.15, rel=0.02))
+    assert (waiting.ranks, waiting.seconds) == (tuple(range(12)), 0)
+
+
+def test_a_region_has_its_own_efficiencies():
+    (region,) = by_region(load(sample("faults-heavy_row-np16"))).to_dict("records")
+    assert (region["region"], region["ranks"], region["communication"]) == ("compute", 16, 1)
+    assert region["load_balance"] == pytest.approx(0.25 / 0.4, rel=0.01)
+
+
+def test_a_healthy_run_says_what_was_checked(cli):
+    out = cli("diagnose", sample(TIMED)).out
+    assert out.startswith("Nothing stands out.")
+    assert re.search("Checked for .*uneven load", out)
+    assert re.search("Not checked for slow hosts.*one host", out)
+
+
+@pytest.mark.parametrize("name", [LULESH, "phyml-*", "tachyon-mpich_rings-np4"])
+def test_shared_cores_hold_back_all_that_rests_on_times(name):
+    assert list(found(load(sample(name)))) == ["shared-cores"]
+
+
+def test_shared_cores_come_before_a_finding_about_bytes():
+    run = load(sample(LULESH))
+    assert list(found(replace(run, tasks=run.tasks.assign(host=[f"n{rank // 8}" for rank in range(64)])))) == [
+        "shared-cores",
+        "placement",
+    ]
+
+
+def test_no_placement_is_advised_where_the_hosts_hold_blocks():
+    x, y, z = np.unravel_index(np.arange(64), (4, 4, 4), order="F")
+    assert not found(with_times(load(sample(LULESH)), noise(0), x // 2 + y // 2 * 2 + z // 2 * 4))
+
+
+@pytest.mark.parametrize("slow", [[5], [1, 6, 11], [0, 2, 3, 7, 9, 12, 14]])
+def test_slow_hosts_are_all_listed_and_are_no_imbalance(slow):
+    hosts = np.arange(64) // 4
+    useful = np.where(np.isin(hosts, slow), 60, 37) * noise(len(slow))
+    listed = found(with_times(load(sample(LULESH)), useful, hosts))
+    assert listed["slow-hosts"].hosts == tuple(f"n{host:02}" for host in slow)
+    assert listed["slow-hosts"].seconds == pytest.approx(23, abs=3)
+    assert "load-imbalance" not in listed
+
+
+@pytest.mark.parametrize("profile", [[30, 40, 50, 60], [37, 37, 37, 60], [60, 37, 37, 60], [37, 60, 37, 37]])
+def test_work_that_follows_the_grid_is_not_blamed_on_the_hosts(profile):
+    listed = found(with_times(load(sample(LULESH)), np.repeat(profile, 16) * noise(1), np.arange(64) // 4))
+    assert "slow-hosts" not in listed
+    assert "third axis of the 4 x 4 x 4 grid" in listed["load-imbalance"].summary
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_noise_blames_no_host(seed):
+    rng, hosts = np.random.default_rng(seed), np.arange(64) // 4
+    useful = 40 * rng.normal(1, 0.03, 16)[hosts] * rng.normal(1, 0.002 + seed / 200, 64)
+    assert "slow-hosts" not in found(with_times(load(sample(LULESH)), useful, hosts))
+
+
+def test_a_wait_in_a_tiny_call_is_a_symptom_and_not_the_cost_of_the_call():
+    useful = [9, 5, 5, 5]
+    listed = found(with_calls([(rank, "MPI_Bcast", 4, 0, 50000, 9.1 - useful[rank]) for rank in range(4)], useful, 9.1))
+    assert list(listed) == ["load-imbalance", "waiting"]
+    assert "MPI_Bcast of 4 B" in listed["waiting"].summary
+
+
+def test_time_that_the_bytes_explain_is_not_waiting():
+    rows = [(rank, "MPI_Send", 1e8, rank % 3 + 1, 40, 4) for rank in (1, 2, 3)]
+    assert list(found(with_calls([(0, "MPI_Barrier", 0, -1, 1, 0), *rows], [9, 5, 5, 5], 9.1))) == ["load-imbalance"]
+
+
+@pytest.mark.parametrize(
+    ("call", "size", "count", "seconds", "kinds"),
+    [
+        ("MPI_Allreduce", 8, 22000, 3.2, ["small-collectives"]),
+        ("MPI_Allreduce", 8, 22000, 0.3, []),
+        ("MPI_Allreduce", 8, 200, 3.2, []),
+        ("MPI_Allreduce", 2**20, 22000, 3.2, []),
+        ("MPI_Alltoallv", 8, 22000, 3.2, []),
+        ("MPI_Sendrecv", 8, 10**6, 3.2, ["small-messages"]),
+        ("MPI_Sendrecv", 8, 10**6, 0.3, []),
+        ("MPI_Sendrecv", 8, 12000, 3.2, []),
+        ("MPI_Sendrecv", 2**16, 10**6, 3.2, []),
+    ],
+)
+def test_tiny_calls_must_be_tiny_many_and_costly(call, size, count, seconds, kinds):
+    rows = [(rank, call, size, (rank + 1) % 4, count, seconds) for rank in range(4)]
+    run = with_calls(rows, [10 - seconds] * 4, 10)
+    assert list(found(run)) == kinds
+    totals = run.entries.assign(bytes=size * count)[["rank", "call", "region", "count", "bytes", "seconds"]]
+    terse = replace(run, entries=table("entries"), totals=totals, tasks=run.tasks.assign(detailed=False))
+    assert list(found(terse)) == kinds
+
+
+def test_a_master_that_keeps_its_workers_busy_is_no_fault():
+    rows = [(0, "MPI_Send", 64, worker, 100, 0.01) for worker in range(1, 8)] + [(0, "MPI_Recv", 8, -1, 700, 9.8)]
+    rows += [(worker, "MPI_Send", 8, 0, 100, 0.2) for worker in range(1, 8)]
+    assert not found(with_calls(rows, [0.1] + [9.8] * 7, 10))
+
+
+def test_a_cut_off_log_gets_no_efficiency_and_no_clean_bill(cli, tmp_path):
+    whole = sample_bytes("faults-heavy_row-np16")
+    (tmp_path / "cut.log").write_bytes(whole[: len(whole) // 2])
+    answer = cli("diagnose", tmp_path / "cut.log", "--json").json
+    assert (answer["findings"], set(answer["efficiency"].values())) == ([], {None})
+    assert "cannot be judged, because the log lacks some ranks" in cli("diagnose", tmp_path / "cut.log").out
+
+
+def test_a_low_efficiency_without_a_finding_is_not_called_healthy():
+    run = OpenRun.from_run("run", with_calls([(rank, "MPI_Alltoall", 2**20, -1, 9, 6) for rank in range(4)], [4] * 4, 10))
+    assert "efficiency is low" in findings.without_findings(run.diagnosis())
+    assert "MPI_Alltoall (60%)" in findings.remarks(run)[0]
+
+
+def test_more_mpi_time_than_wall_time_gives_no_efficiency():
+    run = with_times(load(sample(TIMED)), [1] * 16, wall=2)
+    assert efficiency(replace(run, tasks=run.tasks.assign(mpi=3.0))) == Reason(Why.TIMES_OVERLAP)
+
+
+def test_a_table_without_times_is_not_called_healthy():
+    run = OpenRun.from_run("run", read_bytes("sender,receiver,bytes\n0,1,8\n1,0,8\n"))
+    assert findings.without_findings(run.diagnosis()).startswith("The timings cannot be judged")
+
+
+def test_the_panels_behind_the_findings_have_the_times_of_the_log():
+    text = lzma.decompress(sample("faults-heavy_row-np16").read_bytes()).decode()
+    walls = [float(wall) for wall in re.findall(r"^task .* wall=(\S+)", text, re.M)]
+    panels = ipmviz.inspect(sample("faults-heavy_row-np16"))
+    assert panels["Ranks"]["wall time"].tolist() == pytest.approx(walls)
+    assert panels["Ranks"]["partners"].tolist() == [2, 3, 3, 2, 3, 4, 4, 3, 3, 4, 4, 3, 2, 3, 3, 2]
+    assert np.round(panels["Time on the grid"].data[0].z).tolist() == [[4] * 4] * 3 + [[8] * 4]
+
+
+def test_the_report_opens_with_the_findings(cli, tmp_path):
+    cli("report", case("ring"), "-o", tmp_path / "report.html")
+    assert re.findall("<h2>(.*?)</h2>", (tmp_path / "report.html").read_text().rpartition("<body>")[2])[0] == "Findings"
