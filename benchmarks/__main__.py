@@ -5,14 +5,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, placement, reading, recording, speed, tables
+from benchmarks import accuracy, diagnosing, placement, reading, recording, speed, tables
 from benchmarks.material import GENERATED, Material
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         reading.reading, speed.adding, speed.heatmap, speed.simultaneous, speed.som, speed.weka, speed.evaluation,
-        speed.library, speed.start, tables.tables, recording.recording, accuracy.identification,
+        diagnosing.diagnosing, speed.library, speed.start, tables.tables, recording.recording, accuracy.identification,
         placement.placement,
     )
 }  # fmt: skip

@@ -25,8 +25,8 @@ from ipmviz.logs.reader import Options
 from ipmviz.parallel import Pool
 from ipmviz.units import listing
 from ipmviz.views import evaluation as evaluation_views
-from ipmviz.views import identification as identification_views
 from ipmviz.views import findings, job, report, times, traffic
+from ipmviz.views import identification as identification_views
 from ipmviz.views import som as som_views
 from ipmviz.views.checks import checked_matrix
 from ipmviz.views.compare import Pair

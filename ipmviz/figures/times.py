@@ -91,5 +91,10 @@ def on_grid_figure(values: np.ndarray, shape: tuple[int, ...], what: str) -> go.
         [trace],
         xaxis=axis | {"title": {"text": "first axis"}, "dtick": math.ceil(wide / 16)},
         yaxis=axis
-        | {"title": {"text": "second axis"}, "dtick": math.ceil(high / 16), "autorange": "reversed", "scaleanchor": "x"},
+        | {
+            "title": {"text": "second axis"},
+            "dtick": math.ceil(high / 16),
+            "autorange": "reversed",
+            "scaleanchor": "x",
+        },
     )

@@ -103,7 +103,9 @@ def as_data(run: OpenRun) -> dict[str, Any]:
             }
             for finding in diagnosis.findings
         ],
-        "regions": [{name: _known(value) for name, value in row.items()} for row in by_region(run.run).to_dict("records")],
+        "regions": [
+            {name: _known(value) for name, value in row.items()} for row in by_region(run.run).to_dict("records")
+        ],
         "unchecked": {str(kind): why for kind, why in diagnosis.unchecked},
     }
 

@@ -67,7 +67,11 @@ def test_logs_of_real_clusters(cli, name, balance, communication, kinds):
     ("name", "kinds", "words"),
     [
         ("none-np16", [], ""),
-        ("heavy_row-np16", ["load-imbalance", "waiting"], "second axis of the 4 x 4 grid and is heaviest at position 3"),
+        (
+            "heavy_row-np16",
+            ["load-imbalance", "waiting"],
+            "second axis of the 4 x 4 grid and is heaviest at position 3",
+        ),
         ("heavy_corner-np16", ["load-imbalance", "waiting"], "corner of the 4 x 4 grid that holds rank 0"),
         ("hot_rank-np8", ["hot-rank"], "Rank 0 sends or receives 100%"),
         ("tiny_sums-np2", ["small-collectives"], "400,020 tiny collective calls per rank, of 8 B"),
@@ -184,7 +188,7 @@ def test_a_master_that_keeps_its_workers_busy_is_no_fault():
 
 
 def test_a_cut_off_log_gets_no_efficiency_and_no_clean_bill(cli, tmp_path):
-    whole = sample_bytes("faults-heavy_row-np16")
+    whole = sample_bytes(TIMED)
     (tmp_path / "cut.log").write_bytes(whole[: len(whole) // 2])
     answer = cli("diagnose", tmp_path / "cut.log", "--json").json
     assert (answer["findings"], set(answer["efficiency"].values())) == ([], {None})
@@ -192,7 +196,9 @@ def test_a_cut_off_log_gets_no_efficiency_and_no_clean_bill(cli, tmp_path):
 
 
 def test_a_low_efficiency_without_a_finding_is_not_called_healthy():
-    run = OpenRun.from_run("run", with_calls([(rank, "MPI_Alltoall", 2**20, -1, 9, 6) for rank in range(4)], [4] * 4, 10))
+    run = OpenRun.from_run(
+        "run", with_calls([(rank, "MPI_Alltoall", 2**20, -1, 9, 6) for rank in range(4)], [4] * 4, 10)
+    )
     assert "efficiency is low" in findings.without_findings(run.diagnosis())
     assert "MPI_Alltoall (60%)" in findings.remarks(run)[0]
 
