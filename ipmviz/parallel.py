@@ -67,7 +67,7 @@ def _processes(jobs: int | None, items: int) -> Iterator[Executor]:
 
     executor = loky.ProcessPoolExecutor(
         min(jobs or loky.cpu_count(), items),
-        initializer=_follow_parent,
+        initializer=follow_parent,
         initargs=(os.getpid(),),
         env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
     )
@@ -81,7 +81,7 @@ def _processes(jobs: int | None, items: int) -> Iterator[Executor]:
         executor.shutdown(kill_workers=True)
 
 
-def _follow_parent(parent: int) -> None:
+def follow_parent(parent: int) -> None:
     """End this worker when its parent is killed, instead of leaving it on a shared machine."""
 
     def watch() -> None:

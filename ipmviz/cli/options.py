@@ -10,6 +10,7 @@ from ipmviz.parallel import Pool
 
 if TYPE_CHECKING:
     from ipmviz.logs.reader import Options
+    from ipmviz.workspace.adding import Report
     from ipmviz.workspace.open_run import OpenRun
 
 LOG = "a path, or a run's name or id in the library"
@@ -78,6 +79,21 @@ def open_log(arguments: argparse.Namespace, log: str) -> "OpenRun":
     from ipmviz.workspace.workspace import Workspace
 
     return OpenRun.from_argument(Workspace.at(arguments.workspace), log, reading(arguments), ProgressBar())
+
+
+def say_details(report: "Report") -> None:
+    """The failures, warnings and changes of labels that came with adding logs."""
+    from ipmviz.views import adding as words
+
+    for outcome in report.outcomes:
+        if outcome.problem:
+            say(f"ipmviz: {outcome.title}: {outcome.problem}")
+        for warning in outcome.warnings:
+            say(f"warning: {outcome.title}: {warning.kind}: {warning.message}")
+        if changes := words.label_changes(outcome):
+            say(f"note: {outcome.title}: {changes}")
+    for note in words.report_notes(report):
+        say(f"note: {note}")
 
 
 def warn(*runs: "OpenRun") -> None:

@@ -104,7 +104,17 @@ def read_with_id(log: Log, progress: Progress = silent) -> tuple[Run, str]:
     with ExitStack() as stack:
         opened = OpenLog(log, stack, progress, hashed=True)
         run = _read(opened)
-        return run, hashlib.sha256(b"".join(sorted(opened.digests()))).hexdigest()[:20]
+        return run, _id(opened)
+
+
+def id_of(log: Log) -> str:
+    """The id alone, which is much quicker to find than the run."""
+    with ExitStack() as stack:
+        return _id(OpenLog(log, stack, silent, hashed=True))
+
+
+def _id(opened: OpenLog) -> str:
+    return hashlib.sha256(b"".join(sorted(opened.digests()))).hexdigest()[:20]
 
 
 def _read(opened: OpenLog) -> Run:

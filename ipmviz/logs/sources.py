@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -38,6 +38,14 @@ class Source:
     temporary: bool
     labels: dict[str, str] = field(default_factory=dict)
     stated: bool = False
+
+
+@dataclass(frozen=True)
+class Rest:
+    """The other files of a folder of which only a part is added. Its sheets may name logs that are still to come."""
+
+    keys: set[str]  # by which a sheet may name them
+    folders: set[PurePosixPath]  # in which there are logs, or may soon be
 
 
 @dataclass
@@ -75,6 +83,11 @@ class Finder:
                     self.failures.append((_shown(path), "The folder holds no log; name one that does."))
         for folder, members in files.items():
             self._add_tree(members, _shown(folder) if folder.parts else "", "", temporary=False, chosen=True)
+
+    def add_part(self, folder: Path, names: Iterable[str], rest: Rest) -> None:
+        """Some files of a folder, with the labels that they would get if all were added."""
+        members = [Member(member_name(name), folder / name) for name in names]
+        self._add_tree(members, _shown(folder), _shown(folder.resolve().name), temporary=False, rest=rest)
 
     def add_uploads(self, members: list[Member]) -> None:
         """Files from a browser: loose ones were chosen one by one, the others came in a folder."""
@@ -115,12 +128,20 @@ class Finder:
         self._add_tree(members, title, name, temporary=True)
 
     def _add_tree(
-        self, members: Iterable[Member], title: str, name: str, temporary: bool, chosen: bool = False
+        self,
+        members: Iterable[Member],
+        title: str,
+        name: str,
+        temporary: bool,
+        chosen: bool = False,
+        rest: Rest | None = None,
     ) -> None:
         logs: list[_Files] = []
         several: dict[tuple[PurePosixPath, str], dict[str, Path]] = defaultdict(dict)
         stated: dict[str, dict[str, str]] = {}
         reports: list[tuple[PurePosixPath, str, str]] = []
+        members = list(members)
+        namesakes = Counter(run for member in members for run in _runs_of(member.name))
         for member in members:
             member_title = os.path.join(title, member.name)
             try:
@@ -128,7 +149,8 @@ class Finder:
                     self.skipped += 1
                 elif label_sheets.is_sheet(member.name):
                     stated |= label_sheets.read(member.path, member.name.parent) if self.labelled else {}
-                elif self.known(member.path):
+                # A rank's file may have been added alone, before the others were there.
+                elif self.known(member.path) and all(namesakes[run] == 1 for run in _runs_of(member.name)):
                     logs.append(_single(member.name, member.path))
                 elif (reader := _reader_of(member.name, member.path, chosen, self.options)) is None:
                     self._add_archive(member.path, member_title, nested=temporary and not chosen)
@@ -145,16 +167,19 @@ class Finder:
                 else:
                     self.failures.append((member_title, explain(error)))
         with_logs = {where.parent for where, _, _ in logs} | {folder for folder, _ in several}
+        with_logs |= rest.folders if rest else set()
         self.skipped += sum(folder in with_logs for folder, _, _ in reports)
         self.failures += [(report, advice) for folder, report, advice in reports if folder not in with_logs]
         for (folder, stem), files in several.items():
             alone = sum(other == folder for other, _ in several) == 1 and (folder.name or name)
             logs.append((folder if alone else folder / stem, files, alone or stem))
-        self._add_labelled(logs, stated, title, temporary)
+        self._add_labelled(logs, stated, title, temporary, rest)
 
-    def _add_labelled(self, logs: list[_Files], stated: dict[str, dict[str, str]], title: str, temporary: bool) -> None:
+    def _add_labelled(
+        self, logs: list[_Files], stated: dict[str, dict[str, str]], title: str, temporary: bool, rest: Rest | None
+    ) -> None:
         by_name = {key.rsplit("/", 1)[-1]: key for key in stated}
-        exact = {key_of(where) for where, _, _ in logs}
+        exact = {key_of(where) for where, _, _ in logs} | (rest.keys if rest else set())
         used = set()
         for where, files, run_name in logs:
             key = key_of(where)
@@ -167,7 +192,7 @@ class Finder:
             run_title = os.path.join(title, *where.parts)
             log = Log(tuple(files.values()), tuple(files), self.options)
             self.sources.append(Source(run_title, run_name or where.name, log, temporary, labels, bool(stated)))
-        if missing := sorted(stated.keys() - used):
+        if rest is None and (missing := sorted(stated.keys() - used)):
             self.failures.append(
                 (os.path.join(title, "labels.csv"), f"No log here is called {listing(missing, 3)}; correct the names.")
             )
@@ -180,6 +205,11 @@ class Finder:
         self._add_wrapped(members, title, without_suffixes(os.path.basename(title)))
         if before == len(self.sources) + len(self.failures):
             raise InputError("The archive holds no log; pack IPM's XML logs, OTF2 traces or Open MPI's .prof files.")
+
+
+def title_of(folder: Path, name: str) -> str:
+    """What messages call a file of a folder."""
+    return str(Path(_shown(folder), member_name(name)))
 
 
 def is_job_folder(name: str) -> bool:
@@ -196,6 +226,11 @@ def _single(name: PurePosixPath, path: Path) -> _Files:
 
 def _companions(path: Path) -> list[Path]:
     return [other for reader in READERS.values() for other in reader.companions(path)]
+
+
+def _runs_of(name: PurePosixPath) -> set[tuple[PurePosixPath, str]]:
+    """The runs of several files to which a file of this name could belong."""
+    return {reader.run_of(name) for reader in READERS.values() if reader.run_of}
 
 
 def _reader_of(name: PurePosixPath, path: Path, chosen: bool, options: Options) -> Reader | None:

@@ -5,6 +5,7 @@ from ipmviz.workspace.adding import Outcome, Report, Status
 from ipmviz.workspace.editing import Edit
 
 _STATUSES = {Status.ADDED: "added", Status.KNOWN: "already in the library", Status.FAILED: "failed"}
+LEFT_OUT = "This log stays out because its run was deleted; `ipmviz add` brings it back."
 
 
 def report_sentence(report: Report) -> str:
@@ -34,6 +35,13 @@ def outcome_sentence(outcome: Outcome) -> str:
         return outcome.problem
     label = f", as {outcome.labels.code}" if outcome.labels.code else ""
     return sentences(f"{_STATUSES[outcome.status]}{label}.", label_changes(outcome))
+
+
+def watched_sentence(outcome: Outcome, grown: bool) -> str:
+    assert outcome.labels is not None
+    if grown:
+        return f"Replaced {outcome.labels.name}, because its log has grown."
+    return f"Added {outcome.labels.name}{f', as {outcome.labels.code}' if outcome.labels.code else ''}."
 
 
 def label_changes(outcome: Outcome) -> str:

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ipmviz.cli import options as shared
-from ipmviz.cli.terminal import BAD_INPUT, say, show
+from ipmviz.cli import watching
+from ipmviz.cli.terminal import BAD_INPUT, show
+from ipmviz.errors import InputError
 
 if TYPE_CHECKING:
     from ipmviz.workspace.adding import Report
@@ -13,14 +15,20 @@ ABOUT = "add files, folders or archives to the library"
 
 
 def options(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")
+    watching.add_options(parser)
     shared.add_labels(parser)
     shared.add_reading(parser)
     shared.add_parallel(parser)
 
 
 def run(arguments: Namespace) -> int:
-    outcomes = add_and_report(arguments, arguments.paths).outcomes
+    if not arguments.paths and not arguments.watch:
+        raise InputError("There is nothing to add; name a file, a folder or an archive, or give --watch DIR.")
+    watched = watching.watches(arguments)
+    outcomes = add_and_report(arguments, arguments.paths).outcomes if arguments.paths else []
+    if watched:
+        watching.forever(arguments, watched)
     return BAD_INPUT if any(outcome.problem for outcome in outcomes) else 0
 
 
@@ -32,14 +40,6 @@ def add_and_report(arguments: Namespace, paths: list[Path], tell: Callable[[str]
 
     workspace = Workspace.at(arguments.workspace)
     report = add_paths(workspace, paths, shared.pool(arguments), shared.labels(arguments), shared.reading(arguments))
-    for outcome in report.outcomes:
-        if outcome.problem:
-            say(f"ipmviz: {outcome.title}: {outcome.problem}")
-        for warning in outcome.warnings:
-            say(f"warning: {outcome.title}: {warning.kind}: {warning.message}")
-        if changes := words.label_changes(outcome):
-            say(f"note: {outcome.title}: {changes}")
-    for note in words.report_notes(report):
-        say(f"note: {note}")
+    shared.say_details(report)
     tell(words.report_sentence(report))
     return report

@@ -2,6 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ipmviz.cli import options as shared
+from ipmviz.cli import watching
 from ipmviz.cli.commands.add import add_and_report
 
 ABOUT = "serve the dashboard (the default command)"
@@ -31,6 +32,7 @@ def options(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="a further host name to answer to, such as a proxy's (repeatable)",
     )
+    watching.add_options(parser)
     shared.add_reading(parser)
 
 
@@ -40,6 +42,7 @@ def run(arguments: Namespace) -> int:
     from ipmviz.workspace.workspace import Workspace
 
     workspace = Workspace.at(arguments.workspace)
+    watched = watching.watches(arguments)
     server = Server(
         workspace, arguments.host, arguments.port, arguments.token, arguments.url_prefix, arguments.allow_host
     )
@@ -47,5 +50,6 @@ def run(arguments: Namespace) -> int:
     added = add_and_report(arguments, arguments.paths).outcomes if arguments.paths else []
     url = server.listen(added[0].id if len(added) == 1 else "")
     print(f"ipmviz is serving at {url} (Ctrl+C stops it)", flush=True)
-    server.run(browse=None if arguments.no_browser else url)
+    with watching.in_background(arguments, watched):
+        server.run(browse=None if arguments.no_browser else url)
     return 0

@@ -1,0 +1,62 @@
+"""What has been done about the files of a watched folder. It is kept in the library, so that a restart goes on."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ipmviz.logs.folder_states import State
+from ipmviz.storage import files
+from ipmviz.storage.library import Library
+
+WATCHED = "watched"
+
+
+class Taken(NamedTuple):
+    """The run that a file is part of, and the file as it was then. `key` is the run's name in a sheet of labels."""
+
+    id: str
+    whole: bool
+    key: str
+    size: int
+    checksum: int | None
+
+
+@dataclass
+class Notes:
+    """Files go by their path inside the folder."""
+
+    options: str = ""  # with which the files were read
+    states: dict[str, State] = field(default_factory=dict)  # when each file was last read
+    taken: dict[str, Taken] = field(default_factory=dict)
+    problems: dict[str, list[str]] = field(default_factory=dict)  # those that were reported
+    sheets: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)  # their rows, as they were applied
+    ids: set[str] = field(default_factory=set)  # of the runs that came from here; those that are gone were deleted
+
+
+def read(library: Library, folder: Path) -> Notes:
+    """Without notes, or with damaged ones, the files are looked at again and the library knows its own."""
+    stored = files.read_json(_path(library, folder))
+    try:
+        return Notes(
+            stored["options"],
+            {name: tuple(state) for name, state in stored["states"].items()},
+            {name: Taken(*taken) for name, taken in stored["taken"].items()},
+            dict(stored["problems"]),
+            dict(stored["sheets"]),
+            set(stored["ids"]),
+        )
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return Notes()
+
+
+def write(library: Library, folder: Path, notes: Notes) -> None:
+    path = _path(library, folder)
+    stored = {"folder": str(folder.resolve()), **vars(notes), "ids": sorted(notes.ids)}
+    files.replace(path, json.dumps(stored).encode(), files.private_folder(path.parent))
+
+
+def _path(library: Library, folder: Path) -> Path:
+    return library.root / WATCHED / f"{hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:20]}.json"
