@@ -16,12 +16,13 @@ def options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from ipmviz.storage.files import write_whole
-    from ipmviz.views.report import report_html
+    from ipmviz.views.report import panels_of, report_html
+    from ipmviz.views.traffic import MatrixView
 
     logs = [log for log in (arguments.log, arguments.other) if log is not None]
     if arguments.output.resolve() in [Path(log).resolve() for log in logs]:
         raise InputError("The report would overwrite its own log; give -o another file.")
     runs = [shared.open_log(arguments, log) for log in logs]
     shared.warn(*runs)
-    write_whole(arguments.output, report_html(runs).encode(errors="replace"))
+    write_whole(arguments.output, report_html(runs, panels_of(runs, MatrixView())).encode(errors="replace"))
     return 0
