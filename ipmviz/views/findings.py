@@ -65,6 +65,7 @@ def remarks(run: OpenRun) -> list[str]:
     checked = [check.looks_for for kind, check in CHECKS.items() if kind not in dict(diagnosis.unchecked)]
     lines = [
         _unexplained(run, diagnosis),
+        wording.shortfall(run.overview().ranks_in_log, run.facts.ranks) if diagnosis.findings else "",
         f"Checked for {units.listing(checked, len(CHECKS))}." if checked else "",
         *(f"Not checked for {units.listing(names, len(CHECKS))}, because {why}." for why, names in unchecked.items()),
     ]

@@ -215,7 +215,7 @@ def test_a_table_without_times_is_not_called_healthy():
 
 def test_the_panels_behind_the_findings_have_the_times_of_the_log():
     text = lzma.decompress(sample("faults-heavy_row-np16").read_bytes()).decode()
-    walls = [float(wall) for wall in re.findall(r"^task .* wall=(\S+)", text, re.M)]
+    walls = [int(wall) / 1e9 for wall in re.findall(r"^task .* wall=(\S+)", text, re.M)]
     panels = ipmviz.inspect(sample("faults-heavy_row-np16"))
     assert panels["Ranks"]["wall time"].tolist() == pytest.approx(walls)
     assert panels["Ranks"]["partners"].tolist() == [2, 3, 3, 2, 3, 4, 4, 3, 3, 4, 4, 3, 2, 3, 3, 2]
