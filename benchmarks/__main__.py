@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, diagnosing, placement, reading, recording, speed, tables
+from benchmarks import accuracy, diagnosing, placement, reading, recording, scaling, speed, tables
 from benchmarks.material import GENERATED, Material
 
 BENCHMARKS = {
@@ -13,7 +13,7 @@ BENCHMARKS = {
     for benchmark in (
         reading.reading, speed.adding, speed.heatmap, speed.simultaneous, speed.som, speed.weka, speed.evaluation,
         diagnosing.diagnosing, speed.library, speed.start, tables.tables, recording.recording, accuracy.identification,
-        placement.placement,
+        placement.placement, scaling.scaling,
     )
 }  # fmt: skip
 

@@ -9,7 +9,20 @@ from typing import TYPE_CHECKING, Any
 from ipmviz.errors import InputError
 
 if TYPE_CHECKING:
-    from ipmviz.api import compare, diagnose, evaluate, heatmap, identify, inspect, matrix, place, read, runs, som
+    from ipmviz.api import (
+        compare,
+        diagnose,
+        evaluate,
+        heatmap,
+        identify,
+        inspect,
+        matrix,
+        place,
+        read,
+        runs,
+        scaling,
+        som,
+    )
 
 __all__ = [
     "InputError",
@@ -23,6 +36,7 @@ __all__ = [
     "place",
     "read",
     "runs",
+    "scaling",
     "som",
 ]
 

@@ -25,8 +25,9 @@ from ipmviz.logs.reader import Options
 from ipmviz.parallel import Pool
 from ipmviz.units import listing
 from ipmviz.views import evaluation as evaluation_views
-from ipmviz.views import findings, job, report, times, traffic
+from ipmviz.views import findings, job, laws, report, times, traffic
 from ipmviz.views import identification as identification_views
+from ipmviz.views import scaling as scaling_views
 from ipmviz.views import som as som_views
 from ipmviz.views.checks import checked_matrix
 from ipmviz.views.compare import Pair
@@ -36,6 +37,7 @@ from ipmviz.views.released import Key
 from ipmviz.views.tables import Run, library_table, run_tables
 from ipmviz.workspace import evaluating, exploring, identifying, selection
 from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
+from ipmviz.workspace.series import Member
 from ipmviz.workspace.workspace import Workspace
 
 Log = str | os.PathLike[str] | Run
@@ -97,6 +99,14 @@ def place(log: Log, *, ranks_per_node: int | None = None) -> Order:
 def compare(a: Log, b: Log) -> Panels:
     """Everything on the Compare page."""
     return as_objects(report.pair_panels(Pair(_open(a), _open(b)), traffic.MatrixView()))
+
+
+def scaling(*logs: Log, predict: int | None = None) -> Panels:
+    """The Scaling page's plots and tables for the runs of one code. `predict` is a rank count to extrapolate to."""
+    study = laws.Study.of((Member.of(_open(log)) for log in logs), predict)
+    _warn(laws.notes(study))
+    panels = as_objects([*scaling_views.plots(study), *scaling_views.tables(study)])
+    return {str(Key.SUMMARY): laws.fastest_sentence(study)} | panels
 
 
 def som(*logs: Log, grid: int = SomSettings.grid, steps: int = SomSettings.steps, seed: int = 0) -> Panels:

@@ -10,6 +10,7 @@ def test_the_public_names():
     assert dir(ipmviz) == [
         "InputError",
         "compare",
+        "diagnose",
         "evaluate",
         "heatmap",
         "identify",
@@ -18,6 +19,7 @@ def test_the_public_names():
         "place",
         "read",
         "runs",
+        "scaling",
         "som",
     ]
 

@@ -16,6 +16,7 @@ COMMANDS = (
     "matrix",
     "place",
     "compare",
+    "scaling",
     "evaluate",
     "identify",
     "authorise",

@@ -12,6 +12,7 @@ from ipmviz.errors import InputError
 from ipmviz.storage.labels import CLASSES
 from ipmviz.units import listing, plural, sentences
 from ipmviz.workspace import editing
+from ipmviz.workspace.series import MOST_IN_SERIES
 from ipmviz.workspace.workspace import Workspace
 
 TICKED, LISTED = "ticked", "listed"
@@ -129,6 +130,7 @@ def _relabel(workspace: Workspace, ids: list[str], changes: dict[str, str]) -> e
 def _links(ids: list[str]) -> list[Any]:
     offers = [
         ("Compare", len(ids) == 2, link("compare", **dict(zip("ab", ids, strict=False)))),
+        ("Scaling", len(ids) <= MOST_IN_SERIES, link("scaling", id=ids[:MOST_IN_SERIES])),
         ("SOM", len(ids) <= MOST_RUNS, link("som", id=ids[:MOST_RUNS])),
         ("Identify", len(ids) <= MOST_LINKED, link("identify", id=ids[:MOST_LINKED])),
     ]

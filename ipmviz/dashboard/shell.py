@@ -21,6 +21,7 @@ _MODULES = {
     "": "library",
     "run": "run",
     "compare": "compare",
+    "scaling": "scaling",
     "som": "som",
     "classifiers": "classifiers",
     "identify": "identify",

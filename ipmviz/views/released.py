@@ -45,6 +45,18 @@ class Key(StrEnum):
     MOTIF_PROFILES = "Motif profiles"
     MOTIFS_OF = "Motifs of {}"
 
+    SUMMARY = "Summary"
+    LAWS = "Laws"
+    RUNS = "Runs"
+    BYTES_LAW = "Bytes per rank"
+    MESSAGES_LAW = "Messages per rank"
+    PARTNERS_LAW = "Partners per rank"
+    SIZE_LAW = "Mean message size"
+    COLLECTIVES_LAW = "Collectives per rank"
+    TIME_LAWS = "Wall and MPI time"
+    EFFICIENCY_LAWS = "Efficiencies"
+    CALL_LAWS = "By call"
+
     MAP = "Map"
     HITS = "Hits"
 

@@ -15,6 +15,7 @@ from ipmviz.analysis.collectives import Collectives, collectives
 from ipmviz.analysis.comparable import comparable
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.matrix import INSIDE_COLLECTIVES, REQUESTS, Matrix, Traffic
+from ipmviz.analysis.measures import Measures, measures
 from ipmviz.analysis.overview import Overview, overview
 from ipmviz.analysis.pattern import Pattern, describe
 from ipmviz.analysis.placement import Placement, place
@@ -90,7 +91,7 @@ class OpenRun:
     def prepare(self, run: Run) -> None:
         """Make now, from the `run` that was just stored, what would be slow to make later."""
         in_memory = replace(self, _store=Store(), _source=run)
-        in_memory.summary(), in_memory.sketch(), in_memory.pattern(), in_memory.diagnosis()
+        in_memory.summary(), in_memory.sketch(), in_memory.pattern(), in_memory.diagnosis(), in_memory.measures()
         if len(run.entries) > features.SAMPLE_ROWS:
             in_memory.sample()
 
@@ -139,6 +140,10 @@ class OpenRun:
     @stored(Keep.BESIDE_RUN)
     def diagnosis(self) -> Diagnosis:
         return diagnose(self.run, self.matrix(), self.pattern())
+
+    @stored(Keep.BESIDE_RUN)
+    def measures(self) -> Measures:
+        return measures(self.run, self.matrix(), self.rank_calls())
 
     @stored(Keep.BESIDE_RUN)
     def sketch(self) -> sketch.Sketch:

@@ -9,7 +9,7 @@ from ipmviz.dashboard import cards, controls, dropzone, editing, glossary, jobs,
 from ipmviz.dashboard.controls import Watcher, data
 from ipmviz.dashboard.defaults import worth_seeing
 from ipmviz.dashboard.offers import FACETS, with_facet
-from ipmviz.dashboard.settings import Settings
+from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import MENDABLE, explain
 from ipmviz.figures.library import map_figure
 from ipmviz.units import listing, plural
@@ -118,7 +118,9 @@ def listed(workspace: Workspace, settings: Settings, ticked: set[str], table_on_
         if 1 <= to <= pages
     ]
     count = html.Span(plural(len(runs), "run") + (f", page {page} of {pages}" if pages > 1 else ""), className="facts")
-    top = html.Div([count, *turns, html.Button("Tick this page", **data(tickall=""))], className="row")
+    series = {name: settings.many(name) for name in ("code", "input")}
+    scaling = html.A("Scaling", href=link("scaling", **series), className="button", title="Against the rank count")
+    top = html.Div([count, *turns, scaling, html.Button("Tick this page", **data(tickall=""))], className="row")
     return [top, *_gallery(shown, group, ticked), html.Div(turns, className="row")], shown["id"].tolist()
 
 
@@ -127,7 +129,9 @@ def _gallery(runs: pd.DataFrame, group: str, ticked: set[str]) -> list[Any]:
     for value, rows in [(None, runs)] if group == "none" else runs.groupby(group, sort=False):
         if value is not None:
             title = f"{value} ranks" if group == "ranks" else value or f"no {GROUPS[group]}"
-            sections.append(html.H2(title, className="group"))
+            is_series = group == "code" and value and rows.groupby("input")["ranks"].nunique().max() > 1
+            scaling = html.A("Scaling", href=link("scaling", code=value)) if is_series else None
+            sections.append(html.H2([title, scaling], className="group"))
         sections.append(
             html.Div([_card(run, run["id"] in ticked) for run in rows.to_dict("records")], className="gallery")
         )

@@ -1,0 +1,264 @@
+"""The laws of a series, and what to know before trusting them, in words."""
+
+import math
+import numbers
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from fractions import Fraction
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from ipmviz import units
+from ipmviz.analysis import measures
+from ipmviz.analysis.laws import CONFIDENCE, Law
+from ipmviz.analysis.series import LEAST_GROWTH, Growth, Series
+from ipmviz.errors import InputError
+from ipmviz.logs.run import Capability
+from ipmviz.workspace.naming import told_apart
+from ipmviz.workspace.series import Member
+
+MOST_RANKS = 10**8
+POOR_FIT = 1.2  # the factor between a run and its law
+FAR = 4  # times the largest run, as far as the intervals have been checked
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """`unit` is one of `units.FORMATS`."""
+
+    name: str
+    unit: str
+    plural: bool = False
+
+
+QUANTITIES = {
+    measures.BYTES: Quantity("bytes per rank", "bytes", True),
+    measures.MESSAGES: Quantity("messages per rank", "number", True),
+    measures.PARTNERS: Quantity("partners per rank", "number", True),
+    measures.MEAN_SIZE: Quantity("mean message size", "bytes"),
+    measures.COLLECTIVE_CALLS: Quantity("collectives per rank", "number", True),
+    measures.WALL: Quantity("wall time", "seconds"),
+    measures.MPI: Quantity("MPI time per rank", "seconds"),
+    measures.PARALLEL: Quantity("parallel efficiency", "share"),
+    measures.BALANCE: Quantity("load balance", "share"),
+    measures.COMMUNICATION: Quantity("communication efficiency", "share"),
+}
+BY = {"seconds": Quantity("time per rank", "seconds"), "calls": Quantity("calls per rank", "number", True),
+      "bytes": QUANTITIES[measures.BYTES]}  # fmt: skip
+SHARED_CORES = "The ranks shared cores, so this means little."
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Runs in the order of their rank counts, and the rank count to `predict`, if any."""
+
+    members: list[Member]
+    predict: int | None
+
+    @classmethod
+    def of(cls, members: Iterable[Member], predict: int | None = None) -> "Study":
+        if predict is not None and not (isinstance(predict, numbers.Integral) and 2 <= predict <= MOST_RANKS):
+            raise InputError(f"A run cannot have {predict!r} ranks here; give a whole number from 2 to {MOST_RANKS:,}.")
+        ordered = sorted(members, key=lambda member: (member.facts.ranks, member.labels.name))
+        if len({member.facts.ranks for member in ordered}) < 2:
+            has = f"these have only {ordered[0].facts.ranks:,} ranks" if len(ordered) > 1 else f"it has {len(ordered)}"
+            raise InputError(f"A series needs runs at two rank counts or more, and {has}; add a run of another size.")
+        return cls(ordered, predict and int(predict))
+
+    @cached_property
+    def series(self) -> Series:
+        return Series([member.measures for member in self.members])
+
+    @cached_property
+    def names(self) -> list[str]:
+        return told_apart([member.labels.name for member in self.members], [member.id for member in self.members])
+
+    @property
+    def shared_cores(self) -> bool:
+        return any(member.shared_cores for member in self.members)
+
+    @cached_property
+    def fastest(self) -> Growth | None:
+        return self.series.fastest(times_hold=not self.shared_cores)
+
+    def prediction(self, measure: str) -> list[float]:
+        """The value, and the low and the high end of its interval."""
+        if not self.predict:
+            return [math.nan] * 3
+        return self.series.predicted(measure, np.array([self.predict]))[:, 0].tolist()
+
+    def as_json(self) -> dict[str, Any]:
+        growth = self.fastest
+        return {
+            "runs": [{"name": name, "ranks": int(ranks), "length": float(length), "shared_cores": member.shared_cores}
+                     for name, ranks, length, member
+                     in zip(self.names, self.series.ranks, self.series.lengths, self.members, strict=True)],
+            "predict": self.predict,
+            "confidence": CONFIDENCE,
+            "measures": {
+                measure: {
+                    "exponent": float(law.exponent) if law else None,
+                    **dict(zip(("predicted", "low", "high"), self.prediction(measure), strict=True)),
+                    "law": law_sentence(self, measure),
+                    "values": self.series.values(measure).tolist(),
+                }
+                for measure, law in self.series.laws.items()
+            },
+            "fastest_call": growth and asdict(growth) | {"summary": fastest_sentence(self)},
+            "notes": notes(self),
+        }  # fmt: skip
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def power(exponent: float) -> str:
+    return f"P^{round(exponent, 2) + 0:.2f}"
+
+
+def formula(law: Law, unit: str) -> str:
+    text = units.FORMATS[unit]
+    if law.flat:
+        return f"constant at {text(law.factor)}"
+    if law.plain:
+        return power(law.power)
+    exponent = Fraction(law.power).limit_denominator(3)
+    term = f"P^({exponent})" if exponent.denominator > 1 else f"P^{exponent}"
+    term = {"P^0": "", "P^1": "P"}.get(term, term)
+    term = f"{term} log2 P".strip() if law.logs else term
+    return f"{text(law.constant)} {'+' if law.factor > 0 else '-'} {text(abs(law.factor))} × {term}"
+
+
+def _verb(verb: str, quantity: Quantity) -> str:
+    return verb if quantity.plural else f"{verb}s"
+
+
+def _trend(quantity: Quantity, exponent: float) -> str:
+    return f"{quantity.name} {_verb('grow' if exponent > 0 else 'fall', quantity)}"
+
+
+def law_sentence(study: Study, measure: str) -> str:
+    series, quantity, law = study.series, QUANTITIES[measure], study.series.laws[measure]
+    name, is_ = capital(quantity.name), "are" if quantity.plural else "is"
+    if series.always_zero(measure):
+        return f"{name} {is_} 0 in every run."
+    if measure == measures.MEAN_SIZE and series.always_zero(measures.MESSAGES):
+        return "No run sends a message, so there is no mean size."
+    if np.isnan(series.values(measure)).all():
+        return f"{name} {is_} not known for any of these runs."
+    if law is None:
+        return f"{name} {_verb('follow', quantity)} no law that these runs can show."
+    if law.flat:
+        trend = f"{name} {_verb('stay', quantity)} at {units.FORMATS[quantity.unit](law.factor)}."
+    elif round(law.exponent, 2) == 0:
+        trend = f"{name} {_verb('show', quantity)} no trend."
+    else:
+        trend = f"{capital(_trend(quantity, law.exponent))} as {formula(law, quantity.unit)}."
+    return units.sentences(
+        trend,
+        f"That is from {len(law.ranks)} of the {len(series.runs)} runs." if len(law.ranks) < len(series.runs) else "",
+        f"The fit is poor: one run is off by a factor of {law.misfit:.1f}." if law.misfit > POOR_FIT else "",
+    )
+
+
+def prediction_sentence(study: Study, measure: str) -> str:
+    if not study.predict or study.series.laws[measure] is None:
+        return ""
+    value, low, high = map(units.FORMATS[QUANTITIES[measure].unit], study.prediction(measure))
+    return f"At {study.predict:,} ranks: {value} ({low} to {high})."
+
+
+def fastest_sentence(study: Study) -> str:
+    if (growth := study.fastest) is None:
+        return "These logs do not show how any call grows."
+    quantity, law = BY[growth.by], power(growth.exponent)
+    if growth.by != "seconds":
+        if growth.exponent < LEAST_GROWTH:
+            return "No send or collective grows with the rank count, in calls or in bytes per rank."
+        return (
+            f"{growth.call} grows fastest: its {_trend(quantity, growth.exponent)} as {law}, so it is likely to limit "
+            "the program first. That goes by calls and bytes, since the times cannot be used."
+        )
+    share = (
+        f"It has {units.percent(growth.share)} of the MPI time at {study.series.ranks[study.series.largest]:,} ranks"
+    )
+    if growth.exponent < LEAST_GROWTH:
+        return f"No call's time per rank clearly grows. That of {growth.call} falls least, as {law}. {share}."
+    return (
+        f"{growth.call} grows fastest: its time per rank grows as {law}. {share}, and is likely to limit the program "
+        "first."
+    )
+
+
+def notes(study: Study) -> list[str]:
+    members, counts = study.members, len(set(study.series.ranks))
+    exact = {Capability.EXACT_SIZES in one.facts.records for one in members if Capability.BYTES in one.facts.records}
+    reach = (study.predict or 0) / study.series.ranks.max()
+    lines = [
+        _mixture(study),
+        _steps(study),
+        *_gaps(study),
+        _shared_cores(study),
+        "Only some of these logs round their sizes down, by up to 20%, which bends the laws of bytes."
+        if len(exact) > 1
+        else "",
+        "Any power law fits two rank counts; add a third to test it." if counts == 2 else "",
+        f"{study.predict:,} ranks are {units.number(reach)} times the largest run. The intervals have been checked "
+        f"only up to {FAR} times, and cannot foresee a change of algorithm."
+        if reach > FAR
+        else "",
+    ]
+    return [line for line in lines if line]
+
+
+def _mixture(study: Study) -> str:
+    """A program's name may hold its rank count, as in bt.A.16."""
+    labels = [member.labels for member in study.members]
+    programs = {PurePath(words[0]).name for member in study.members if (words := member.facts.command.split())}
+    for noun, names in (("codes", {one.code for one in labels}), ("inputs", {one.input for one in labels})):
+        if len({name.casefold() for name in names if name}) > 1:
+            return (
+                f"These runs are of different {noun} ({units.listing(sorted(names - {''}))}), so the laws may mislead."
+            )
+    if len({re.sub(r"\d", "", name) for name in programs}) > 1:
+        return f"These runs are of different programs ({units.listing(sorted(programs))}), so the laws may mislead."
+    return ""
+
+
+def _steps(study: Study) -> str:
+    odd = {name: length for name, length in zip(study.names, study.series.lengths, strict=True) if length != 1}
+    if not odd:
+        return ""
+    makes = units.listing(f"{name} has about {float(f'{length:.2g}'):,g} times" for name, length in odd.items())
+    return (
+        f"The runs seem to differ in their number of steps: {makes} the calls and bytes that the others lead one to "
+        f"expect. The laws of bytes, messages, collectives and times leave {'it' if len(odd) == 1 else 'them'} out."
+    )
+
+
+def _gaps(study: Study) -> list[str]:
+    """For runs whose warnings cost them some measures."""
+    lacking: dict[tuple[str, str], list[str]] = {}
+    for name, member in zip(study.names, study.members, strict=True):
+        values = member.measures.values
+        unknown = [
+            quantity.name
+            for measure, quantity in QUANTITIES.items()
+            if math.isnan(values[measure]) and (measure != measures.MEAN_SIZE or values[measures.MESSAGES])
+        ]
+        if unknown:
+            cause = ", ".join(warning.kind for warning in member.warnings) or member.facts.format
+            lacking.setdefault((units.listing(unknown, len(QUANTITIES)), cause), []).append(name)
+    return [f"Not known for {units.listing(names, 3)} ({cause}): {what}." for (what, cause), names in lacking.items()]
+
+
+def _shared_cores(study: Study) -> str:
+    if not (names := [name for name, member in zip(study.names, study.members, strict=True) if member.shared_cores]):
+        return ""
+    whose = "all these runs" if len(names) == len(study.names) else units.listing(names, 3)
+    return f"The ranks of {whose} shared cores, so the times and efficiencies mean little."
