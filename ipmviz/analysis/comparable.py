@@ -33,6 +33,10 @@ _BLOCKS = np.array(
 )
 
 
+def logged_by_ipm(call: str) -> bool:
+    return call in ORDER and call not in _UNKNOWN_TO_IPM
+
+
 def comparable(run: Run) -> Run:
     """The run with only such entries, without times, in the order of rank, call, size and peer."""
     call = calls.numbers(run.entries["call"])

@@ -1,12 +1,14 @@
 """Two runs side by side."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from ipmviz import units
-from ipmviz.analysis import comparison, differences
+from ipmviz.analysis import comparison, differences, measures
 from ipmviz.analysis.comparison import HEAVIEST_PAIR, Basis
 from ipmviz.analysis.distributions import ALPHA, THRESHOLD, CallMix, RankTests
 from ipmviz.analysis.filters import EVERYTHING, Filter
@@ -16,8 +18,10 @@ from ipmviz.analysis.resources import rank_times
 from ipmviz.figures.comparison import comparison_figure
 from ipmviz.figures.profile import mix_figure, rank_tests_figure, sizes_figure
 from ipmviz.logs.run import Capability, WarningKind
-from ipmviz.views import wording
+from ipmviz.views import highlights, wording
 from ipmviz.views.calls import sizes_of
+from ipmviz.views.changes import Side, on_shared_cores
+from ipmviz.views.laws import QUANTITIES
 from ipmviz.views.panels import BY_ROW, PLAIN, Panel, Table, about, empty
 from ipmviz.views.released import Key, for_programs
 from ipmviz.views.traffic import MEANINGS, MatrixView, matrix_of
@@ -33,6 +37,10 @@ class Pair:
     @property
     def runs(self) -> dict[str, OpenRun]:
         return {"A": self.a, "B": self.b}
+
+    @cached_property
+    def sides(self) -> tuple[Side, Side]:
+        return Side("A", self.a), Side("B", self.b)
 
     @property
     def titles(self) -> list[str]:
@@ -82,7 +90,25 @@ class Pair:
             "; ".join(note for note in (extra.get(row.quantity, ""), *notes[row.basis]) if note)
             for row in table.itertuples()
         ]
-        return table.drop(columns="basis")
+        table = table.drop(columns="basis")
+        if filter == EVERYTHING and (rows := self._of_whole_runs()):
+            table = pd.concat([table, pd.DataFrame(rows, columns=table.columns)], ignore_index=True)
+        return table
+
+    def _of_whole_runs(self) -> list[tuple]:
+        """Rows for the collectives, the efficiencies and the calls that changed most."""
+        rows, shared = [], "on shared cores" if on_shared_cores(*self.sides) else ""
+        for measure in (measures.COLLECTIVE_CALLS, *measures.EFFICIENCIES):
+            quantity, (old, new) = QUANTITIES[measure], (side.measured.values[measure] for side in self.sides)
+            lacks = [one.why for side in self.sides if (one := side.missing(measure))]
+            if len(lacks) < 2:
+                note = lacks[0] if lacks else shared if measure in measures.TIMED else ""
+                rows.append((quantity.name, quantity.unit, old, new, note))
+        rows += [(one.name, one.unit, one.old, one.new, "") for one in highlights.changed_calls(*self.sides)]
+        return [(name, unit, old, new, new / (old or math.nan), note) for name, unit, old, new, note in rows]
+
+    def highlights(self) -> dict[str, str]:
+        return highlights.highlights(*self.sides)
 
     def call_changes(self, filter: Filter = EVERYTHING) -> pd.DataFrame | Reason:
         if reason := self.lacking(Capability.CALLS, *filter.needs):
@@ -100,12 +126,18 @@ class Pair:
                 side.lower(): {"name": run.name, "ranks": run.facts.ranks, "warnings": [vars(w) for w in run.warnings]}
                 for side, run in self.runs.items()
             },
+            "summary": list(self.highlights().values()),
+            "findings": highlights.findings_changed(*self.sides),
             "changes": for_programs(self.changes()).to_dict("records"),
             "calls_per_rank": self.relative,
             "calls": None if isinstance(calls, Reason) else calls.to_dict("records"),
             "ks": None
             if isinstance(tests, Reason)
-            else {"matching": tests.matching(ALPHA), "verdict": tests.verdict(ALPHA, THRESHOLD)},
+            else {
+                "matching": tests.matching(ALPHA),
+                "verdict": tests.verdict(ALPHA, THRESHOLD),
+                "summary": mix_sentence(self, tests, ALPHA, THRESHOLD),
+            },
         }
 
 
@@ -128,6 +160,13 @@ def _caveats(pair: Pair) -> str:
         if lost
         else "",
     )
+
+
+def summary_panel(pair: Pair) -> Panel:
+    rows = pd.DataFrame(pair.highlights().items(), columns=["topic", "change"])
+    partial = pair.coverage([run.overview().ranks_with_entries for run in pair.runs.values()])
+    caption = units.sentences("From A to B, over the whole runs.", partial and f"{partial}.")
+    return about([Panel("Summary", Table(rows), caption, wide=True, key=Key.SUMMARY)], *pair.titles)[0]
 
 
 def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
@@ -166,7 +205,8 @@ def changes_panels(pair: Pair, filter: Filter = EVERYTHING) -> list[Panel]:
     if reason := pair.lacking(*filter.needs):
         return [empty(Key.CHANGES, "What changed", reason)]
     caption = units.sentences(
-        "Point-to-point traffic, and mean times. A rank's partners are the ranks that it sends to.",
+        "Pairs, messages and bytes are point-to-point, and times are means.",
+        "A rank's partners are the ranks that it sends to.",
         "The times are those of the chosen regions." if filter.regions else "",
         _caveats(pair),
     )
@@ -220,9 +260,11 @@ def _sizes_panel(pair: Pair, filter: Filter) -> Panel:
     return Panel("Message sizes", sizes_figure(table / table.sum(), "share", stacked=False), caption, True, Key.SIZES)
 
 
-def mix_sentence(tests: RankTests, alpha: float, threshold: float) -> str:
-    same = tests.verdict(alpha, threshold) is CallMix.SAME
-    return "The mix of calls is the same" if same else "The mix of calls is different"
+def mix_sentence(pair: Pair, tests: RankTests, alpha: float, threshold: float) -> str:
+    if tests.verdict(alpha, threshold) is CallMix.DIFFERENT:
+        return "The mix of calls is different"
+    others = highlights.differing(*pair.sides)
+    return "The mix of calls is the same" + (f", but the runs differ in {units.listing(others)}" if others else "")
 
 
 def rank_tests_panels(pair: Pair, alpha: float = ALPHA, threshold: float = THRESHOLD) -> list[Panel]:
@@ -231,11 +273,11 @@ def rank_tests_panels(pair: Pair, alpha: float = ALPHA, threshold: float = THRES
         return [empty(Key.KS, title, tests)]
     partial = pair.coverage([run.overview().ranks_with_entries for run in pair.runs.values()])
     caption = units.sentences(
-        f"{mix_sentence(tests, alpha, threshold)}: "
+        f"{mix_sentence(pair, tests, alpha, threshold)}. The mix is each MPI function's share of a rank's calls. "
         f"{units.percent(tests.matching(alpha))} of {units.plural(len(tests.table), 'pair')} of corresponding ranks "
         f"match at a significance level of {alpha:g}, and {units.percent(threshold)} must. D is the largest gap "
         "between two ranks' cumulative shares of calls. With many calls even a small D is significant, and with few "
-        "even a large one is not. The test says nothing about sizes, partners or times.",
+        "even a large one is not. The test says nothing about the number of calls, sizes, partners or times.",
         partial and f"{partial}.",
     )
     table = Table(tests.table, {"rank A": PLAIN, "rank B": PLAIN, "D": "score"})

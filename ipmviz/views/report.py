@@ -39,6 +39,7 @@ def run_panels(run: OpenRun, view: traffic.MatrixView) -> list[Panel]:
 
 def pair_panels(pair: compare.Pair, view: traffic.MatrixView) -> list[Panel]:
     return [
+        compare.summary_panel(pair),
         compare.matrices_panel(pair, view),
         *compare.changes_panels(pair, view.filter),
         collectives.compared_panel(pair.runs, view),

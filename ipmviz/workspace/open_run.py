@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis import calls, distributions, features, motifs, sketch
+from ipmviz.analysis import calls, distributions, features, motifs, rounding, sketch
 from ipmviz.analysis.collectives import Collectives, collectives
 from ipmviz.analysis.comparable import comparable
 from ipmviz.analysis.filters import EVERYTHING, Filter
@@ -174,6 +174,10 @@ class OpenRun:
     @stored(Keep.CACHE)
     def sizes(self, filter: Filter = EVERYTHING) -> pd.DataFrame:
         return calls.sizes(self.run, filter)
+
+    @stored(Keep.CACHE)
+    def logged_sizes(self) -> pd.DataFrame:
+        return rounding.logged_sizes(self.run)
 
     @stored(Keep.CACHE)
     def groups(self) -> pd.DataFrame:

@@ -131,7 +131,8 @@ def test_the_ks_verdict_follows_its_controls(user):
     user.open("compare?a={comd-lj-np8}&b={lulesh-s10-np8}&tab=ks")
     expect(user.page.locator("h1")).to_have_text("The mix of calls is different")
     user.type("threshold", "0%")
-    expect(user.page.locator("h1")).to_have_text("The mix of calls is the same")
+    expect(user.page.locator("h1")).to_contain_text("The mix of calls is the same, but the runs differ in bytes")
+    expect(user.page.locator("#compare-summary")).to_contain_text("MPI_Allreduce's calls per rank rose")
     user.page.locator(".tabs label", has_text="Motifs").click()
     expect(user.panel("Motifs of B")).to_be_visible()
 

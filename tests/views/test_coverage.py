@@ -106,7 +106,8 @@ def test_a_log_and_its_own_beginning_get_no_ratio(read):
 def test_a_comparison_with_a_terse_log_misses_no_ranks():
     panels = compared(load(RING), load(case("terse")))
     assert panels[Key.CALLS].body.rows.set_index("call")["calls B/A"]["MPI_Isend"] == 1
-    assert set(panels[Key.CHANGES].body.rows["note"]) == {"", "B has totals only", "A: 0 → 1; B has totals only"}
+    notes = set(panels[Key.CHANGES].body.rows["note"])
+    assert notes == {"", "on shared cores", "B has totals only", "A: 0 → 1; B has totals only"}
 
 
 def test_times_are_those_of_the_chosen_region():

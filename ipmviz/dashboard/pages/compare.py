@@ -18,6 +18,7 @@ from ipmviz.workspace.workspace import Workspace
 TITLE, RUN_SETTING = "Compare", "a"
 TABS = {"traffic": "Traffic", "collectives": "Collectives", "ks": "Test of the call mix", "motifs": "Motifs"}
 CHANGES = ("difference", "ratio")
+ROWS = 14  # so that "What changed" never scrolls
 MATRICES = cards.LiveFigure("compare-matrices", "Matrices")
 FOR_MATRICES = Watcher("compare-matrices")
 FOR_COLLECTIVES = Watcher("compare-collectives")
@@ -42,6 +43,8 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         name = html.B(html.A(title, href=link("run", id=run.id)))
         content.append(html.P([name, f" {job.headline(run)}. {job.pattern_sentence(run)}"], className="facts"))
         content += cards.warnings(run.warnings, f"{side}: ")
+    topics = [part for topic, text in pair.highlights().items() for part in (html.Dt(topic), html.Dd(text))]
+    content.append(html.Dl(topics, id="compare-summary", className="notice topics"))
     content.append(controls.switch(Settings(f"tab={tab}"), "tab", TABS, reloads=True, look="tabs"))
     if tab in ("traffic", "collectives"):
         sidebar += controls.picture(settings, _measures(pair, tab))
@@ -85,12 +88,13 @@ def wire(app: Dash, workspace: Workspace) -> None:
         if tab == "motifs":
             return cards.panels(motifs.compared_panels(pair.runs))
         if tab != "ks":
-            return cards.panels(compare.changes_panels(pair, _view(pair, settings).filter))
+            panels = compare.changes_panels(pair, _view(pair, settings).filter)
+            return html.Div([cards.card(panel, rows=ROWS) for panel in panels], className="panels")
         alpha = settings.share("alpha", "significance level", ALPHA)
         threshold = settings.share("threshold", "share of ranks that must match", THRESHOLD)
         tests, verdict = pair.rank_tests(), None
         if not isinstance(tests, Reason):
-            verdict = html.H1(compare.mix_sentence(tests, alpha, threshold), className="verdict-line")
+            verdict = html.H1(compare.mix_sentence(pair, tests, alpha, threshold), className="verdict-line")
         return [verdict, cards.panels(compare.rank_tests_panels(pair, alpha, threshold))]
 
 

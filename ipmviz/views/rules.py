@@ -1,0 +1,137 @@
+"""Rules such as `bytes>+10%`, by which a new run fails a check."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ipmviz import units
+from ipmviz.analysis import measures
+from ipmviz.errors import InputError
+from ipmviz.logs.calls import KINDS, plain_form, standard_name
+from ipmviz.views import changes
+from ipmviz.views.changes import CALL_FIGURES, Change, Side, Unknown
+from ipmviz.views.laws import capital
+
+FIGURES = {
+    "bytes": measures.BYTES,
+    "messages": measures.MESSAGES,
+    "partners": measures.PARTNERS,
+    "wall": measures.WALL,
+    "mpi": measures.MPI,
+    "parallel": measures.PARALLEL,
+    "load_balance": measures.BALANCE,
+    "communication": measures.COMMUNICATION,
+}
+_TOTALS = (measures.BYTES, measures.MESSAGES)
+_ALSO = {"efficiency": "parallel", "wall_time": "wall", "mpi_time": "mpi", "time": "seconds", "count": "calls"}
+# The sides of the limit on which each comparison is true.
+_SIDES = {">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}}
+_RULE = re.compile(r"([^<>=]+)([<>]=?)\s*([+-]?)\s*(\d{1,12}(?:\.\d*)?|\.\d+)\s*(%?)", re.ASCII)
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`figure` is a measure, or one of `CALL_FIGURES` if there is a `call`.
+
+    `limit` is a change as a share of the old value, or else the new value itself.
+    """
+
+    text: str
+    call: str
+    figure: str
+    comparison: str
+    limit: float
+    relative: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    rule: str
+    outcome: Outcome
+    reason: str
+
+
+def parse(text: str) -> Rule:
+    text = text.strip()
+    if not (parts := _RULE.fullmatch(text.replace("−", "-"))):
+        raise InputError(f"{text[:60]!r} is not a rule; write one such as 'bytes>+10%', in quotes for the shell.")
+    name, comparison, sign, number, percent = parts.groups()
+    call, figure = _figure(name.strip())
+    is_efficiency, limit = figure in measures.EFFICIENCIES, float(sign + number)
+    if is_efficiency and not sign and not percent and limit <= 1:
+        return Rule(text, call, figure, comparison, limit, False)
+    if is_efficiency and not (sign and percent):
+        raise InputError(f"{text!r} could be a change or a level; write a change as -5%, or a level as 0.8.")
+    if not percent or (not sign and limit and comparison.startswith("<")):
+        raise InputError(f"{text!r} does not say which change is meant; write a rise as +10%, or a fall as -10%.")
+    if limit < -100:
+        raise InputError(f"Nothing can fall by more than 100%; give {text!r} a smaller limit.")
+    return Rule(text, call, figure, comparison, limit / 100, True)
+
+
+def _figure(name: str) -> tuple[str, str]:
+    call, _, last = (part.strip() for part in name.rpartition("."))
+    key = re.sub(r"[\s-]+", "_", last.lower()).removesuffix("_efficiency")
+    key = _ALSO.get(key, key)
+    if call.lower() in ("", "efficiency"):
+        if key in FIGURES:
+            return "", FIGURES[key]
+    elif key in CALL_FIGURES:
+        return standard_name(call), key
+    raise InputError(
+        f"A rule cannot test {name[:60]!r}; choose from {', '.join(FIGURES)}, or a call's "
+        f"{units.listing(CALL_FIGURES)}, as in MPI_Allreduce.calls."
+    )
+
+
+def judge(rule: Rule, old: Side, new: Side) -> Result:
+    change = _change(rule, old, new)
+    if isinstance(change, Unknown):
+        return Result(rule.text, Outcome.UNDECIDED, f"These logs cannot decide it, because {change.why}.")
+    if rule.relative:
+        sides, reason = change.sides(rule.limit), f"{change.name} {change.words()}"
+    else:
+        sides = {(change.new > rule.limit) - (change.new < rule.limit)}
+        reason = f"{change.name} is {units.percent(change.new)} in B"
+    reason = capital(reason)
+    if sides <= _SIDES[rule.comparison]:
+        return Result(rule.text, Outcome.FAILED, f"{reason}.")
+    if sides.isdisjoint(_SIDES[rule.comparison]):
+        return Result(rule.text, Outcome.PASSED, f"{reason}.")
+    rounding = "but IPM's rounding of sizes could put the true change on either side of the limit"
+    return Result(rule.text, Outcome.UNDECIDED, f"{reason}, {rounding}; `ipmviz record` keeps exact sizes.")
+
+
+def _change(rule: Rule, old: Side, new: Side) -> Change | Unknown:
+    """Each figure is the one that the comparison's tables give."""
+    if not rule.relative:  # a level needs only the new run
+        return changes.of_measure(new, new, rule.figure)
+    if not rule.call:
+        return changes.of_measure(old, new, rule.figure, total=rule.figure in _TOTALS)
+    present = {call.casefold(): call for call in changes.calls_of(old, new)}
+    if rule.call.casefold() not in present and plain_form(rule.call) not in KINDS:
+        return Unknown(f"neither has a call {rule.call[:60]!r}, and ipmviz knows none of that name")
+    call = present.get(rule.call.casefold(), rule.call)
+    return changes.of_call(old, new, call, rule.figure, total=old.measured.ranks == new.measured.ranks)
+
+
+def cautions(rules: list[Rule], old: Side, new: Side) -> list[str]:
+    figures, shared = {rule.figure for rule in rules}, changes.on_shared_cores(old, new)
+    a, b = old.run.facts, new.run.facts
+    applies = {
+        f"The ranks of {shared} shared cores, so a rule on times means little.": (
+            shared and figures & {*measures.TIMED, "seconds"}
+        ),
+        "Both logs round their sizes, so a size that changed by less than a quarter can go unseen.": (
+            old.rounds and new.rounds and figures & {measures.BYTES, "bytes"}
+        ),
+        f"The runs have {a.ranks:,} and {b.ranks:,} ranks.": rules and a.ranks != b.ranks,
+        "The logs come from different tools, which do not count everything alike.": rules and a.reader != b.reader,
+    }
+    return [line for line, condition in applies.items() if condition]
