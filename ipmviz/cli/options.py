@@ -74,11 +74,11 @@ def reading(arguments: argparse.Namespace) -> "Options":
     return Options(getattr(arguments, "unit", ""), tuple((role.strip().lower(), name) for role, _, name in columns))
 
 
-def open_log(arguments: argparse.Namespace, log: str) -> "OpenRun":
+def open_log(arguments: argparse.Namespace, log: str, *, extremes: bool = True) -> "OpenRun":
     from ipmviz.workspace.open_run import OpenRun
     from ipmviz.workspace.workspace import Workspace
 
-    return OpenRun.from_argument(Workspace.at(arguments.workspace), log, reading(arguments), ProgressBar())
+    return OpenRun.from_argument(Workspace.at(arguments.workspace), log, reading(arguments), ProgressBar(), extremes)
 
 
 def say_details(report: "Report") -> None:

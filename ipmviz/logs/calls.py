@@ -1,10 +1,15 @@
 """What each call means: whether it moves a message, and what its logged peer stands for."""
 
+from __future__ import annotations
+
 import re
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
+
+if TYPE_CHECKING:  # the workers that read a large log start sooner without it
+    import pandas as pd
 
 
 class Kind(Enum):
@@ -126,4 +131,11 @@ def numbers(calls: pd.Series) -> np.ndarray:
 
 def spread(column: pd.Series, per_category: list, dtype: type) -> np.ndarray:
     """One value per category, repeated for each row of a categorical column."""
-    return np.array(per_category, dtype)[column.cat.codes.to_numpy()]
+    values: np.ndarray = np.array(per_category, dtype)
+    codes = column.cat.codes.to_numpy()
+    if len(values) and (values == values[0]).all():
+        return np.full(len(codes), values[0])
+    if values.itemsize == codes.itemsize == 1:  # several times as fast as indexing; a missing code is -1
+        table = values.tobytes().ljust(256, values[-1:].tobytes() or b"\0")
+        return np.frombuffer(bytearray(np.ascontiguousarray(codes)).translate(table), dtype)
+    return values[codes]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ipmviz.logs.calls import Kind, mpi_only, of_kind, status_ignored
+from ipmviz.logs.calls import Kind, mpi_only, of_kind, spread, status_ignored
 from ipmviz.logs.run import LogWarning, Run, WarningKind
 from ipmviz.units import listing, percent, plural
 
@@ -20,6 +20,7 @@ _INTERCOMMUNICATOR_CALLS = (
     "MPI_Comm_connect",
     "MPI_Comm_accept",
 )
+_BLOCK_ROWS = 2**15
 _SEND_AND_RECEIVE = ("MPI_Sendrecv", "MPI_Sendrecv_replace")
 _TRAILING = (
     "Other data follow the first profile and were not read, as happens when a file name is reused; give each job "
@@ -176,11 +177,16 @@ def _misdirected(run: Run) -> bool:
         return False
 
     def total(by: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        return np.bincount(by[chosen], count[chosen], ranks)
+        sums = np.zeros(ranks)
+        for first in range(0, len(by), _BLOCK_ROWS):  # picking millions of rows by a mask takes three times as long
+            block = slice(first, first + _BLOCK_ROWS)
+            np.add.at(sums, by[block].astype(np.intp), count[block].astype(float) * chosen[block])
+        return sums
 
     receives = of_kind(call, Kind.RECEIVE)
+    both = spread(call, [name in _SEND_AND_RECEIVE for name in call.cat.categories], bool)
     sent_to = total(peer, of_kind(call, Kind.SEND) & (peer >= 0))
-    unreceived = (sent_to - total(rank, receives | call.isin(_SEND_AND_RECEIVE).to_numpy())).clip(0).sum()
+    unreceived = (sent_to - total(rank, receives | both)).clip(0).sum()
     unsent = (total(rank, receives & (peer >= 0)) - sent_to).clip(0).sum()
     return bool(unreceived > 0 and unreceived / 2 <= unsent <= unreceived * 2)
 
@@ -188,7 +194,7 @@ def _misdirected(run: Run) -> bool:
 def _only_to_themselves(run: Run) -> bool:
     rank, peer = run.entries["rank"].to_numpy(), run.entries["peer"].to_numpy()
     sends = of_kind(run.entries["call"], Kind.SEND) & (peer >= 0)
-    return run.facts.ranks > 1 and bool(sends.any() and (rank[sends] == peer[sends]).all())
+    return run.facts.ranks > 1 and bool(sends.any() and not (sends & (rank != peer)).any())
 
 
 def _table_full(run: Run, state: FileState) -> str | None:

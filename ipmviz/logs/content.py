@@ -36,6 +36,7 @@ class Content:
         self._piece = 2**15 if self.compressed else CHUNK_BYTES
         self._digest = hashlib.sha256() if hashed else None
         self._size = 0
+        self._failure: Exception | None = None
         self.raw_head = self._read(head_bytes)
         encoding = chardet.detect(
             self.raw_head, max_bytes=head_bytes, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
@@ -79,6 +80,8 @@ class Content:
         return self._decoder.decode(data).encode() if self._decoder else data
 
     def _read(self, wanted: int) -> bytes:
+        if self._failure:  # a reader that read ahead may have had no need to raise it
+            raise self._failure
         pieces = []
         read = getattr(self._stream, "read1", self._stream.read)
         try:
@@ -88,9 +91,9 @@ class Content:
         except EOFError:
             self.cut = True
         except UNPACKING_ERRORS as error:
-            if getattr(error, "errno", None):
-                raise
-            raise InputError("The compressed data are damaged; copy or compress the file again.") from None
+            damaged = InputError("The compressed data are damaged; copy or compress the file again.")
+            self._failure = error if getattr(error, "errno", None) else damaged
+            raise self._failure from None
         data = b"".join(pieces)
         self._size += len(data)
         if self._size > limits.LOG_BYTES:

@@ -94,9 +94,9 @@ def reader_version(name: str) -> str:
     return code_version(READERS[name].read.__module__) if name in READERS else ""
 
 
-def read(log: Log, progress: Progress = silent) -> Run:
+def read(log: Log, progress: Progress = silent, *, extremes: bool = True) -> Run:
     with ExitStack() as stack:
-        return _read(OpenLog(log, stack, progress, hashed=False))
+        return _read(OpenLog(log, stack, progress, hashed=False, extremes=extremes))
 
 
 def read_with_id(log: Log, progress: Progress = silent) -> tuple[Run, str]:

@@ -1,13 +1,14 @@
 """Cut the stream of an IPM log into its ranks' <task> elements."""
 
+import bisect
+import functools
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ipmviz.errors import InputError
-from ipmviz.logs import limits
-from ipmviz.logs.markup import TAG_REST, attributes, real, text
-from ipmviz.logs.run import NO_REGION, PATH_SEPARATOR
+from ipmviz.logs import fields, limits
+from ipmviz.logs.conventions import NO_REGION, PATH_SEPARATOR
+from ipmviz.logs.markup import ATTRIBUTE, TAG_REST, attributes, real, text
 
 # Finding the next whole task costs a pass over the buffer, so a file of nothing but damage is given up.
 MOST_DAMAGED = 1000
@@ -19,6 +20,7 @@ _INSIDE = re.compile(
 _NEXT_TASK = re.compile(rb"<task\s[^<>]{0,2000}mpi_rank|</ipm_job_profile\s*>")
 _TASK_BOUNDARY = re.compile(rb"</task\s*>\s*<task\s")
 _TAG = re.compile(TAG_REST)
+_SHORT_TAG = 4096
 # As IPM prints them: a label or a path may hold quotes and angle brackets.
 _RAW_REGION = re.compile(rb' label="([^\n]{0,512}?)"(?= nexits="\d+" wtime=)')
 _RAW_PATH = re.compile(rb' realpath="[^\n]{0,8192}?"(?: md5sum="\w*")? >')
@@ -46,35 +48,47 @@ class Task:
 
 
 class Scanner:
-    """Yields the whole tasks of the first profile, a buffer's worth at a time, and notes how the file ended."""
+    """Finds the whole tasks of the first profile, a chunk's worth at a time, and notes how the file ended."""
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks = iter(chunks)
+    def __init__(self) -> None:
+        self.rest = b""  # what is not read yet, as a rule the start of a task
         self.opened = self.closed = self.trailing = self.cut_in_task = False
         self.damaged = 0
         self._size = 0
         self._ranks: set[int] = set()
         self.repeated: set[int] = set()
 
-    def batches(self) -> Iterator[list[Task]]:
-        rest = b""
-        for chunk in self._chunks:
-            tasks: list[Task] = []
-            buffer = rest + chunk
-            rest = buffer[self._scan(buffer, tasks) :]
-            if tasks:
-                yield tasks
-            if self.closed:
-                self.trailing = bool(_IGNORABLE.sub(b"", rest + next(self._chunks, b"")))
-                return
-            if self.damaged > MOST_DAMAGED:
-                return
-            limits.check_line(len(rest), "one rank's record")
-        self.cut_in_task = b"<task" in rest
+    @property
+    def ended(self) -> bool:
+        return self.closed or self.damaged > MOST_DAMAGED
+
+    def feed(self, chunk: bytes) -> list[Task]:
+        tasks: list[Task] = []
+        buffer = self.rest + chunk
+        self.rest = buffer[self._scan(buffer, tasks) :]
+        if not self.ended:
+            limits.check_line(len(self.rest), "one rank's record")
+        return tasks
+
+    def adopt(self, start: bytes, other: "Scanner") -> bool:
+        """Go on from where `other` is, if that was fed `start` and the next chunk, and found what this one would."""
+        plain = not (other.opened or other.closed or other.damaged) and other._size in (0, self._size)
+        new = self._ranks.isdisjoint(other._ranks) and len(self._ranks) + len(other._ranks) < self._size
+        if adopted := plain and new and start == self.rest:
+            self._ranks |= other._ranks
+            self.rest = other.rest
+        return adopted
+
+    def finish(self, following: bytes) -> None:
+        """At the end of the file, or with the chunk that follows the end of the profile."""
+        if self.closed:
+            self.trailing = bool(_IGNORABLE.sub(b"", self.rest + following))
+        else:
+            self.cut_in_task = b"<task" in self.rest
 
     def _scan(self, buffer: bytes, tasks: list[Task]) -> int:
         """Take the buffer's whole tasks, and return where the unread part begins."""
-        position = 0
+        position, table_ends = 0, fields.find_all(buffer, b"</hash")
         while self.damaged <= MOST_DAMAGED and (token := _BETWEEN.search(buffer, position)):
             name = token[1]
             if name == b"taskcopy":
@@ -97,7 +111,7 @@ class Scanner:
                 if name == b"!--":
                     position = _after(buffer, b"-->", token.end())
                 else:
-                    task, position = _task(buffer, token.end())
+                    task, position = _task(buffer, token.end(), table_ends)
                     self._admit(task, tasks)
             except _BrokenError:
                 following = _NEXT_TASK.search(buffer, token.end())
@@ -119,7 +133,7 @@ class Scanner:
             tasks.append(task)
 
 
-def _task(buffer: bytes, position: int) -> tuple[Task, int]:
+def _task(buffer: bytes, position: int, table_ends: list[int]) -> tuple[Task, int]:
     header, empty, position = _tag(buffer, position)
     rank, size = _whole(header.get(b"mpi_rank")), _whole(header.get(b"mpi_size"))
     if rank >= size:
@@ -143,6 +157,8 @@ def _task(buffer: bytes, position: int) -> tuple[Task, int]:
             if funcs := _FUNCS.match(buffer, token.start()):
                 position = funcs.end()
                 task.totals.append((open_regions[-1] if open_regions else NO_REGION, funcs[0]))
+        elif name == b"hash":
+            position = _table(buffer, position, task, table_ends)
         else:
             position = _element(buffer, position, name, task, open_regions)
     return task, position
@@ -162,24 +178,24 @@ def _region(buffer: bytes, position: int, task: Task, open_regions: list[str]) -
     return position
 
 
+def _table(buffer: bytes, position: int, task: Task, ends: list[int]) -> int:
+    """Scanning a table takes as long as parsing it, so its own reader finds a lost end tag."""
+    tag, empty, start = _start_tag(buffer, position)
+    following = bisect.bisect_left(ends, start)
+    if not empty and following == len(ends):
+        raise _BrokenError
+    end = start if empty else ends[following]
+    task.tags[b"hash"], task.entries = tag, memoryview(buffer)[start:end]
+    return end
+
+
 def _element(buffer: bytes, position: int, name: bytes, task: Task, open_regions: list[str]) -> int:
     """An element with no child that matters here. Its text may hold anything, even markup."""
-    try:
-        tag, empty, start = _tag(buffer, position)
-    except _BrokenError:
-        path = _RAW_PATH.match(buffer, position)
-        if path is None:
-            raise
-        tag, empty, start = {}, False, path.end()
+    tag, empty, start = _start_tag(buffer, position)
     end = start if empty else buffer.find(b"</" + name, start)
-    if end < 0:
+    if end < 0 or (end - start > 12 and _TASK_BOUNDARY.search(buffer, start, end)):
         raise _BrokenError
-    if name == b"hash":
-        # Scanning a table takes as long as parsing it, so its own reader finds a lost end tag.
-        task.tags[name], task.entries = tag, memoryview(buffer)[start:end]
-    elif end - start > 12 and _TASK_BOUNDARY.search(buffer, start, end):
-        raise _BrokenError
-    elif name == b"counter":
+    if name == b"counter":
         region = open_regions[-1] if open_regions else ""
         task.counters.append((task.rank, region, text(tag.get(b"name", b"")), real(buffer[start:end])))
     elif name != b"env":  # may hold secrets
@@ -187,11 +203,34 @@ def _element(buffer: bytes, position: int, name: bytes, task: Task, open_regions
     return end
 
 
+def _start_tag(buffer: bytes, position: int) -> tuple[dict[bytes, bytes], bool, int]:
+    try:
+        return _tag(buffer, position)
+    except _BrokenError:
+        path = _RAW_PATH.match(buffer, position)
+        if path is None:
+            raise
+        return {}, False, path.end()
+
+
 def _tag(buffer: bytes, position: int) -> tuple[dict[bytes, bytes], bool, int]:
+    end = buffer.find(b">", position, position + _SHORT_TAG) + 1
+    parts = buffer[position:end].split(b'"')
+    if len(parts) % 2 and (form := _form(b'""'.join(parts[::2]))):
+        return dict(zip(form[0], parts[1::2], strict=True)), form[1], end
     tag = _TAG.match(buffer, position)
     if tag is None:
         raise _BrokenError
     return attributes(tag[1]), bool(tag[2]), tag.end()
+
+
+@functools.lru_cache(256)
+def _form(without_values: bytes) -> tuple[list[bytes], bool] | None:
+    """The names in a tag, and whether its element is empty. Every rank has the same tags, so each is checked once."""
+    tag = _TAG.fullmatch(without_values)
+    if tag is None or b"'" in without_values:
+        return None
+    return [name for name, _, _ in ATTRIBUTE.findall(tag[1])], bool(tag[2])
 
 
 def _after(buffer: bytes, mark: bytes, position: int) -> int:

@@ -11,13 +11,13 @@ import re
 # The rest of a start tag after its name. Every repeat is bounded, so no input makes it slow.
 TAG_REST = rb"""((?:\s+[\w:.-]{1,64}\s*=\s*(?:"[^"]{0,8192}"|'[^']{0,8192}')){0,64})\s*(/?)>"""
 
-_ATTRIBUTE = re.compile(rb"""([\w:.-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+ATTRIBUTE = re.compile(rb"""([\w:.-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
 _CDATA = re.compile(r"\s*<!\[CDATA\[(.*)\]\]>\s*", re.S)
 
 
 def attributes(tag: bytes) -> dict[bytes, bytes]:
-    return {name: double or single for name, double, single in _ATTRIBUTE.findall(tag)}
+    return {name: double or single for name, double, single in ATTRIBUTE.findall(tag)}
 
 
 def text(raw: bytes) -> str:

@@ -36,10 +36,13 @@ class Log:
 
 
 class OpenLog:
-    """A log that is being read. Its first file is open already, because a pipe can be opened only once."""
+    """A log that is being read. Its first file is open already, because a pipe can be opened only once.
 
-    def __init__(self, log: Log, stack: ExitStack, progress: Progress, *, hashed: bool) -> None:
-        self.log, self.progress, self._hashed = log, progress, hashed
+    Without `extremes`, nobody needs the fastest and slowest call of an entry, and a reader may leave them unknown.
+    """
+
+    def __init__(self, log: Log, stack: ExitStack, progress: Progress, *, hashed: bool, extremes: bool = True) -> None:
+        self.log, self.progress, self._hashed, self.extremes = log, progress, hashed, extremes
         self.first = stack.enter_context(open_content(log.paths[0], hashed=hashed))
         self._digests: list[bytes] = []
         self._others = self._open_others()

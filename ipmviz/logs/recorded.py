@@ -16,11 +16,11 @@ from ipmviz.errors import InputError
 from ipmviz.logs import limits
 from ipmviz.logs.calls import MOVING, of_kind
 from ipmviz.logs.content import Content
+from ipmviz.logs.conventions import PATH_SEPARATOR
 from ipmviz.logs.reader import OpenLog, Reader
 from ipmviz.logs.run import (
     NO_PEER,
     NO_REGION,
-    PATH_SEPARATOR,
     Capability,
     Direction,
     Facts,

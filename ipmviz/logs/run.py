@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-NO_PEER = -1
-NO_REGION = "ipm_noregion"
-# A region is known by its path of labels, because one label can occur inside two regions.
-PATH_SEPARATOR = "/"
+from ipmviz.logs.conventions import NO_PEER as NO_PEER
+from ipmviz.logs.conventions import NO_REGION as NO_REGION
 
 COLUMNS: dict[str, dict[str, str]] = {
     # All of a rank's calls with one name, size, peer and region. `bytes` is the size of one call; it is a

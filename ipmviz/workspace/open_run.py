@@ -76,10 +76,11 @@ class OpenRun:
         log: str | os.PathLike[str],
         options: Options = AS_IT_SAYS,
         progress: Progress = silent,
+        extremes: bool = True,
     ) -> "OpenRun":
-        """A path, or a run's name or id in the library."""
+        """A path, or a run's name or id in the library. Without `extremes`, its fastest and slowest calls may lack."""
         if os.path.exists(log):
-            return cls.from_run(*_read(Path(log), options, progress))
+            return cls.from_run(*_read(Path(log), options, progress, extremes))
         if not (run_id := workspace.find(str(log))):
             raise InputError(f"There is no file {log} and no run of that name; check the path, or see `ipmviz list`.")
         if options != AS_IT_SAYS:
@@ -199,15 +200,15 @@ def _read_again(workspace: Workspace, root: Path, run_id: str, record: str) -> t
     return run.facts, run.warnings
 
 
-def _read(path: Path, options: Options, progress: Progress) -> tuple[str, Run]:
+def _read(path: Path, options: Options, progress: Progress, extremes: bool) -> tuple[str, Run]:
     try:
         if not path.is_file() and not path.is_dir():  # a pipe, which can be read only once
-            return path.name, formats.read(replace(Log.of(path), options=options), progress)
+            return path.name, formats.read(replace(Log.of(path), options=options), progress, extremes=extremes)
         with ExitStack() as stack:
             finder = Finder(lambda: Path(stack.enter_context(tempfile.TemporaryDirectory())), options=options)
             finder.add_paths([path])
             if len(finder.sources) == 1:
-                return finder.sources[0].name, formats.read(finder.sources[0].log, progress)
+                return finder.sources[0].name, formats.read(finder.sources[0].log, progress, extremes=extremes)
             if finder.sources or not finder.failures:
                 raise InputError(f"There are {len(finder.sources)} runs in it; name one log, or use `ipmviz add`.")
             raise InputError(finder.failures[0][1])

@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     from ipmviz.logs.run import Capability
     from ipmviz.views.checks import checked_matrix
 
-    opened = shared.open_log(arguments, arguments.log)
+    opened = shared.open_log(arguments, arguments.log, extremes=False)
     matrix = checked_matrix(opened, Filter(tuple(arguments.call), tuple(arguments.region)))
     if arguments.square:
         _write_square(matrix, arguments.unit)
