@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench prepare
 
 run: $(VENV)/.run
 	$(BIN)/ipmviz serve $(ARGS)
@@ -18,6 +18,9 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+prepare: $(VENV)/.run
+	$(BIN)/python -m ipmviz.workspace.preparing
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ipmviz needs Python 3.11 or newer: name one, as in make PYTHON=python3.11")'

@@ -114,7 +114,7 @@
     if (dataset) {
       const changes = Object.fromEntries(new URLSearchParams(dataset.set));
       ipmviz.change(changes, dataset.reloads === "1");
-      if ("page" in changes) window.scrollTo(0, 0);
+      if ("page" in changes && !event.target.closest(".panel")) window.scrollTo(0, 0);
       return;
     }
     const link = event.target.closest("a[href]:not([download])");

@@ -35,6 +35,10 @@
       ipmviz.change({ unit: `${point.x},${point.y}` });
       setTimeout(() => document.querySelector("#som-unit .panel")?.scrollIntoView({ block: "nearest", behavior: "smooth" }), 500);
     },
+    bar: (point) => {
+      ipmviz.change({ bar: point.customdata, page: null, sort: null });
+      document.getElementById("workload-runs").scrollIntoView({ behavior: "smooth" });
+    },
     run: (point) => ipmviz.go(`run?id=${encodeURIComponent(point.customdata)}`),
   };
 

@@ -28,8 +28,14 @@
     pickRow: ({ data, event, node }, what) => {
       if (event.type !== "click" && event.key !== "Enter") return;
       if (what === "verdict") node.setSelected(true);
-      if (what) ipmviz.change(ROWS[what](data));
+      if (what === "bar") ipmviz.pick(what, { customdata: data.id });
+      else if (what) ipmviz.change(ROWS[what](data));
       else if (event.key) event.target.querySelector("a")?.click();
+    },
+    keepOrder: () => 0,
+    sortOnServer: ({ api }) => {
+      const column = api.getColumnState().findLast(({ sort }) => sort);
+      ipmviz.change({ sort: column && `${column.sort === "desc" ? "-" : ""}${column.colId}`, page: null });
     },
     leaveGrid: () => false,
     gridTheme: (theme) =>

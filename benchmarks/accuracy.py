@@ -19,6 +19,7 @@ from ipmviz.classify.summary import summarise
 from ipmviz.parallel import Pool
 from ipmviz.units import percent
 from ipmviz.workspace import evaluating, selection
+from ipmviz.workspace.selection import Detail
 from tests.support import SAMPLES
 
 METHOD = "fingerprint"
@@ -50,7 +51,7 @@ def identification(material: Material) -> Iterator[Line]:
     sheet = pd.read_csv(SAMPLES / "labels.csv", dtype=str, keep_default_na=False)
     sheet["name"] = sheet["file"].str.extract(r"([^/]+?)\.(?:ipm\.xml|ipmviz)")
     runs = chosen.runs.merge(material.samples.runs()[["id", "ranks"]]).merge(sheet[["name", "mpi", "release"]])
-    samples = Samples(runs, selection.subjects(chosen, False))
+    samples = Samples(runs, selection.subjects(chosen, Detail.FINGERPRINT))
     labels = pd.factorize(runs["code"], sort=True)[0]
     prints = np.array([subject.summary.fingerprint for subject in samples.subjects])
 

@@ -11,6 +11,7 @@ from benchmarks.generate import write_log
 from benchmarks.measure import IPMVIZ, Ended, process
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding
+from ipmviz.workspace.samples import decline_samples, load_samples
 from ipmviz.workspace.workspace import Workspace
 
 GENERATED = Path(__file__).parent / "generated"
@@ -44,7 +45,7 @@ class Material:
     @cached_property
     def samples(self) -> Workspace:
         workspace = Workspace.at(self.folder / "samples")
-        adding.load_samples(workspace, Pool())
+        load_samples(workspace)
         return workspace
 
     @cached_property
@@ -57,5 +58,5 @@ class Material:
                 run_id = hashlib.sha256(f"{run.id}{copy}".encode()).hexdigest()[:20]
                 shutil.copytree(source.folder(run.id), library.root / "runs" / run_id, copy_function=os.link)
                 library.relabel(run_id, {"name": f"{run.name}-{copy}", "input": f"{run.input}-{copy}"})
-        adding.decline_samples(library)
+        decline_samples(library)
         return workspace

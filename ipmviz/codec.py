@@ -5,6 +5,7 @@ Reading builds only plain values, arrays, tables and this package's dataclasses 
 
 import dataclasses
 import enum
+import functools
 import importlib
 import json
 import struct
@@ -103,6 +104,7 @@ def _decode(structure: Any, blobs: list[memoryview]) -> Any:
     return structure
 
 
+@functools.cache
 def _own_class(module: str, name: str) -> Any:
     kind = getattr(importlib.import_module(module), name) if module.startswith("ipmviz.") else None
     if not isinstance(kind, type) or kind.__module__ != module:

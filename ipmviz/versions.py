@@ -8,7 +8,7 @@ from pathlib import Path
 from ipmviz.bundled import PACKAGE
 
 # An import, or a module that a table names in a string.
-_MENTION = re.compile(r"\bipmviz((?:\.\w+)*)(?: import (\([^)]*\)|[^\n#]*))?")
+_MENTION = re.compile(r"ipmviz((?:\.\w+)*)(?: import (\([^)]*\)|[^\n#]*))?")
 
 
 @functools.cache
@@ -22,6 +22,13 @@ def code_version(module: str) -> str:
             files.add(file)
             waiting += _used_by(file)
     return hashlib.sha256(b"".join(_digest(file) for file in sorted(files))).hexdigest()[:16]
+
+
+def release(module: str) -> str:
+    """For people: the package's version, and enough of the module's to tell two builds apart."""
+    from importlib.metadata import version  # slow to import
+
+    return f"{version('ipmviz')}+{code_version(module)[:7]}"
 
 
 def _file(dotted: str) -> Path:

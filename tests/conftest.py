@@ -11,6 +11,8 @@ import pytest
 from ipmviz.cli import main
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding, selection
+from ipmviz.workspace.preparing import read_samples
+from ipmviz.workspace.samples import decline_samples
 from ipmviz.workspace.workspace import Workspace
 from tests.servers import serving
 from tests.support import SAMPLE_LABELS, SAMPLES, linked_copy, read_bytes
@@ -45,8 +47,8 @@ def shared(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def samples(shared):
-    """A workspace with all the samples. Tests that change a library use `own_samples`."""
-    return Workspace.at(shared("samples", lambda folder: adding.load_samples(Workspace.at(folder), Pool())))
+    """A workspace that has read all the samples from their logs. Tests that change a library use `own_samples`."""
+    return Workspace.at(shared("samples", lambda folder: read_samples(Workspace.at(folder), Pool())))
 
 
 @pytest.fixture(scope="session")
@@ -84,7 +86,7 @@ def few_runs(shared, few_codes):
 
     def fill(folder):
         adding.add_paths(Workspace.at(folder), [few_codes], Pool(1))
-        adding.decline_samples(Workspace.at(folder).library)
+        decline_samples(Workspace.at(folder).library)
 
     return Workspace.at(shared("few-runs", fill))
 

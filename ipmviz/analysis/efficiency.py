@@ -19,6 +19,15 @@ class Efficiency:
     communication: float
 
 
+@dataclass(frozen=True)
+class Usage:
+    """The longest wall time of any rank, the share of all wall time that is in MPI, and the parallel efficiency."""
+
+    wall: float = np.nan
+    mpi_share: float = np.nan
+    efficiency: float = np.nan
+
+
 UNKNOWN = Efficiency(np.nan, np.nan, np.nan)
 
 
@@ -38,6 +47,14 @@ def of_all_ranks(run: Run) -> pd.DataFrame | Reason:
 def efficiency(run: Run) -> Efficiency | Reason:
     times = of_all_ranks(run)
     return times if isinstance(times, Reason) else _of_times(times)
+
+
+def usage(run: Run) -> Usage:
+    """The share and the efficiency need all ranks."""
+    wall, times = float(run.tasks["wall"].max()), of_all_ranks(run)
+    if isinstance(times, Reason):
+        return Usage(wall if wall > 0 else np.nan)
+    return Usage(wall, float(times["mpi"].sum() / times["wall"].sum()), _of_times(times).parallel)
 
 
 def by_region(run: Run) -> pd.DataFrame:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
+from ipmviz.classify.weighing import logistic
 from ipmviz.errors import InputError
 
 FALSE_ALARMS = 0.05
@@ -95,7 +95,7 @@ class Calibration:
         ordered = np.sort(scores, axis=1)
         first, second = ordered[:, -1], ordered[:, -2]
         margin = first - np.maximum(self.threshold(false_alarms), second)
-        return np.minimum(expit(self.slope * margin), self.most_confidence(false_alarms))
+        return np.minimum(logistic(self.slope * margin), self.most_confidence(false_alarms))
 
 
 def check_false_alarms(rate: float) -> float:

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
 
 from ipmviz.classify.calibration import Calibration
 
@@ -16,6 +15,8 @@ def track_record(calibration: Calibration, dwarfs: list[str]) -> pd.DataFrame:
 
     Columns: dwarf, runs, runs right, codes, codes right, trusted.
     """
+    from scipy.special import betaincinv  # a saved reference is used without it
+
     names = np.array(dwarfs, object)
     runs = pd.DataFrame({"code": calibration.labels, "dwarf": names[calibration.left_out.argmax(axis=1)]})
     runs = runs.assign(right=runs["dwarf"] == names[calibration.labels])[names[calibration.labels] != ""]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from ipmviz.analysis.features import evenly
 from ipmviz.classify.fingerprint import distances
@@ -27,13 +28,20 @@ class Families:
         scores = np.array([pairwise_f1(labels, _cut(tree, cut), by_code=True) for cut in CUTS])
         return cls(weights, float(np.median(CUTS[scores == scores.max()])) if scores.any() else USUAL_CUT)
 
-    def group(self, prints: np.ndarray) -> np.ndarray:
+    def group(self, prints: np.ndarray | sparse.csr_array) -> np.ndarray:
         """Each run's family, numbered from 1 and from the largest down."""
-        if len(prints) < 2:
-            return np.ones(len(prints), int)
-        _, first, group, sizes = np.unique(
-            _cut(_tree(prints, self.weights), self.cut), return_index=True, return_inverse=True, return_counts=True
-        )
+        prints = sparse.csr_array(prints)
+        groups, waiting = np.zeros(prints.shape[0], int), np.arange(prints.shape[0])
+        # Of very many runs, some are linked, and the others join the nearest of those if it is within the cut.
+        while len(waiting) > 1:
+            linked = evenly(waiting, MOST_RUNS)
+            known, waiting = prints[linked].toarray(), np.setdiff1d(waiting, linked)
+            groups[linked] = groups.max() + _cut(_tree(known, self.weights), self.cut)
+            for part in np.array_split(waiting, len(waiting) // (4 * MOST_RUNS) + 1) if len(waiting) else []:
+                apart = distances(known * self.weights, prints[part].multiply(self.weights).tocsr())
+                groups[part] = np.where(apart.min(axis=0) <= self.cut, groups[linked][apart.argmin(axis=0)], 0)
+            waiting = waiting[groups[waiting] == 0]
+        _, first, group, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
         return 1 + np.argsort(np.lexsort([first, -sizes]))[group]
 
 
@@ -56,7 +64,7 @@ def pairwise_f1(codes: np.ndarray, groups: np.ndarray, by_code: bool = False) ->
 def _tree(prints: np.ndarray, weights: np.ndarray) -> np.ndarray:
     from scipy.cluster.hierarchy import linkage  # slow to import
 
-    return linkage(distances(prints, prints, weights)[np.triu_indices(len(prints), 1)], "average")
+    return linkage(distances(prints * weights, prints * weights)[np.triu_indices(len(prints), 1)], "average")
 
 
 def _cut(tree: np.ndarray, cut: float) -> np.ndarray:

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from ipmviz.analysis.features import evenly
 from ipmviz.classify import weighing
+from ipmviz.classify.methods import ABSENT
 from ipmviz.classify.summary import Summary
 from ipmviz.classify.traits import TRAITS
 from ipmviz.classify.weighing import Weights
@@ -36,8 +36,18 @@ class Fingerprints:
     unrelated: float  # the usual overlap of two codes, which stands in for the rivals that a small reference lacks
 
     def score(self, summaries: Sequence[Summary]) -> np.ndarray:
-        prints = np.array([summary.fingerprint for summary in summaries])
-        return self.weights.scores(_against_each(prints, self.runs, self.labels, self.usual), self.unrelated)
+        return self.score_prints(np.array([summary.fingerprint for summary in summaries]), np.full(len(summaries), -1))
+
+    def score_prints(self, prints: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """A fingerprint whose place among `runs` is not -1 is compared with the other runs only."""
+        overlaps = _against_each(prints, self.runs, self.labels, self.usual)
+        alone = np.zeros(overlaps.shape[:2], bool)
+        for row in np.flatnonzero(places >= 0):
+            own = self.labels[places[row]]
+            others = self.runs[np.setdiff1d(np.flatnonzero(self.labels == own), places[row])]
+            overlaps[row, own] = _against(prints[row, None], others, self.usual)[0] if len(others) else 0
+            alone[row, own] = not len(others)
+        return np.where(alone, ABSENT, self.weights.scores(overlaps, self.unrelated))
 
     @property
     def trait_weights(self) -> np.ndarray:
@@ -67,13 +77,18 @@ def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int, inputs: np.
     return Fingerprints(prints, labels, usual, weights, unrelated)
 
 
-def distances(first: np.ndarray, second: np.ndarray, weights: np.ndarray | float = 1) -> np.ndarray:
+def distances(first: np.ndarray, second: np.ndarray | sparse.csr_array) -> np.ndarray:
     """Jaccard's, from 0 (the same) to 1 (nothing in common), between each fingerprint of `first` and of `second`."""
-    a, b = first * weights, second * weights
-    # Most traits are zero throughout one of them, and then the difference is just the other's trait.
-    both = a.any(axis=0) & b.any(axis=0)
-    apart = cdist(a[:, both], b[:, both], "cityblock") + a[:, ~both].sum(axis=1)[:, None] + b[:, ~both].sum(axis=1)
-    return 2 * apart / (apart + a.sum(axis=1)[:, None] + b.sum(axis=1)).clip(1e-9)
+    # A run has one trait in thirty, and only those can be shared.
+    used = np.flatnonzero(first.any(axis=0))
+    theirs = second[:, used].T
+    theirs = np.ascontiguousarray(theirs if isinstance(theirs, np.ndarray) else theirs.toarray())
+    shared = np.empty((len(first), second.shape[0]))
+    for row, own in enumerate(first[:, used]):
+        has = np.flatnonzero(own)
+        shared[row] = np.minimum(theirs[has], own[has, None]).sum(axis=0, dtype=float)
+    either = first.sum(axis=1, dtype=float)[:, None] + second.astype(float).sum(axis=1) - shared
+    return ((either - shared) / either.clip(1e-9)).round(12).clip(0)
 
 
 def _variation(runs: np.ndarray) -> np.ndarray:
@@ -101,7 +116,7 @@ def _against(
     steadiness[has] = 1 / (usual[has] + _variation(runs))
     by_aspect = _IN_ASPECT * steadiness[:, None]
     whole = (prints if packed is None else packed) @ by_aspect
-    nearest = runs[cdist(here * steadiness[has], runs * steadiness[has], "cityblock").argmin(axis=1)]
+    nearest = runs[np.argmin([np.abs(here - run) @ steadiness[has] for run in runs], axis=0)]
     parts = []
     for prototype in (runs.mean(axis=0, keepdims=True), nearest):
         shared = np.minimum(here, prototype) @ by_aspect[has]

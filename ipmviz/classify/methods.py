@@ -41,10 +41,6 @@ class Method:
     def code(self) -> ModuleType:
         return importlib.import_module(self.module)
 
-    @property
-    def needs_motifs(self) -> bool:
-        return "motifs" in self.sees
-
     def fit(
         self, summaries: Sequence["Summary"], labels: "np.ndarray", seed: int = 0, inputs: "np.ndarray | None" = None
     ) -> Model:

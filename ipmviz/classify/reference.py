@@ -1,9 +1,10 @@
 """Labelled runs that new ones are judged against: fitted, calibrated, saved, loaded and asked, with no workspace."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,9 @@ from ipmviz.classify import dwarfs, fingerprint
 from ipmviz.classify.calibration import FALSE_ALARMS, Calibration, check_false_alarms
 from ipmviz.classify.evidence import Evidence, weigh
 from ipmviz.classify.families import Families
+from ipmviz.classify.fingerprint import Fingerprints
 from ipmviz.classify.folds import input_groups
-from ipmviz.classify.methods import ABSENT, IDENTIFYING_METHOD, METHODS, Model
+from ipmviz.classify.methods import ABSENT, IDENTIFYING_METHOD, METHODS
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
@@ -87,15 +89,19 @@ class Judgement:
 
 @dataclass(frozen=True)
 class Doubts:
-    """Where the reference is too small for what is asked of it. `too_few_runs` is their number, or 0 if enough."""
+    """Where the reference is too small for what is asked of it. `too_few_runs` is their number, or 0 if enough.
+
+    `changed` is how many runs have come, gone or been relabelled since it was calibrated.
+    """
 
     too_few_runs: int
     single_input_codes: list[str]
+    changed: int
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """`runs` has id, code, dwarf and a number for the input. `subjects` are in its order, and keep only what the
+    """`runs` has id, code, dwarf and input. `subjects` are in its order, and keep only what the
     method sees.
 
     Only the fingerprint's `model` is plain arrays. The others are fitted again from the subjects when asked.
@@ -105,10 +111,12 @@ class Reference:
     runs: pd.DataFrame
     subjects: list[Subject]
     calibration: Calibration
-    model: Model | None
+    calibrated_codes: list[str]
+    model: Fingerprints | None
     families: Families
     trusted_dwarfs: tuple[str, ...]
     version: str
+    changed: int = 0
 
     @classmethod
     def fit(
@@ -119,11 +127,11 @@ class Reference:
 
         if not subjects:
             raise InputError("There are no labelled runs to compare with; label some, or show the samples again.")
-        kept = [replace(one, summary=_seen_by(method, one.summary)) for one in subjects]
+        kept = [replace(one, summary=one.summary.keeping(*METHODS[method].sees)) for one in subjects]
         summaries = [one.summary for one in kept]
         calibration = calibrate(method, labels, partial(list, summaries), pool)
         inputs = input_groups(labels)
-        runs = labels[["code", "dwarf"]].reset_index(drop=True).assign(id=[one.id for one in kept], input=inputs)
+        runs = labels[["code", "dwarf", "input"]].reset_index(drop=True).assign(id=[one.id for one in kept])
         # Families rest on fingerprints, whichever method names the codes.
         prints = fingerprint.fit(summaries, calibration.labels, 0, inputs)
         model = prints if method == IDENTIFYING_METHOD else None
@@ -131,7 +139,22 @@ class Reference:
         by_code = dwarfs_by_code(runs)
         record = dwarfs.track_record(calibration, [by_code[code] for code in sorted(by_code)])
         trusted = tuple(record["dwarf"][record["trusted"]])
-        return cls(method, runs, kept, calibration, model, families, trusted, code_version(__name__))
+        return cls(method, runs, kept, calibration, sorted(by_code), model, families, trusted, code_version(__name__))
+
+    def updated(self, changed: Collection[str], subjects: Sequence[Subject], labels: pd.DataFrame) -> "Reference":
+        """With `subjects` in place of the runs whose ids are `changed`. The weights and the calibration stay.
+
+        Only the fingerprint can do this, since it compares with the runs themselves.
+        """
+        assert self.model is not None
+        stays = ~self.runs["id"].isin(changed)
+        runs = pd.concat([self.runs[stays], labels.assign(id=[one.id for one in subjects])[self.runs.columns]])
+        order = np.argsort(runs["id"].to_numpy())
+        runs, kept = runs.iloc[order].reset_index(drop=True), [*compress(self.subjects, stays), *subjects]
+        kept = [kept[place] for place in order]
+        prints = np.array([one.summary.fingerprint for one in kept])
+        model = replace(self.model, runs=prints, labels=np.unique(runs["code"].to_numpy(), return_inverse=True)[1])
+        return replace(self, runs=runs, subjects=kept, model=model, changed=len(changed))
 
     def save(self, path: Path) -> None:
         path.write_bytes(codec.dumps(self))
@@ -154,47 +177,64 @@ class Reference:
         return self.judge(subjects, self.score(subjects, pool), policy)
 
     def score(self, subjects: Sequence[Subject], pool: Pool = HERE) -> np.ndarray:
-        """A row per subject and a column per code. A run of the reference is scored by a model fitted without it."""
-        method, labels = METHODS[self.method], self.calibration.labels
-        summaries, inputs = [one.summary for one in self.subjects], self.runs["input"].to_numpy()
+        """A row per subject and a column per code. A run of the reference is scored without itself."""
         places = pd.Index(self.runs["id"]).get_indexer([one.id for one in subjects])
+        if self.model and subjects:
+            return self.model.score_prints(np.array([one.summary.fingerprint for one in subjects]), places)
+        method, labels = METHODS[self.method], self._labels
+        summaries, inputs = [one.summary for one in self.subjects], input_groups(self.runs)
         scores = np.zeros((len(subjects), len(self.codes)))
         if len(outside := np.flatnonzero(places < 0)):
             pool.progress("Scoring", 0, 1)
-            model = self.model or method.fit(summaries, labels, 0, inputs)
+            model = method.fit(summaries, labels, 0, inputs)
             scores[outside] = model.score([subjects[index].summary for index in outside.tolist()])
         if len(inside := np.unique(places[places >= 0])):
             from ipmviz.classify.evaluation import score_runs
 
             # Several are left out at once, as few of one code as can be.
             inside = inside[np.argsort(labels[inside], kind="stable")]
-            parts = min(len(inside), 10 if method.quick else 5)
+            parts = min(len(inside), 5)
             masks = [np.isin(np.arange(len(labels)), inside[part::parts]) for part in range(parts)]
             work = partial(score_runs, self.method, partial(list, summaries), labels, inputs, seed=0)
-            for tested in pool.map("Scoring", work, masks, light=method.quick):
+            for tested in pool.map("Scoring", work, masks):
                 for place, row in zip(tested.rows, tested.scores, strict=True):
                     scores[places == place] = row
         return scores
 
     def judge(self, subjects: Sequence[Subject], scores: np.ndarray, policy: Policy) -> list[Judgement]:
         """The unknown runs among them are sorted into families."""
-        judgements = [self._judge(subject, row, policy) for subject, row in zip(subjects, scores, strict=True)]
+        if not subjects:
+            return []
+        prints = np.array([one.summary.fingerprint for one in subjects])
+        apart = fingerprint.distances(prints, self._fingerprints)
+        confidence = self.calibration.confidence(scores, policy.false_alarms)
+        threshold = self.calibration.threshold(policy.false_alarms)
+        judgements = [
+            self._judge(*parts, threshold, policy) for parts in zip(subjects, scores, apart, confidence, strict=True)
+        ]
         unknown = [place for place, one in enumerate(judgements) if one.verdict is Verdict.UNKNOWN]
-        families = self.families.group(np.array([subjects[place].summary.fingerprint for place in unknown]))
+        families = self.families.group(prints[unknown])
         for place, family in zip(unknown, families.tolist(), strict=True):
             judgements[place] = replace(judgements[place], family=family)
         return judgements
 
-    def _judge(self, subject: Subject, scores: np.ndarray, policy: Policy) -> Judgement:
-        labels, ids, own = self.calibration.labels, self._ids, subject.summary.fingerprint
+    def _judge(
+        self,
+        subject: Subject,
+        scores: np.ndarray,
+        distance: np.ndarray,
+        confidence: float,
+        threshold: float,
+        policy: Policy,
+    ) -> Judgement:
+        labels, ids, own = self._labels, self._ids, subject.summary.fingerprint
         best, *others = (int(label) for label in np.argsort(-scores, kind="stable") if scores[label] > ABSENT)
         code = self.codes[best]
-        distance = fingerprint.distances(own[None], self._fingerprints)[0]
         nearest = np.argsort(distance, kind="stable")
         nearest = nearest[ids[nearest] != subject.id]
         of_code = nearest[labels[nearest] == best]
         shown = list(dict.fromkeys([of_code[0], *nearest[:SIMILAR_RUNS]]))[:SIMILAR_RUNS]
-        if scores[best] < self.calibration.threshold(policy.false_alarms):
+        if scores[best] < threshold:
             verdict = Verdict.UNKNOWN
         else:
             verdict = Verdict.AUTHORISED if policy.allows(code) else Verdict.NOT_AUTHORISED
@@ -202,7 +242,7 @@ class Reference:
             verdict,
             code,
             self._dwarfs[code],
-            float(self.calibration.confidence(scores[None], policy.false_alarms)[0]),
+            float(confidence),
             float(scores[best]),
             [(self.codes[label], float(scores[label])) for label in others[:RUNNERS_UP]],
             [
@@ -219,12 +259,16 @@ class Reference:
     def doubts(self, false_alarms: float) -> Doubts:
         tested = ~np.isnan(self.calibration.held_out).any(axis=1)
         too_few = 0 < false_alarms * (tested.sum() + 1) < 1
-        inputs = self.runs.groupby("code")["input"].nunique()
-        return Doubts(int(tested.sum()) if too_few else 0, inputs.index[inputs == 1].tolist())
+        inputs = self.runs.assign(input=input_groups(self.runs)).groupby("code")["input"].nunique()
+        return Doubts(int(tested.sum()) if too_few else 0, inputs.index[inputs == 1].tolist(), self.changed)
 
     @cached_property
     def _dwarfs(self) -> dict[str, str]:
         return dwarfs_by_code(self.runs)
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.unique(self.runs["code"].to_numpy(), return_inverse=True)[1]
 
     @cached_property
     def _ids(self) -> np.ndarray:
@@ -239,9 +283,3 @@ def dwarfs_by_code(runs: pd.DataFrame) -> dict[str, str]:
     """Each code's commonest dwarf, or an empty one."""
     counts = runs[runs["dwarf"] != ""].groupby(["code", "dwarf"]).size().sort_values(kind="stable")
     return dict.fromkeys(runs["code"].unique(), "") | dict(counts.index)
-
-
-def _seen_by(method: str, summary: Summary) -> Summary:
-    """The fingerprint is always kept, because the evidence rests on it."""
-    unseen = {field.name for field in fields(summary)} - {"entries", "fingerprint", *METHODS[method].sees}
-    return replace(summary, **dict.fromkeys(unseen))  # type: ignore[arg-type]

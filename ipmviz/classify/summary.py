@@ -2,7 +2,7 @@
 and nothing that tells which recorder was used.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,11 @@ class Summary:
     graph: np.ndarray
     fingerprint: np.ndarray
     motifs: pd.DataFrame | None = None  # slow to work out, so added only for the method that needs it
+
+    def keeping(self, *parts: str) -> "Summary":
+        """The other parts become None. The fingerprint is always kept, because the evidence rests on it."""
+        dropped = {field.name for field in fields(self)} - {"entries", "fingerprint", *parts}
+        return replace(self, **dict.fromkeys(dropped))  # type: ignore[arg-type]
 
 
 def summary_or_reason(run: Run) -> Summary | Reason:

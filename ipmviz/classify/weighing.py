@@ -8,7 +8,6 @@ same, which is what a small reference then gets.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logsumexp
 
 # A simple unknown program is fairly like many codes; an odd input of a known code is fairly like just one.
 RIVALS = 3
@@ -16,6 +15,11 @@ RIVALS = 3
 CANDIDATES = 6
 # The prior's standard deviation, on a log scale. With a wide one, the weights fit the known codes and fail on new ones.
 PRIOR_SPREAD = 0.25
+
+
+def logistic(log_odds: np.ndarray) -> np.ndarray:
+    """SciPy has this too, but its module takes longer to import than a run takes to identify."""
+    return (1 + np.tanh(log_odds / 2)) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,7 @@ class Weights:
     def of(cls, parameters: np.ndarray) -> "Weights":
         """All zeros is the prior."""
         missing, extra, nearest, rivals, *aspects = parameters
-        return cls(np.exp(aspects), np.exp(missing), np.exp(extra), expit(nearest), expit(rivals))
+        return cls(np.exp(aspects), np.exp(missing), np.exp(extra), float(logistic(nearest)), float(logistic(rivals)))
 
     @property
     def table(self) -> np.ndarray:
@@ -94,7 +98,7 @@ def loss(parameters: np.ndarray, trials: np.ndarray, right: np.ndarray, counts: 
     rivals = similarity[:, 1 : 1 + RIVALS].mean(axis=1, keepdims=True)
     scores = similarity - weights.rivals * rivals
     logits = offset + slope * scores
-    total = np.logaddexp(0, logsumexp(logits, axis=1))
+    total = np.logaddexp(0, np.logaddexp.reduce(logits, axis=1))
     value = counts @ (total - (logits * right).sum(axis=1)) + ((parameters[2:] / PRIOR_SPREAD) ** 2).sum() / 2
 
     by_logit = (np.exp(logits - total[:, None]) - right) * counts[:, None]

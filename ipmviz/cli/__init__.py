@@ -1,5 +1,6 @@
 """The command line: arguments in, a workspace call, text out."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from ipmviz.errors import MENDABLE, explain
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(10_000)  # at Python's default, a tenth of a short command goes to collecting during imports
     arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
         status: int = arguments.run(arguments)

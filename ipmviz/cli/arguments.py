@@ -20,6 +20,7 @@ COMMANDS = (
     "evaluate",
     "identify",
     "authorise",
+    "workload",
     "report",
 )
 WORKSPACE = "the folder for the library and the cache (default: IPMVIZ_WORKSPACE, or your own data folders)"

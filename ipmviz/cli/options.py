@@ -34,6 +34,17 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def add_conditions(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="CONDITION",
+        help="only the runs that meet it, as in 'wall>1h'; on user, date, wall, core-hours, mpi, efficiency or ranks "
+        "(repeatable)",
+    )
+
+
 def add_parallel(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=between(1, 4096), metavar="N", help="local processes (default: one per core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")

@@ -78,7 +78,7 @@ def card(
         body = dcc.Graph(
             figure=panel.body, config=_CONFIG, responsive=True, style=style, className="fill" if fill else "", **named
         )
-        body = _keyed(body, panel.title, click) if click and click != "run" else body
+        body = _keyed(body, panel.title, click) if click and click not in ("run", "bar") else body
         formats = ["png", "svg"] if panel.data is None else ["png", "svg", "csv"]
     about = html.Span(_about(panel), className="about", hidden=True)
     return _section(panel, [*tools, *_downloads(formats)], [body, html.P(panel.caption, className="caption"), about])
@@ -152,17 +152,21 @@ class LiveTable:
         self.name, self._rows, self._click = name, rows, click
         self.on_screen = State(name, "id", allow_optional=True)
 
-    def show(self, panel: Panel, on_screen: Any, **options: Any) -> Any:
-        """For a callback's output. `on_screen` is the value of the state of that name."""
+    def show(
+        self, panel: Panel, on_screen: Any, turns: Sequence[Any] = (), downloads: Sequence[Any] = (), **options: Any
+    ) -> Any:
+        """For a callback's output. `on_screen` is the value of the state of that name. `turns` lead to other pages."""
         assert isinstance(panel.body, Table)
         if on_screen:
             set_props(self.name, grids.contents(panel.body, self._rows))
             set_props(f"{self.name}-panel-title", {"children": panel.title})
             set_props(f"{self.name}-caption", {"children": panel.caption})
+            set_props(f"{self.name}-turns", {"children": list(turns)})
             return no_update
         grid = grids.grid(panel.body, self.name, self._rows, self._click, getRowId="params.data.id", **options)
         body = [grid, html.P(panel.caption, id=f"{self.name}-caption", className="caption")]
-        return _section(panel, _downloads(["csv"]), body, f"{self.name}-panel")
+        tools = [html.Div(list(turns), id=f"{self.name}-turns", className="tools"), *(downloads or _downloads(["csv"]))]
+        return _section(panel, tools, body, f"{self.name}-panel")
 
 
 def run_card(run: Mapping[str, Any], line: str, extra: Any = None) -> html.Div:
@@ -175,7 +179,7 @@ def run_card(run: Mapping[str, Any], line: str, extra: Any = None) -> html.Div:
     )
     badges = [html.Span(kind, className="badge", title=run["advice"]) for kind in kinds]
     name = html.A(
-        [picture, html.Span(run["name"], className="name")], href=link("run", id=run["id"]), title=run["name"]
+        [picture, html.Span(run["title"], className="name")], href=link("run", id=run["id"]), title=run["title"]
     )
     return html.Div(
         [name, html.Span(line, className="line", title=line), html.Div(badges, className="badges"), extra],

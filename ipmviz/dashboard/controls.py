@@ -92,13 +92,13 @@ def several_of(
     workspace: Workspace, settings: Settings, name: str, label: str, offers: str, *, none: str = "all", clears: str = ""
 ) -> html.Div:
     """`offers` names its options in `offers.OFFERS`."""
-    items = listed(offered(workspace, offers, settings, settings.many(name)))
+    items = offered(workspace, offers, settings, settings.many(name))
     own_id = _id(name, clears, False, offers)
     return field(label, dcc.Dropdown(items, list(settings.many(name)), multi=True, placeholder=none, id=own_id), name)
 
 
 def one_run(workspace: Workspace, settings: Settings, name: str, label: str, *, clears: str) -> html.Div:
-    items = listed(offered(workspace, "runs", settings, [settings.text(name)]))
+    items = offered(workspace, "runs", settings, [settings.text(name)])
     control = dcc.Dropdown(items, settings.text(name), id=_id(name, clears, True, "runs"), clearable=False)
     return field(label, control, name)
 
@@ -114,6 +114,12 @@ def typed(
         id=_id(name, clears, False),
     )
     return field(label, control, name)
+
+
+def conditions(settings: Settings) -> html.Div:
+    names = "On user, date, wall, core-hours, mpi, efficiency or ranks. Commas join several."
+    control = typed(settings, "where", "Conditions", hint="wall>1h, efficiency<80%", clears="page")
+    return html.Div([control, html.P(names, className="caption")])
 
 
 def side_by_side(*fields: Any) -> html.Div:

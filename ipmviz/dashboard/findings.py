@@ -10,7 +10,7 @@ from ipmviz.dashboard.settings import link
 from ipmviz.findings.case import Finding, Kind
 from ipmviz.findings.diagnosis import CHECKS
 from ipmviz.storage.labels import SAMPLES
-from ipmviz.units import percent, plural
+from ipmviz.units import percent
 from ipmviz.views import findings as views
 from ipmviz.workspace.open_run import OpenRun
 
@@ -21,7 +21,7 @@ def summary(run: OpenRun) -> html.P:
     parts: list[Any] = [html.B(found[0].kind), " ", found[0].summary] if found else [views.without_findings(diagnosis)]
     if parallel >= 0 and not diagnosis.shared_cores:
         parts.append(f" Parallel efficiency is {percent(parallel)}.")
-    more = f"All {plural(len(found), 'finding')}" if len(found) > 1 else "Advice" if found else "What was checked"
+    more = f"See the {len(found)} findings" if len(found) > 1 else "Advice" if found else "What was checked"
     parts += [" ", html.A(more, href=link("run", id=run.id, tab="findings"))]
     if diagnosis.shared_cores and run.labels.collection == SAMPLES:
         parts += [" · ", html.A("Samples with true timings", href=link("./", search="faults-"))]

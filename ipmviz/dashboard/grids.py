@@ -10,6 +10,7 @@ from ipmviz.units import number
 from ipmviz.views.panels import BY_ROW, PLAIN, Table
 
 ROW_PIXELS = 28
+_SENTENCES = {"note", "summary", "unusual"}  # columns that wrap
 
 
 def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
@@ -25,16 +26,19 @@ def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
     gap = 12 if after_numbers else 0
     # Text gives way before numbers do, since its tooltip has the rest.
     column |= {
-        "minWidth": min(14 + 7 * longest + gap, 60 if name == "region" else 104 if len(table.shown()) > 5 else 250),
+        "minWidth": min(
+            14 + 7 * longest + gap,
+            60 if name == "region" else 104 if len(table.shown()) > 5 else 250,
+        ),
         "flex": max(1, longest / 7),
     }
     if after_numbers:
         column |= {"cellClass": "apart", "headerClass": "apart"}
     if name == "name" and "id" in table.rows:
-        column["cellRenderer"] = "RunLink"
+        column |= {"cellRenderer": "RunLink", "minWidth": min(14 + 7 * longest, 190)}
     if name == "verdict":
         column |= {"cellRenderer": "Verdict", "minWidth": 124}
-    if name == "note":
+    if name in _SENTENCES:
         column |= {"wrapText": True, "autoHeight": True, "cellClass": "apart wrapped"}
     return column | {"tooltipField": name}
 
@@ -44,13 +48,20 @@ def contents(table: Table, rows: int) -> dict[str, Any]:
     whole, least = (51 + ROW_PIXELS * count for count in (len(table.rows), rows))
     height: Any = f"min({whole}px, max({least}px, {least}px + 50vh - 384px))"
     if len(table.rows) < 1.5 * rows:
-        height = None if "note" in table.rows else whole
+        height = None if _SENTENCES & set(table.rows) else whole
     return {"rowData": table.rows.to_dict("records"), "style": {"height": height}}
 
 
-def grid(table: Table, name: str, rows: int, click: str = "", **options: Any) -> html.Div:
+def grid(table: Table, name: str, rows: int, click: str = "", sorted_by: str | None = None, **options: Any) -> html.Div:
+    """With `sorted_by`, the server sorts the rows, and a click on a heading changes that setting."""
     names = table.shown()
     columns = [_column(table, column, bool(i and table.unit_of(names[i - 1]))) for i, column in enumerate(names)]
+    listeners = {event: [f"pickRow(params, '{click}')"] for event in ("cellClicked", "cellKeyDown")}
+    if sorted_by is not None:
+        listeners["sortChanged"] = ["sortOnServer(params)"]
+        for column in columns:
+            column["comparator"] = {"function": "keepOrder"}
+            column["initialSort"] = {column["field"]: "asc", f"-{column['field']}": "desc"}.get(sorted_by)
     if BY_ROW in table.units.values():  # for the CSV
         columns.append({"field": "unit", "hide": True, "context": {"heading": "unit"}})
     properties = contents(table, rows)
@@ -69,7 +80,7 @@ def grid(table: Table, name: str, rows: int, click: str = "", **options: Any) ->
         id=name,
         columnDefs=columns,
         dashGridOptions=settings | options.pop("dashGridOptions", {}),
-        eventListeners={event: [f"pickRow(params, '{click}')"] for event in ("cellClicked", "cellKeyDown")},
+        eventListeners=listeners,
         defaultColDef={"wrapHeaderText": True},
         **properties,
         **options,

@@ -4,21 +4,21 @@ import importlib
 import threading
 from typing import Any
 
-from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update
+from dash import ALL, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from ipmviz.dashboard import cards, controls, dropzone, offers, outcome
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import MENDABLE, InputError
 from ipmviz.logs import limits
-from ipmviz.parallel import Pool
 from ipmviz.storage.labels import CLASSES
-from ipmviz.workspace.adding import load_samples
+from ipmviz.workspace.samples import load_samples
 from ipmviz.workspace.workspace import Workspace
 
 # By address. Each module has `TITLE`, `layout(workspace, settings)` and `wire(app, workspace)`. One that shows a
 # single run names that setting in `RUN_SETTING`, and the run then comes along from other pages.
 _MODULES = {
     "": "library",
+    "workload": "workload",
     "run": "run",
     "compare": "compare",
     "scaling": "scaling",
@@ -26,6 +26,8 @@ _MODULES = {
     "classifiers": "classifiers",
     "identify": "identify",
 }
+# The top bar's groups: all the runs, a few runs, and which code ran.
+_GROUP_STARTS = ("run", "classifiers")
 PAGES = {address: importlib.import_module(f"ipmviz.dashboard.pages.{name}") for address, name in _MODULES.items()}
 FOR_OFFERS = controls.Watcher("offers", only="code", follows="library")
 _LOADING = threading.Lock()
@@ -62,7 +64,7 @@ def install(app: Dash, workspace: Workspace) -> None:
             if name not in PAGES:
                 raise InputError("There is no such page; choose one above.")
             with _LOADING:  # `ipmviz serve` has done this already; another WSGI server has not
-                load_samples(workspace, Pool())
+                load_samples(workspace)
             content = PAGES[name].layout(workspace, settings)
         except MENDABLE as error:
             content = html.Main(cards.problem(error), className="alone")
@@ -77,19 +79,19 @@ def install(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Output(controls.ANY, "options"),
         FOR_OFFERS.input,
+        Input(controls.ANY, "search_value"),
         State(controls.ANY, "id"),
         State(controls.ANY, "value"),
         prevent_initial_call=True,
     )
-    def offer(query: Any, ids: list[Any], values: list[Any]) -> list[Any]:
-        def options(name: str, value: Any) -> list[Any]:
+    def offer(query: Any, typed: list[Any], ids: list[Any], values: list[Any]) -> list[Any]:
+        def options(own_id: Any, value: Any, words: Any) -> Any:
+            if own_id["offers"] not in offers.OFFERS or ctx.triggered_id not in (FOR_OFFERS.id, own_id):
+                return no_update
             chosen = value if isinstance(value, list) else [value] if value else []
-            return controls.listed(offers.offered(workspace, name, Settings(query), [*map(str, chosen)]))
+            return offers.offered(workspace, own_id["offers"], Settings(query), [*map(str, chosen)], str(words or ""))
 
-        return [
-            options(one["offers"], value) if one["offers"] in offers.OFFERS else no_update
-            for one, value in zip(ids, values, strict=True)
-        ]
+        return [options(*control) for control in zip(ids, values, typed, strict=True)]
 
     @app.callback([Output(f"known-{column}", "children") for column in CLASSES], FOR_OFFERS.input)
     def suggest(_: Any) -> list[list[html.Option]]:
@@ -117,5 +119,6 @@ def _navigation(current: str, run_id: str) -> list[html.A]:
     for address, page in PAGES.items():
         setting = getattr(page, "RUN_SETTING", "")
         href = link(address, **{setting: run_id}) if setting and run_id else address or "./"
-        links.append(html.A(page.TITLE, href=href, className="current" if address == current else ""))
+        looks = {"current": address == current, "group-start": address in _GROUP_STARTS}
+        links.append(html.A(page.TITLE, href=href, className=" ".join(look for look in looks if looks[look])))
     return links

@@ -25,14 +25,14 @@ def by_host_figure(hosts: pd.DataFrame, marked: tuple[str, ...]) -> go.Figure:
     bar = {"type": "bar", "x": place, "customdata": hover, "hovertemplate": "%{customdata}<extra></extra>"}
     slow = hosts["host"].isin(marked)
     series = [
-        ("useful", hosts["useful"].mask(slow), ACCENT),
-        ("useful, on a slow host", hosts["useful"].where(slow), _MARKED),
+        ("useful", hosts["useful"].mask(slow, 0), ACCENT),
+        ("useful, on a slow host", hosts["useful"].where(slow, 0), _MARKED),
         ("in MPI", hosts["mpi"], UNKNOWN),
     ]
     traces = [
         bar | {"name": name, "y": values.to_numpy(), "marker": {"color": colour, "line": {"width": 0}}}
         for name, values, colour in series
-        if values.notna().any()
+        if values.any()
     ]
     if (hosts["most"] > hosts["least"]).any():
         gap = np.full(len(hosts), np.nan)
@@ -64,7 +64,7 @@ def on_grid_figure(values: np.ndarray, shape: tuple[int, ...], what: str) -> go.
     """`values` are by rank. Each position along a third and fourth axis is a tile, and the tiles fill rows."""
     wide, high = shape[:2]
     tiles = math.prod(shape[2:])
-    across = shape[2] if len(shape) > 3 else min(tiles, max(1, round(math.sqrt(2 * tiles * high / wide))))
+    across = shape[2] if len(shape) > 3 else min(tiles, max(1, round(math.sqrt(2.5 * tiles * high / wide))))
     rank = np.arange(len(values))
     tile = rank // (wide * high)
     x, y = tile % across * (wide + 1) + rank % wide, tile // across * (high + 1) + rank // wide % high

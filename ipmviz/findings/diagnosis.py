@@ -31,7 +31,7 @@ CHECKS = {
     Kind.SHARED_CORES: Check(shared_cores.check, "shared cores", {"tab": "balance", "first": "Spread over ranks"}),
     Kind.HOT_RANK: Check(hot_rank.check, "one rank that all wait for", {"tab": "matrix", "measure": "messages"}),
     Kind.SLOW_HOSTS: Check(slow_hosts.check, "slow hosts", {"tab": "balance", "first": "Time by host"}),
-    Kind.LOAD_IMBALANCE: Check(imbalance.check, "uneven load", {"tab": "balance", "first": "Time on the grid"}),
+    Kind.LOAD_IMBALANCE: Check(imbalance.check, "uneven load", {"tab": "balance", "first": "on the grid"}),
     Kind.WAITING: Check(waiting.check, "waiting for busy ranks", {"tab": "balance"}),
     Kind.SMALL_COLLECTIVES: Check(small_calls.collectives, "tiny collectives", {"tab": "calls"}),
     Kind.SMALL_MESSAGES: Check(small_calls.messages, "tiny messages", {"tab": "calls"}),

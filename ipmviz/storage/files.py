@@ -19,12 +19,13 @@ def private_folder(folder: Path) -> Path:
 
 
 @contextmanager
-def create(path: Path) -> Iterator[IO[bytes]]:
-    """A new private file that is on the disk when the block ends."""
+def create(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
+    """A new private file that, if `durable`, is on the disk when the block ends."""
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         yield file
-        file.flush()
-        os.fsync(file.fileno())
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def replace(path: Path, data: bytes, aside: Path, *, durable: bool = True) -> None:

@@ -39,8 +39,8 @@ class StoredLabels:
         return (DAMAGED,) if self.damaged else ()
 
 
-def write_first(folder: Path, labels: Labels) -> None:
-    with files.create(folder / FIRST) as file:
+def write_first(folder: Path, labels: Labels, *, durable: bool = True) -> None:
+    with files.create(folder / FIRST, durable=durable) as file:
         file.write(_json(dataclasses.asdict(labels)))
 
 

@@ -11,6 +11,7 @@ import re
 import shutil
 import tempfile
 import time
+import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -133,6 +134,26 @@ class Library:
                 return False
         return True
 
+    def store_prepared(self, samples: Mapping[str, Labels]) -> list[str]:
+        """Samples, by id. Returns those that are new. Nothing waits for the disk, since they can be restored."""
+        self._claim_format()
+        new = []
+        with self.aside() as aside:
+            for run_id, labels in samples.items():
+                if self.is_whole(run_id):
+                    continue
+                (folder := aside / run_id).mkdir(0o700)
+                run_files.write_prepared(folder)
+                label_files.write_first(folder, labels, durable=False)
+                try:
+                    folder.rename(self.root / "runs" / run_id)
+                    new.append(run_id)
+                except OSError:
+                    if not self.has(run_id):
+                        raise
+                    self._take_data(run_id, folder)
+        return new
+
     def rewrite(self, run_id: str, run: Run, origin: Origin) -> None:
         self._claim_format()
         with self.aside() as folder:
@@ -207,9 +228,17 @@ class Library:
 
     def revision(self) -> tuple[int, int] | None:
         """Changes with every add, relabel and deletion. None while a further change could get the same time."""
-        stat = (self.root / "runs").stat()
-        tick = 0.05 if stat.st_ctime_ns % 10**9 else 2
-        return (stat.st_ino, stat.st_ctime_ns) if time.time() - stat.st_ctime > tick else None
+        return _state(self.root / "runs")
+
+    def states(self) -> list[str]:
+        """For each run, its id and then words that change whenever its record or its labels do."""
+        states, unsettled = [], uuid.uuid4().hex
+        for run_id in filter(ID.fullmatch, os.listdir(runs := str(self.root / "runs"))):
+            with suppress(FileNotFoundError):
+                edits = f"{runs}/{run_id}/{label_files.EDITS}"
+                parts = _state(f"{runs}/{run_id}"), _state(edits) if os.access(edits, os.F_OK) else ()
+                states.append(f"{run_id} {unsettled if None in parts else parts}")
+        return states
 
     def last_change(self) -> str:
         """Of the runs, the labels or the settings."""
@@ -217,7 +246,7 @@ class Library:
         return "-".join(str(folder.stat().st_ctime_ns) for folder in folders if folder.exists())
 
     def listing(self) -> pd.DataFrame:
-        return listing.table(path for path in (self.root / "runs").iterdir() if ID.fullmatch(path.name))
+        return listing.in_order(listing.rows(self.root / "runs", self.states()))
 
     def setting(self, name: str) -> bool:
         return (self.root / name).exists()
@@ -244,3 +273,9 @@ class Library:
                 files.replace(path, json.dumps({"code": code}).encode(), self.incoming)
             else:
                 path.unlink(missing_ok=True)
+
+
+def _state(folder: Path | str) -> tuple[int, int] | None:
+    stat = os.stat(folder)
+    tick = 0.05 if stat.st_ctime_ns % 10**9 else 2
+    return (stat.st_ino, stat.st_ctime_ns) if time.time() - stat.st_ctime > tick else None

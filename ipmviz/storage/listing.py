@@ -1,29 +1,44 @@
 """All the runs of a library as one table."""
 
+import math
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from ipmviz.analysis.efficiency import Usage, usage
 from ipmviz.codec import DamagedError
 from ipmviz.logs.reader import Options
 from ipmviz.logs.run import LogWarning, WarningKind
 from ipmviz.storage import label_files, run_files
 from ipmviz.storage.labels import one_spelling
+from ipmviz.storage.run_files import Record
 
 COLUMNS = {
     "id": "str", "name": "str", "code": "str", "dwarf": "str", "input": "str", "collection": "str", "warnings": "str",
     "advice": "str", "ranks": "int64", "entries": "int64", "format": "str", "command": "str", "added": "float64",
-    "path": "str", "stamp": "str", "options": "str",
+    "path": "str", "stamp": "str", "options": "str", "user": "str", "started": "float64", "wall": "float64",
+    "mpi_share": "float64", "efficiency": "float64",
 }  # fmt: skip
 DAMAGED = LogWarning(WarningKind.DAMAGED, "The stored run is damaged; add its log again, or delete it.")
 
 
-def table(folders: Iterable[Path]) -> pd.DataFrame:
-    """One row per run. `warnings` has the kinds and `advice` their messages."""
-    rows = pd.DataFrame([row for row in map(_row, folders) if row], columns=list(COLUMNS)).astype(COLUMNS)
-    return one_spelling(rows).sort_values(["code", "input", "ranks", "name", "id"], ignore_index=True)
+def rows(folder: Path, states: Iterable[str]) -> pd.DataFrame:
+    """One row for each of `Library.states`, which is its `key`. `warnings` has kinds, `advice` their messages."""
+    read = [(*row, state) for state in states if (row := _row(folder / state.partition(" ")[0]))]
+    return pd.DataFrame(read, columns=[*COLUMNS, "key"]).astype(COLUMNS | {"key": "str"})
+
+
+def in_order(runs: pd.DataFrame) -> pd.DataFrame:
+    """The listing. A run's `title` is its name, told apart from namesakes. Its `key` changes when its data do."""
+    runs = one_spelling(runs).sort_values(["code", "input", "ranks", "name", "id"], ignore_index=True)
+    return runs.assign(
+        title=runs["name"].mask(runs["name"].duplicated(keep=False), runs["name"] + " (" + runs["id"].str[:6] + ")"),
+        key=runs["id"] + " " + runs["options"] + " " + runs["warnings"],
+        core_hours=runs["ranks"] * runs["wall"] / 3600,
+    )
 
 
 def options_text(options: Options) -> str:
@@ -40,7 +55,11 @@ def _row(folder: Path) -> tuple | None:
     try:
         record = run_files.read_record(folder)
     except DamagedError:
-        return (*start(DAMAGED, *stored.warnings), 0, 0, "", "", 0, "", "", "") if folder.exists() else None
+        return (
+            (*start(DAMAGED, *stored.warnings), 0, 0, "", "", 0, "", "", "", "", *[math.nan] * 4)
+            if folder.exists()
+            else None
+        )
     facts, origin = record.facts, record.origin
     return (
         *start(*record.warnings, *stored.warnings),
@@ -52,4 +71,16 @@ def _row(folder: Path) -> tuple | None:
         os.fsencode(origin.paths[0] if origin.paths else "").decode(errors="replace"),
         origin.stamp,
         options_text(origin.options),
+        facts.user,
+        facts.started or math.nan,
+        *vars(record.usage or _usage(folder, record)).values(),
     )
+
+
+def _usage(folder: Path, record: Record) -> Usage:
+    """Of a run of format 1, from its ranks' times alone."""
+    try:
+        of_ranks = {name: checksum for name, checksum in record.checksums.items() if name == "tasks"}
+        return usage(run_files.read(folder, replace(record, checksums=of_ranks)))
+    except DamagedError:
+        return Usage()

@@ -1,6 +1,7 @@
 """One run's data in the library, as docs/architecture.md describes them."""
 
 import dataclasses
+import functools
 import json
 import shutil
 import time
@@ -13,15 +14,19 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from ipmviz import bundled
+from ipmviz.analysis.efficiency import Usage, usage
 from ipmviz.codec import DamagedError
+from ipmviz.logs import formats
 from ipmviz.logs.content import unpacked
-from ipmviz.logs.formats import reader_version
 from ipmviz.logs.reader import Log, Options
 from ipmviz.logs.run import COLUMNS, Capability, Facts, LogWarning, Run, WarningKind, table
-from ipmviz.storage import format_1
+from ipmviz.storage import format_1, prepared
 from ipmviz.storage.files import create, private_folder
 
 RECORD, ORIGINALS = "run.json", "originals"
+# The parts of a record that follow from the log's content alone.
+OF_CONTENT = ("facts", "warnings", "entries", "usage")
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,11 @@ class Origin:
 
 @dataclass(frozen=True)
 class Record:
+    """A sample that `is_prepared` has no tables here: they are read from the log that ships with the program.
+
+    Format 1 has no `usage`.
+    """
+
     facts: Facts
     warnings: tuple[LogWarning, ...]
     entries: int
@@ -50,11 +60,13 @@ class Record:
     reader_version: str
     checksums: dict[str, int]
     of_format_1: bool
+    usage: Usage | None
+    is_prepared: bool
 
     @property
     def is_current(self) -> bool:
         """Whether today's reader would give the same run."""
-        return self.reader_version == reader_version(self.facts.reader)
+        return self.is_prepared or self.reader_version == formats.reader_version(self.facts.reader)
 
 
 def stamp(paths: Sequence[Path]) -> str:
@@ -77,14 +89,20 @@ def write(folder: Path, run: Run, origin: Origin) -> None:
             checksums[name] = zlib.crc32(data)
     record = {
         **dataclasses.asdict(origin),
-        "reader": reader_version(run.facts.reader),
+        "reader": formats.reader_version(run.facts.reader),
         "facts": dataclasses.asdict(run.facts) | {"records": sorted(run.facts.records)},
         "warnings": [dataclasses.asdict(warning) for warning in run.warnings],
         "entries": len(run.entries),
+        "usage": dataclasses.asdict(usage(run)),
         "checksums": checksums,
     }
     with create(folder / RECORD) as file:
         file.write(json.dumps(record, indent=1).encode())
+
+
+def write_prepared(folder: Path) -> None:
+    with create(folder / RECORD, durable=False) as file:
+        file.write(json.dumps({"prepared": True, "added": time.time()}).encode())
 
 
 def keep_originals(folder: Path, paths: Sequence[Path]) -> None:
@@ -101,6 +119,9 @@ def keep_originals(folder: Path, paths: Sequence[Path]) -> None:
 def read_record(folder: Path) -> Record:
     try:
         stored = json.loads((folder / RECORD).read_bytes())
+        if is_prepared := "prepared" in stored or _is_outdated_sample(folder.name, stored):
+            sample = prepared.records()[folder.name]
+            stored |= sample | {"paths": [str(_samples() / sample["sample"])], "reader": "", "checksums": {}}
         old = format_1.wrote(stored["facts"])
         facts = format_1.facts_today(stored["facts"]) if old else stored["facts"]
         options = stored.get("options", {})
@@ -119,12 +140,28 @@ def read_record(folder: Path) -> Record:
             str(stored["reader"]),
             dict(stored["checksums"]),
             old,
+            Usage(**stored["usage"]) if "usage" in stored else None,
+            is_prepared,
         )
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise DamagedError from error
 
 
+def _is_outdated_sample(run_id: str, stored: dict) -> bool:
+    """One that an earlier reader read. It need not be read again, since its id says that it is that very log."""
+    return run_id in prepared.records() and stored["reader"] != formats.reader_version(
+        prepared.records()[run_id]["facts"]["reader"]
+    )
+
+
+@functools.cache
+def _samples() -> Path:
+    return bundled.folder("sample_logs")
+
+
 def read(folder: Path, record: Record) -> Run:
+    if record.is_prepared:
+        return formats.read(Log.of(Path(record.origin.paths[0])))
     tables = {name: table(name) for name in COLUMNS if name not in record.checksums}
     for name, checksum in record.checksums.items():
         rows = _frame(_checked(folder, name, checksum))

@@ -1,4 +1,4 @@
-"""Verdicts on runs, their evidence, and the measured worth of the threshold behind them."""
+"""Verdicts on runs, and their evidence."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -8,10 +8,8 @@ import pandas as pd
 
 from ipmviz import units
 from ipmviz.analysis.reasons import Reason
-from ipmviz.classify.calibration import RATES
 from ipmviz.classify.reference import Judgement, Verdict
 from ipmviz.classify.traits import Trait
-from ipmviz.figures.evaluation import trade_off_figure
 from ipmviz.views import wording
 from ipmviz.views.panels import Panel, Table
 from ipmviz.workspace.identifying import Answer, Identification
@@ -23,6 +21,11 @@ COLUMNS = [*CSV_COLUMNS, "family", "likely_dwarf"]
 
 def notes(identification: Identification) -> list[str]:
     doubts, sentences = identification.doubts, list(identification.notes)
+    if changed := doubts.changed:
+        sentences.append(
+            f"The labels of {units.plural(changed, 'run')} have changed since the threshold was set. They count for "
+            "naming codes already, and the threshold is set again once more have changed."
+        )
     if runs := doubts.too_few_runs:
         sentences.append(
             f"The threshold rests on only {units.plural(runs, 'run')}, so expect {units.percent(1 / (runs + 1))} false "
@@ -155,40 +158,3 @@ def verdicts_panel(identification: Identification, labels: Mapping[str, str]) ->
         f"{counts}.", families_sentence(identification), "Click a row, or press Enter on it, for its evidence."
     )
     return Panel("Verdicts", Table(rows, table.units, table.headings), caption, wide=True)
-
-
-def threshold_panels(identification: Identification) -> list[Panel]:
-    calibration, rate, codes = identification.calibration, identification.policy.false_alarms, identification.codes
-    curve = pd.DataFrame([calibration.measured(one) for one in RATES], columns=["false alarms", "caught"])
-    alarms, caught = calibration.measured(rate)
-    unseen = "rank counts" if identification.doubts.single_input_codes == codes else "kinds of input"
-    caption = (
-        "The reference's codes were left out, a few at a time. At this setting, which is the red point, "
-        f"{units.percent(caught)} of their runs were then flagged as unknown. So were {units.percent(alarms)} of the "
-        f"runs of known codes on {unseen} that the reference had not seen."
-    )
-    slipped = calibration.by_code(rate).query("caught < runs")
-    table = pd.DataFrame(
-        {
-            "code": [codes[code] for code in slipped["code"]],
-            "runs": slipped["runs"],
-            "not flagged": slipped["runs"] - slipped["caught"],
-            "mistaken for": [codes[code] for code in slipped["taken for"]],
-        }
-    )
-    body = (
-        Table(table.sort_values("not flagged", ascending=False))
-        if len(table)
-        else "None: every code was flagged when it was left out."
-    )
-    subject = (f"a reference of {units.plural(len(calibration.labels), 'run')} of {units.plural(len(codes), 'code')}",)
-    below = "With their code left out of the reference, these runs passed for another code."
-    return [
-        Panel(
-            "False alarms against unknown runs caught",
-            trade_off_figure(curve, (alarms, caught)),
-            caption,
-            subject=subject,
-        ),
-        Panel("Codes that slip through", body, below, subject=subject),
-    ]

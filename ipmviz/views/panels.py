@@ -1,5 +1,7 @@
 """A titled figure or table, with a line on how to read it."""
 
+from __future__ import annotations  # so that a table is made without loading Plotly's figures
+
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace

@@ -4,14 +4,17 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ipmviz.logs.run import NO_PEER
+from ipmviz.views.panels import PLAIN, Table
 from ipmviz.workspace.open_run import OpenRun
 
 _RANKS = {"detailed": "has_entries", "wall": "wall_seconds", "mpi": "mpi_seconds", "user": "user_seconds",
           "system": "system_seconds", "memory": "memory_bytes"}  # fmt: skip
 _LIBRARY = ["id", "name", "code", "dwarf", "input", "collection", "ranks", "entries", "format", "command", "warnings"]
+_USAGE = ["user", "wall", "core_hours", "mpi_share", "efficiency"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,4 +59,15 @@ def _with_peers(rows: pd.DataFrame) -> pd.DataFrame:
 def library_table(runs: pd.DataFrame) -> pd.DataFrame:
     labels = {name: runs[name].where(runs[name] != "") for name in ("code", "dwarf", "input")}
     added = pd.to_datetime(runs["added"].where(runs["added"] > 0), unit="s", utc=True)
-    return runs[_LIBRARY].assign(**labels, added=added)
+    started = pd.to_datetime(runs["started"], unit="s", utc=True, errors="coerce")
+    return runs[_LIBRARY].assign(**labels, added=added, started=started, **runs[_USAGE]).replace({"user": {"": None}})
+
+
+def runs_table(runs: pd.DataFrame, before: list[str], after: list[str]) -> Table:
+    """For people: each run's name, the columns `before`, who ran it when and at what cost, and the columns `after`."""
+    days = pd.to_datetime(runs["started"], unit="s", errors="coerce").to_numpy().astype("datetime64[D]")
+    dates = pd.Series(np.datetime_as_string(days), runs.index, "str").replace("NaT", None)
+    rows = runs.assign(name=runs["title"], date=dates)
+    columns = ["id", "name", *before, "user", "date", "ranks", "wall", "core_hours", "mpi_share", "efficiency", *after]
+    units = {"ranks": PLAIN, "wall": "seconds", "mpi_share": "share", "efficiency": "share"}
+    return Table(rows[columns], units, {"wall": "wall time", "core_hours": "core-hours", "mpi_share": "MPI share"})

@@ -1,29 +1,25 @@
 """Logs into the library."""
 
-import csv
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
-from ipmviz import bundled
-from ipmviz.errors import MENDABLE, InputError, explain
+from ipmviz.errors import MENDABLE, explain
 from ipmviz.logs import formats
-from ipmviz.logs.label_sheets import without_suffixes
 from ipmviz.logs.reader import Options
 from ipmviz.logs.run import LogWarning
 from ipmviz.logs.sources import Finder, Source
 from ipmviz.parallel import Pool, Progress, silent
-from ipmviz.storage.labels import MINE, SAMPLES, Labels, Spellings
+from ipmviz.storage.labels import MINE, Labels, Spellings
 from ipmviz.storage.library import Library
 from ipmviz.storage.run_files import stamp
 from ipmviz.workspace.naming import names_for
 from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
-from ipmviz.workspace.workspace import SAMPLES_HIDDEN, Workspace
+from ipmviz.workspace.workspace import Workspace
 
-SAMPLES_LOADED = "samples-loaded"
 # Starting worker processes takes about as long as reading this much.
 LIGHT_FILES, LIGHT_BYTES = 24, 8 * 2**20
 
@@ -111,7 +107,7 @@ def add_sources(
     before = workspace.listing(library)
     spellings = Spellings(before)
     changes = spellings.respelt(changes)
-    names = names_for(finder.sources, set() if changes.get("collection") == SAMPLES else set(before["name"]))
+    names = names_for(finder.sources, set(before["name"].tolist()))
     sources = [
         replace(source, name=name, labels=spellings.respelt(source.labels))
         for source, name in zip(finder.sources, names, strict=True)
@@ -129,22 +125,18 @@ def add_sources(
 
 
 def _relabelled(library: Library, outcome: Outcome, source: Source, changes: Mapping[str, str]) -> Outcome:
-    """A sheet replaces a known run's labels, and a folder's name or a sample only fills blanks.
+    """A sheet replaces a known run's labels, and a folder's name only fills blanks.
 
     Neither undoes what a person has set since.
     """
     stored = library.stored_labels(outcome.id)
-    before, of_samples = vars(stored.labels), changes.get("collection") == SAMPLES
+    before = vars(stored.labels)
     offered = {
         name: value
         for name, value in source.labels.items()
-        if name not in changes and value != before[name] and (not before[name] or (source.stated and not of_samples))
+        if name not in changes and value != before[name] and (not before[name] or source.stated)
     }
     ignored = {name: offered.pop(name) for name in stored.corrected if name in offered}
-    if of_samples:
-        if before["code"] in ("", source.labels.get("code")):
-            library.relabel(outcome.id, offered, by_person=False)
-        return replace(outcome, labels=library.labels(outcome.id))
     replaced = library.relabel(outcome.id, offered, by_person=False) | library.relabel(
         outcome.id, {"collection": MINE, **changes}
     )
@@ -201,80 +193,3 @@ def _store(workspace: Workspace, library: Library, progress: Progress, work: tup
     except MENDABLE as error:
         return Outcome(source.title, Status.FAILED, problem=explain(error))
     return replace(outcome, status=Status.ADDED, id=run_id, warnings=run.warnings)
-
-
-def load_samples(workspace: Workspace, pool: Pool) -> None:
-    """Each batch once: samples that the user deletes stay deleted. An interrupted load goes on where it stopped."""
-    if workspace.library.setting(SAMPLES_LOADED):
-        update_samples(workspace, pool)
-    else:
-        restore_samples(workspace, pool)
-
-
-def update_samples(workspace: Workspace, pool: Pool) -> None:
-    """Add the batches that are newer than the library's samples, unless those are hidden.
-
-    A library that cannot take them serves as it is, and gets them later.
-    """
-    library = workspace.library
-    if not library.setting(SAMPLES_LOADED) or library.setting(SAMPLES_HIDDEN):
-        return
-    new = {marker: logs for marker, logs in _batches().items() if not library.setting(marker)}
-    if new and library.is_writable():
-        with suppress(*MENDABLE):
-            _add_batches(workspace, new, pool)
-
-
-def decline_samples(library: Library) -> None:
-    """The library takes none of today's samples that it does not have yet."""
-    for marker in _batches():
-        library.set(marker, True)
-
-
-def missing_samples(workspace: Workspace) -> int:
-    """How many were deleted. A sample that the user has added again counts by its name."""
-    library = workspace.library
-    names = [
-        without_suffixes(log.name) for marker, logs in _batches().items() if library.setting(marker) for log in logs
-    ]
-    runs = workspace.listing(library)
-    samples = runs["collection"] == SAMPLES
-    added_again = (set(runs["name"][~samples]) & set(names)) - set(runs["name"][samples])
-    return max(0, len(names) - int(samples.sum()) - len(added_again))
-
-
-def restore_samples(workspace: Workspace, pool: Pool) -> Report:
-    """Add the samples that the library lacks. The report is of those alone."""
-    return _add_batches(workspace, _batches(), pool)
-
-
-def _batches() -> dict[str, list[Path]]:
-    """The logs of each batch, under the setting that says that a library has had it."""
-    return _read_batches(bundled.folder("sample_logs"))
-
-
-@cache
-def _read_batches(folder: Path) -> dict[str, list[Path]]:
-    batches: dict[str, list[Path]] = {}
-    with (folder / "labels.csv").open(encoding="utf-8", newline="") as sheet:
-        for row in csv.DictReader(sheet):
-            marker = SAMPLES_LOADED if row["batch"] == "1" else f"{SAMPLES_LOADED}-{row['batch']}"
-            batches.setdefault(marker, []).append(folder / row["file"])
-    return batches
-
-
-def _add_batches(workspace: Workspace, batches: Mapping[str, list[Path]], pool: Pool) -> Report:
-    library, wanted = workspace.library, {log for logs in batches.values() for log in logs}
-    named = replace(pool, progress=lambda _, done, total: pool.progress("Loading the sample logs", done, total))
-    stamps = known_stamps(workspace, library)
-    with finding(library, stamps) as finder:
-        finder.add_paths([bundled.folder("sample_logs")])
-        finder.sources = [source for source in finder.sources if source.log.paths[0] in wanted]
-        report = add_sources(workspace, finder, stamps, named, {"collection": SAMPLES})
-    for outcome in report.outcomes:
-        if outcome.status is Status.FAILED:
-            raise InputError(f"The sample {outcome.title} could not be loaded: {outcome.problem}")
-    for marker in batches:
-        library.set(marker, True)
-    added = [outcome for outcome in report.outcomes if outcome.status is Status.ADDED]
-    return Report([replace(outcome, title=outcome.labels.name) for outcome in added if outcome.labels], 0)

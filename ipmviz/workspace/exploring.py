@@ -8,18 +8,18 @@ import pandas as pd
 from ipmviz.analysis.reasons import Reason
 from ipmviz.analysis.som import Som, SomSettings, train_som
 from ipmviz.classify.fingerprint import distances
-from ipmviz.classify.reference import Subject
-from ipmviz.classify.traits import TRAITS
+from ipmviz.classify.layout import Layout
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
-from ipmviz.workspace import selection
+from ipmviz.versions import code_version
+from ipmviz.workspace.catalogue import catalogue, with_fingerprints
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.results import Keep, Request, stored
 from ipmviz.workspace.workspace import Workspace
 
 SIMILAR_RUNS = 18
-# Each run's id, and the options that it was read with.
-Editions = tuple[tuple[str, str], ...]
+# The map is laid out anew once this share of the runs that it was made for have come or gone.
+MOST_CHANGED = 0.25
 
 
 @stored(Keep.CACHE)
@@ -30,45 +30,33 @@ def som(runs: Sequence[OpenRun], settings: SomSettings, pool: Pool) -> Som:
 
 def similar_runs(workspace: Workspace, run: OpenRun) -> pd.DataFrame | Reason:
     """Rows of the library's listing with a `similarity`, the most similar first."""
-    summary = run.summary()
+    summary = run.fingerprint()
     if isinstance(summary, Reason):
         return summary
-    ids, prints = _fingerprints(workspace, _editions(workspace), Pool())
-    similarity = pd.Series(
-        1 - distances(summary.fingerprint[None], prints)[0], pd.Index(ids, dtype="str"), name="similarity"
-    )
-    nearest = similarity.drop(run.id, errors="ignore").nlargest(SIMILAR_RUNS)
-    return nearest.rename_axis("id").reset_index().merge(workspace.runs(), on="id")
+    runs, prints = with_fingerprints(catalogue(workspace, Pool()))
+    runs = runs.assign(similarity=1 - distances(summary.fingerprint[None], prints)[0])
+    return runs[runs["id"] != run.id].sort_values(["similarity", "id"], ascending=[False, True]).head(SIMILAR_RUNS)
 
 
-def library_map(workspace: Workspace) -> Request[pd.DataFrame]:
-    """Columns: id, x, y, of the runs that have a fingerprint. Runs that are close communicate alike."""
-    return Request(_layout, (workspace, _editions(workspace)))
+def library_map(workspace: Workspace, attempt: str = "") -> Request[pd.DataFrame]:
+    """Columns: id, x, y, unlike, of the runs that have a fingerprint. Runs that are close communicate alike.
 
-
-def _editions(workspace: Workspace) -> Editions:
-    runs = workspace.runs()
-    return tuple(sorted(zip(runs["id"].tolist(), runs["options"].tolist(), strict=True)))
+    Another `attempt` has a layout of its own.
+    """
+    return Request(_places, (workspace, "\n".join(sorted(workspace.runs()["key"].tolist())), attempt))
 
 
 @stored(Keep.CACHE)
-def _fingerprints(workspace: Workspace, runs: Editions, pool: Pool) -> tuple[list[str], np.ndarray]:
-    """Of the runs that have one."""
-    ids, library = [run_id for run_id, _ in runs], workspace.library
-    selection.prepare(workspace, library, ids, False, pool)
-    subjects = (selection.stored_subject(workspace, library, False, run_id) for run_id in ids)
-    prints = {subject.id: subject.summary.fingerprint for subject in subjects if isinstance(subject, Subject)}
-    return list(prints), np.array(list(prints.values())).reshape(-1, len(TRAITS))
-
-
-@stored(Keep.CACHE)
-def _layout(workspace: Workspace, runs: Editions, pool: Pool) -> pd.DataFrame:
-    from sklearn.manifold import TSNE  # slow to import
-
-    ids, prints = _fingerprints(workspace, runs, pool)
-    if len(ids) < 3:
+def _places(workspace: Workspace, keys: str, attempt: str, pool: Pool) -> pd.DataFrame:
+    runs, prints = with_fingerprints(catalogue(workspace, pool).sort_values("id"))
+    if len(runs) < 3:
         raise InputError("The map needs at least three runs with MPI entries; add some, or show the samples.")
-    pool.progress("Laying out the map", 0, 1)
-    embedding = TSNE(perplexity=min(40, len(ids) / 3), metric="precomputed", init="random", random_state=0)
-    x, y = embedding.fit_transform(distances(prints, prints)).T
-    return pd.DataFrame({"id": ids, "x": x, "y": y})
+    name, now = f"layout {code_version(__name__)} {workspace.library_folder} {attempt}", runs["key"].tolist()
+    made_for, layout = workspace.store.read(name) or ([], None)
+    if layout is None or len(set(made_for) ^ set(now)) > MOST_CHANGED * len(made_for):
+        pool.progress("Laying out the map", 0, 1)
+        layout = Layout.fit(prints)
+        workspace.store.write(name, (now, layout))
+    places, unlike = layout.place(prints)
+    x, y = np.transpose(places)
+    return pd.DataFrame({"id": runs["id"].to_numpy(), "x": x, "y": y, "unlike": unlike})

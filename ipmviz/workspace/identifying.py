@@ -10,7 +10,7 @@ import numpy as np
 from ipmviz.analysis.reasons import Reason
 from ipmviz.classify.calibration import Calibration
 from ipmviz.classify.methods import METHODS
-from ipmviz.classify.reference import Doubts, Judgement, Policy, Reference, Subject, Verdict
+from ipmviz.classify.reference import Doubts, Judgement, Policy, Subject, Verdict
 from ipmviz.errors import InputError
 from ipmviz.logs.reader import Options
 from ipmviz.logs.run import LogWarning
@@ -20,8 +20,9 @@ from ipmviz.workspace import queries
 from ipmviz.workspace.naming import told_apart
 from ipmviz.workspace.open_run import AS_IT_SAYS
 from ipmviz.workspace.queries import Query
+from ipmviz.workspace.references import MOST_RUNS, reference_for
 from ipmviz.workspace.results import Keep, Request, recall, stored, stored_each
-from ipmviz.workspace.selection import Selection, as_reference, subjects
+from ipmviz.workspace.selection import Detail, Selection, as_reference
 from ipmviz.workspace.workspace import Workspace
 
 
@@ -41,7 +42,7 @@ class Answer:
 
 @dataclass(frozen=True, eq=False)
 class Identification:
-    """`names` are those of the reference's runs, by id."""
+    """`codes` are those of the calibration, and `names` those of the reference's runs, by id."""
 
     policy: Policy
     answers: list[Answer]
@@ -88,7 +89,7 @@ def identify_logs(
     """Paths or names, against a labelled folder or the library."""
     selection = as_reference(workspace, reference, pool)
     policy = policy_for(selection, asked.false_alarms, asked.authorised)
-    runs, skipped = queries.from_arguments(workspace, logs, options, METHODS[method].needs_motifs, pool)
+    runs, skipped = queries.from_arguments(workspace, logs, options, Detail.of(method), pool)
     notes = list(selection.notes)
     if skipped:
         notes.append(f"Skipped {plural(skipped, 'file that is not a log', 'files that are not logs')}.")
@@ -112,7 +113,7 @@ def reopen(workspace: Workspace, token: str) -> Identification | None:
 def _identify_stored(
     ids: tuple[str, ...], states: list, selection: Selection, method: str, policy: Policy, pool: Pool
 ) -> Identification:
-    read = partial(queries.from_library, selection.workspace, METHODS[method].needs_motifs)
+    read = partial(queries.from_library, selection.workspace, Detail.of(method))
     runs = pool.map("Reading runs", read, ids, light=True)
     files = told_apart([run.file for run in runs], ids)
     return _identify(
@@ -121,14 +122,16 @@ def _identify_stored(
 
 
 def _identify(runs: Sequence[Query], selection: Selection, method: str, policy: Policy, pool: Pool) -> Identification:
+    selection = selection.thinned(MOST_RUNS)
     nameless = selection.nameless()
-    reference = _reference(nameless, method, pool)
+    reference = reference_for(nameless, method, pool)
     judged = list({run.identity: run for run in runs if isinstance(run.subject, Subject)}.values())
-    scores = stored_each(_scores, (nameless, method), judged, pool)
     asked = [run.subject for run in judged if isinstance(run.subject, Subject)]
-    judgements = dict(
-        zip((run.identity for run in judged), reference.judge(asked, np.array(scores), policy), strict=True)
-    )
+    if METHODS[method].quick:
+        scores = reference.score(asked, pool)
+    else:
+        scores = np.array(stored_each(_scores, (nameless, method), judged, pool))
+    judgements = dict(zip((run.identity for run in judged), reference.judge(asked, scores, policy), strict=True))
     answers = [
         Answer(
             run.file, run.id, run.subject if isinstance(run.subject, Reason) else judgements[run.identity], run.warnings
@@ -145,20 +148,13 @@ def _identify(runs: Sequence[Query], selection: Selection, method: str, policy: 
         answers,
         reference.calibration.threshold(policy.false_alarms),
         reference.calibration,
-        reference.codes,
+        reference.calibrated_codes,
         dict(zip(named["id"], named["name"], strict=True)),
         reference.doubts(policy.false_alarms),
         usable.notes,
     )
 
 
-@stored(Keep.CACHE)
-def _reference(selection: Selection, method: str, pool: Pool) -> Reference:
-    with_motifs = METHODS[method].needs_motifs
-    usable = selection.usable(pool, with_motifs)
-    return Reference.fit(subjects(usable, with_motifs), usable.runs, method, pool)
-
-
 def _scores(selection: Selection, method: str, runs: list[Query], pool: Pool) -> list[np.ndarray]:
     asked = [run.subject for run in runs if isinstance(run.subject, Subject)]
-    return list(_reference(selection, method, pool).score(asked, pool))
+    return list(reference_for(selection, method, pool).score(asked, pool))

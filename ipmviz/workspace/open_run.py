@@ -51,6 +51,7 @@ class OpenRun:
     derived_folder: Path | None
     _store: Workspace | Store
     _source: Library | Run
+    is_prepared: bool = False
 
     @classmethod
     def from_library(cls, workspace: Workspace, run_id: str, library: Library | None = None) -> "OpenRun":
@@ -63,7 +64,8 @@ class OpenRun:
         identity = run_id + (options_text(record.origin.options) if record else "")
         folder = library.folder(run_id) / DERIVED
         warnings = (*warnings, *stored_labels.warnings)
-        return cls(stored_labels.labels, run_id, facts, warnings, identity, folder, workspace, library)
+        is_prepared = record is not None and record.is_prepared
+        return cls(stored_labels.labels, run_id, facts, warnings, identity, folder, workspace, library, is_prepared)
 
     @classmethod
     def from_run(cls, name: str, run: Run) -> "OpenRun":
@@ -92,7 +94,8 @@ class OpenRun:
     def prepare(self, run: Run) -> None:
         """Make now, from the `run` that was just stored, what would be slow to make later."""
         in_memory = replace(self, _store=Store(), _source=run)
-        in_memory.summary(), in_memory.sketch(), in_memory.pattern(), in_memory.diagnosis(), in_memory.measures()
+        for result in (OpenRun.summary, *SMALL_RESULTS):
+            result(in_memory)
         if len(run.entries) > features.SAMPLE_ROWS:
             in_memory.sample()
 
@@ -160,6 +163,12 @@ class OpenRun:
         return summary_or_reason(self.run)
 
     @stored(Keep.BESIDE_RUN)
+    def fingerprint(self) -> Summary | Reason:
+        """The summary, with nothing else in it."""
+        summary = self.summary()
+        return summary.keeping() if isinstance(summary, Summary) else summary
+
+    @stored(Keep.BESIDE_RUN)
     def motifs(self) -> pd.DataFrame:
         summary = self.summary()
         return motifs.motif_profile(summary.graph if isinstance(summary, Summary) else motifs.call_graph(self.run))
@@ -191,6 +200,10 @@ class OpenRun:
     @stored(Keep.CACHE)
     def rank_tests(self, other: "OpenRun") -> distributions.RankTests | Reason:
         return distributions.compare_ranks(comparable(self.run), comparable(other.run))
+
+
+# Pages of many runs need these of each one, so they are made when a run is added, and ahead for the samples.
+SMALL_RESULTS = (OpenRun.pattern, OpenRun.sketch, OpenRun.fingerprint, OpenRun.diagnosis, OpenRun.measures)
 
 
 @stored(Keep.MEMORY)

@@ -16,7 +16,7 @@ from ipmviz.storage.run_files import stamp
 from ipmviz.workspace import adding
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.results import stored_each
-from ipmviz.workspace.selection import subject_of
+from ipmviz.workspace.selection import Detail, subject_of
 from ipmviz.workspace.workspace import Workspace
 
 
@@ -42,10 +42,10 @@ def _unreadable(file: str, problem: str, run_id: str = "") -> Query:
     return Query(file, Reason(Why.UNREADABLE, problem=problem), run_id)
 
 
-def from_library(workspace: Workspace, with_motifs: bool, run_id: str) -> Query:
+def from_library(workspace: Workspace, detail: Detail, run_id: str) -> Query:
     try:
         run = OpenRun.from_library(workspace, run_id)
-        return Query(run.name, subject_of(run, with_motifs), run_id, run.warnings, run.identity)
+        return Query(run.name, subject_of(run, detail), run_id, run.warnings, run.identity)
     except MENDABLE as error:
         library = workspace.library
         return _unreadable(
@@ -54,7 +54,7 @@ def from_library(workspace: Workspace, with_motifs: bool, run_id: str) -> Query:
 
 
 def from_arguments(
-    workspace: Workspace, logs: Sequence[str | os.PathLike[str]], options: Options, with_motifs: bool, pool: Pool
+    workspace: Workspace, logs: Sequence[str | os.PathLike[str]], options: Options, detail: Detail, pool: Pool
 ) -> tuple[list[Query], int]:
     """The runs, and how many files were skipped because they are not logs.
 
@@ -71,7 +71,7 @@ def from_arguments(
             replace(query, file=source.title) if isinstance(query, Query) else _unreadable(source.title, str(query))
             for source, query in zip(sources, read, strict=True)
         ),
-        *(replace(from_library(workspace, with_motifs, run_id), file=name) for name, run_id in in_library.items()),
+        *(replace(from_library(workspace, detail, run_id), file=name) for name, run_id in in_library.items()),
         *(_unreadable(title, problem) for title, problem in finder.failures),
     ]
     # In the order asked, and named as typed. A folder's runs take the folder's place.
@@ -96,5 +96,5 @@ def _read(log: Log) -> Query | InputError:
         run, run_id = formats.read_with_id(log)
     except MENDABLE as error:
         return InputError(explain(error))
-    subject = subject_of(replace(OpenRun.from_run("", run), id=run_id), with_motifs=False)
+    subject = subject_of(replace(OpenRun.from_run("", run), id=run_id), Detail.SUMMARY)
     return Query("", subject, run_id, run.warnings, f"{run_id} {log.options}")

@@ -11,7 +11,7 @@ import functools
 import hashlib
 import inspect
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,23 +20,27 @@ from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
+import pandas as pd
+
 from ipmviz import codec
 from ipmviz.parallel import Pool
-from ipmviz.storage import files
+from ipmviz.storage import files, prepared
 from ipmviz.storage.cache import Cache
 from ipmviz.versions import code_version
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
 
-MOST_LARGE, MOST_SMALL = 6, 96
-
 
 class Keep(Enum):
     LARGE = auto()  # in memory, and only the last few: whole runs and the like
     MEMORY = auto()  # quicker to compute again than to write
+    LATEST = auto()  # in memory, and only the function's last few: tables of the whole library
     CACHE = auto()  # in memory and in the cache
     BESIDE_RUN = auto()  # in the folder of the run that is the first argument; small, and wanted for many runs at once
+
+
+_MOST_HELD = {Keep.LARGE: 6, Keep.LATEST: 3, Keep.MEMORY: 96}
 
 
 class Store:
@@ -44,8 +48,7 @@ class Store:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._cache = Cache(folder) if folder else None
-        self._large: OrderedDict[str, Any] = OrderedDict()
-        self._small: OrderedDict[str, Any] = OrderedDict()
+        self._held: dict[tuple[Keep, str], OrderedDict[str, Any]] = defaultdict(OrderedDict)
         self._turns: WeakValueDictionary[str, Any] = WeakValueDictionary()
         self._guard = threading.Lock()
 
@@ -58,22 +61,23 @@ class Store:
         with self._guard:
             return self._turns.setdefault(key, threading.RLock())
 
-    def recall(self, key: str, keep: Keep) -> Any:
+    def recall(self, key: str, keep: Keep, function: str = "") -> Any:
         """None if it is not there."""
         with self._guard:
-            value = (self._large if keep is Keep.LARGE else self._small).get(key)
+            value = self._held[_shelf(keep, function)].get(key)
         if value is None and keep is Keep.CACHE:
             value = self.read(key)
         if value is not None:
-            self.hold(key, keep, value)
+            self.hold(key, keep, value, function)
         return value
 
-    def hold(self, key: str, keep: Keep, value: Any) -> None:
-        memory, most = (self._large, MOST_LARGE) if keep is Keep.LARGE else (self._small, MOST_SMALL)
+    def hold(self, key: str, keep: Keep, value: Any, function: str = "") -> None:
+        shelf = _shelf(keep, function)
         with self._guard:
+            memory = self._held[shelf]
             memory[key] = value
             memory.move_to_end(key)
-            if len(memory) > most:
+            if len(memory) > _MOST_HELD[shelf[0]]:
                 memory.popitem(last=False)
 
     def read(self, key: str) -> Any:
@@ -82,6 +86,10 @@ class Store:
     def write(self, key: str, value: Any) -> None:
         if self._cache:
             self._cache.set(key, value)
+
+
+def _shelf(keep: Keep, function: str) -> tuple[Keep, str]:
+    return keep if keep in _MOST_HELD else Keep.MEMORY, function if keep is Keep.LATEST else ""
 
 
 @functools.lru_cache(8)
@@ -104,14 +112,16 @@ class Request(Generic[Value]):
     def stored(self) -> Value | None:
         """The result, if it needs no computing."""
         if path := self._file():
+            if (value := self._prepared()) is not None:
+                return value
             with suppress(OSError, codec.DamagedError):
                 return codec.loads(path.read_bytes())
             return None
-        return _store_of(self.arguments).recall(self.token, self._keep)
+        return _store_of(self.arguments).recall(self.token, self._keep, self.function.__qualname__)
 
     def is_stored(self) -> bool:
         path = self._file()
-        return path.exists() if path else self.stored() is not None
+        return bool(path and path.exists()) or self.stored() is not None
 
     def get(self, pool: Pool | None = None) -> Value:
         """`pool` is for a function whose last parameter is one."""
@@ -129,11 +139,15 @@ class Request(Generic[Value]):
 
     def hold(self, value: Value) -> None:
         """Keep in memory a result that another process computed."""
-        _store_of(self.arguments).hold(self.token, self._keep, value)
+        _store_of(self.arguments).hold(self.token, self._keep, value, self.function.__qualname__)
 
     @property
     def _keep(self) -> Keep:
         return Keep(vars(self.function)["keep"])
+
+    def _prepared(self) -> Any:
+        run = self.arguments[0]
+        return prepared.of_run(run.id, self.function.__name__) if run.is_prepared else None
 
     def _file(self) -> Path | None:
         folder = self.arguments[0].derived_folder if self._keep is Keep.BESIDE_RUN else None
@@ -175,6 +189,29 @@ def stored_each(make: Callable[..., list[Value]], shared: tuple, items: Sequence
             if not isinstance(value, Exception):
                 store.write(keys[place], value)
     return values
+
+
+def stored_rows(make: Callable[..., pd.DataFrame], shared: tuple, keys: pd.Series, pool: Pool) -> pd.DataFrame:
+    """For a table with a row for each of very many things, in no order, whose `key` column has the `keys`.
+
+    `make(*shared, keys, pool)` gets only the keys that the last such table lacked.
+    """
+    store, name = _store_of(shared), _key(make, shared)
+    with store.turn(name):
+        if (before := store.read(name)) is None:
+            rows = make(*shared, keys.tolist(), pool)
+        else:
+            rows, missing = before[_among(before["key"], keys)], keys[~_among(keys, before["key"])]
+            if missing.empty:
+                return rows
+            rows = pd.concat([rows, make(*shared, missing.tolist(), pool)], ignore_index=True)
+        store.write(name, rows)
+        return rows
+
+
+def _among(keys: pd.Series, others: pd.Series) -> Any:
+    """As `isin`, which is slow with this many strings."""
+    return pd.Index(others).get_indexer(keys) >= 0
 
 
 def recall(store: Store, token: str, kind: type[Value]) -> Value | None:

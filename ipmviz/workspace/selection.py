@@ -3,13 +3,15 @@
 import functools
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 from pathlib import Path
 
 import pandas as pd
 
 from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.classify.methods import METHODS
 from ipmviz.classify.reference import Subject, dwarfs_by_code
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
@@ -17,7 +19,7 @@ from ipmviz.parallel import Pool
 from ipmviz.storage.labels import one_spelling
 from ipmviz.storage.library import Library
 from ipmviz.units import listing, plural
-from ipmviz.workspace import adding
+from ipmviz.workspace import adding, samples
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.results import Keep, Request, Store, stored
 from ipmviz.workspace.workspace import Workspace
@@ -25,6 +27,22 @@ from ipmviz.workspace.workspace import Workspace
 COLUMNS = ["id", "name", "code", "dwarf", "input", "options"]
 COLLECTIONS = {"all": "All labelled runs", "mine": "My runs", "samples": "The samples"}
 LIGHT_RUNS = 30
+
+
+class Detail(IntEnum):
+    """How much of a run's summary is needed. Each takes longer to get than the one before."""
+
+    FINGERPRINT = auto()
+    SUMMARY = auto()
+    MOTIFS = auto()
+
+    @classmethod
+    def of(cls, *methods: str) -> "Detail":
+        seen = {part for method in methods for part in METHODS[method].sees}
+        return cls.MOTIFS if "motifs" in seen else cls.SUMMARY if seen else cls.FINGERPRINT
+
+
+_RESULTS = {Detail.FINGERPRINT: OpenRun.fingerprint, Detail.SUMMARY: OpenRun.summary, Detail.MOTIFS: OpenRun.motifs}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +73,23 @@ class Selection:
         """For a result that a rename or a note does not change."""
         return replace(self, runs=self.runs.assign(name=""), notes=())
 
-    def usable(self, pool: Pool, with_motifs: bool) -> "Selection":
+    def usable(self, pool: Pool, detail: Detail) -> "Selection":
         """Without the runs that cannot be classified, and with everything ready that the others need."""
-        fit = prepare(self.workspace, self.library, self.runs["id"].tolist(), with_motifs, pool)
+        fit = prepare(self.workspace, self.library, self.runs["id"].tolist(), detail, pool)
         return self.without([not usable for usable in fit])
+
+    def only(self, ids: Collection[str]) -> "Selection":
+        return replace(self, runs=self.runs[self.runs["id"].isin(ids)].reset_index(drop=True))
+
+    def thinned(self, most: int) -> "Selection":
+        """The codes with the most runs give way, and keep as many different inputs as they can."""
+        if len(self.runs) <= most:
+            return self
+        turn = self.runs.groupby(["code", "input"]).cumcount().sort_values(kind="stable")
+        place = self.runs.loc[turn.index].groupby("code").cumcount()
+        per_code = max(int(place.sort_values().iloc[most]), 1)
+        note = f"The reference takes at most {plural(per_code, 'run')} of each code, spread over its inputs."
+        return replace(self.only(self.runs["id"][place.sort_index() < per_code]), notes=(*self.notes, note))
 
     def without(self, unusable: Sequence[bool]) -> "Selection":
         left_out = self.runs["name"][list(unusable)]
@@ -67,58 +98,57 @@ class Selection:
         note = f"These runs are left out, because they are terse or damaged or name no MPI calls: {listing(left_out)}."
         return replace(self, runs=self.runs.drop(left_out.index).reset_index(drop=True), notes=(*self.notes, note))
 
-    def loader(self, with_motifs: bool) -> Callable[[], Sequence[Summary]]:
-        return functools.partial(_summaries, self.nameless(), with_motifs)
+    def loader(self, detail: Detail) -> Callable[[], Sequence[Summary]]:
+        return functools.partial(_summaries, self.nameless(), detail)
 
 
-def subject_of(run: OpenRun, with_motifs: bool) -> Subject | Reason:
-    summary = run.summary()
+def subject_of(run: OpenRun, detail: Detail) -> Subject | Reason:
+    summary = run.fingerprint() if detail is Detail.FINGERPRINT else run.summary()
     if isinstance(summary, Reason):
         return summary
-    return Subject(run.id, replace(summary, motifs=run.motifs()) if with_motifs else summary, run.pattern())
+    return Subject(run.id, replace(summary, motifs=run.motifs()) if detail is Detail.MOTIFS else summary, run.pattern())
 
 
-def stored_subject(workspace: Workspace, library: Library, with_motifs: bool, run_id: str) -> Subject | Reason:
+def stored_subject(workspace: Workspace, library: Library, detail: Detail, run_id: str) -> Subject | Reason:
     """One damaged or deleted run does not take down the rest."""
     try:
-        return subject_of(OpenRun.from_library(workspace, run_id, library), with_motifs)
+        return subject_of(OpenRun.from_library(workspace, run_id, library), detail)
     except InputError as error:
         return Reason(Why.UNREADABLE, problem=str(error))
 
 
-def prepare(workspace: Workspace, library: Library, ids: list[str], with_motifs: bool, pool: Pool) -> list[bool]:
+def prepare(workspace: Workspace, library: Library, ids: list[str], detail: Detail, pool: Pool) -> list[bool]:
     """Whether each run can be classified. What an upgrade has outdated is made again, on all cores."""
-    slow = OpenRun.motifs if with_motifs else OpenRun.summary
-    missing = [run_id for run_id in ids if not _is_ready(workspace, library, run_id, slow)]
-    stage = "Counting motifs" if with_motifs else "Summarising runs"
-    work = functools.partial(_is_usable, workspace, library, with_motifs)
+    missing = [run_id for run_id in ids if not is_ready(workspace, library, run_id, _RESULTS[detail])]
+    stage = "Counting motifs" if detail is Detail.MOTIFS else "Summarising runs"
+    work = functools.partial(_is_usable, workspace, library, detail)
     pool.map(stage, work, missing, light=len(missing) < LIGHT_RUNS)
-    return [_is_usable(workspace, library, False, run_id) for run_id in ids]
+    return [_is_usable(workspace, library, Detail.FINGERPRINT, run_id) for run_id in ids]
 
 
-def _is_ready(workspace: Workspace, library: Library, run_id: str, result: Callable) -> bool:
+def is_ready(workspace: Workspace, library: Library, run_id: str, result: Callable) -> bool:
     record = library.record(run_id) if library.has(run_id) else None
     if record is None or not record.is_current:
         return False
     return Request(result, (OpenRun.from_library(workspace, run_id, library),)).is_stored()
 
 
-def _is_usable(workspace: Workspace, library: Library, with_motifs: bool, run_id: str) -> bool:
-    return isinstance(stored_subject(workspace, library, with_motifs, run_id), Subject)
+def _is_usable(workspace: Workspace, library: Library, detail: Detail, run_id: str) -> bool:
+    return isinstance(stored_subject(workspace, library, detail, run_id), Subject)
 
 
-def subjects(selection: Selection, with_motifs: bool) -> list[Subject]:
+def subjects(selection: Selection, detail: Detail) -> list[Subject]:
     """Of a selection that is `usable`."""
-    loaded = [stored_subject(selection.workspace, selection.library, with_motifs, one) for one in selection.runs["id"]]
+    loaded = [stored_subject(selection.workspace, selection.library, detail, one) for one in selection.runs["id"]]
     if any(isinstance(subject, Reason) for subject in loaded):
         raise InputError("A run was deleted while the work was going on; start it again.")
     return [subject for subject in loaded if isinstance(subject, Subject)]
 
 
 @stored(Keep.LARGE)
-def _summaries(selection: Selection, with_motifs: bool) -> list[Summary]:
+def _summaries(selection: Selection, detail: Detail) -> list[Summary]:
     """Read once in each worker, not once per fold."""
-    return [subject.summary for subject in subjects(selection, with_motifs)]
+    return [subject.summary for subject in subjects(selection, detail)]
 
 
 def from_library(workspace: Workspace, collection: str = "all", codes: Sequence[str] = ()) -> Selection:
@@ -170,16 +200,16 @@ def to_evaluate(workspace: Workspace, folder: str | os.PathLike[str] | None, poo
     if folder is not None:
         return from_folder(workspace, Path(folder), pool)
     if from_library(workspace).runs.empty:
-        adding.load_samples(workspace, pool)
+        samples.load_samples(workspace)
     else:
-        adding.update_samples(workspace, pool)
+        samples.update_samples(workspace)
     return from_library(workspace)
 
 
 def as_reference(workspace: Workspace, folder: str | os.PathLike[str] | None, pool: Pool) -> Selection:
     """A folder, or else the library, which knows the sample codes from the start."""
     if folder is None:
-        adding.load_samples(workspace, pool)
+        samples.load_samples(workspace)
     return to_evaluate(workspace, folder, pool)
 
 

@@ -11,8 +11,9 @@ from ipmviz.logs import limits
 from ipmviz.logs.archives import Member, member_name
 from ipmviz.parallel import Pool
 from ipmviz.storage.files import private_folder
-from ipmviz.workspace.adding import Report, add_sources, finding, restore_samples
+from ipmviz.workspace.adding import Report, add_sources, finding
 from ipmviz.workspace.results import Keep, stored
+from ipmviz.workspace.samples import restore_samples
 from ipmviz.workspace.workspace import Workspace
 
 _BATCH = re.compile(r"[0-9a-f]{32}")
@@ -58,4 +59,4 @@ def add_batch(workspace: Workspace, batch: str, labelled: bool, pool: Pool) -> R
 @stored(Keep.MEMORY)
 def add_samples(workspace: Workspace, library_state: str, pool: Pool) -> Report:
     """Once for each state of the library."""
-    return restore_samples(workspace, pool)
+    return restore_samples(workspace)

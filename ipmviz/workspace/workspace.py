@@ -1,6 +1,8 @@
 """A library and the store of what is computed from it."""
 
+import hashlib
 import os
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +10,12 @@ import pandas as pd
 import platformdirs
 
 from ipmviz.errors import InputError
+from ipmviz.parallel import Pool
+from ipmviz.storage import listing
 from ipmviz.storage.files import private_folder
-from ipmviz.storage.labels import SAMPLES
+from ipmviz.storage.labels import FIELDS, SAMPLES
 from ipmviz.storage.library import Library
-from ipmviz.workspace.results import Keep, Store, store_in, stored
+from ipmviz.workspace.results import Keep, Store, store_in, stored, stored_rows
 
 SAMPLES_HIDDEN = "samples-hidden"
 SHORTEST_ID = 6
@@ -46,18 +50,32 @@ class Workspace:
         return store_in(self.cache_folder / "results")
 
     def listing(self, library: Library) -> pd.DataFrame:
-        revision = library.revision()
-        return library.listing() if revision is None else self._listing(library.root, revision)
+        return self._listing(library.root, library.revision() or uuid.uuid4().hex)
 
-    @stored(Keep.CACHE)
-    def _listing(self, root: Path, revision: tuple[int, int]) -> pd.DataFrame:
-        return Library(root).listing()
+    @stored(Keep.LATEST)
+    def _listing(self, root: Path, revision: object) -> pd.DataFrame:
+        """Only the runs that have changed are read."""
+        states = pd.Series(Library(root).states(), dtype="str")
+        return listing.in_order(stored_rows(_rows, (self, root), states, Pool(1)))
 
     def runs(self) -> pd.DataFrame:
         """The library's listing, without the samples if they are hidden."""
+        return self._visible()[0]
+
+    def edition(self) -> str:
+        """Changes when `runs` does."""
+        return self._visible()[1]
+
+    def _visible(self) -> tuple[pd.DataFrame, str]:
         library = self.library
-        runs = self.listing(library)
-        return runs[runs["collection"] != SAMPLES].reset_index(drop=True) if library.setting(SAMPLES_HIDDEN) else runs
+        return self._visible_at(library.revision() or uuid.uuid4().hex, library.setting(SAMPLES_HIDDEN))
+
+    @stored(Keep.LATEST)
+    def _visible_at(self, revision: object, hidden: bool) -> tuple[pd.DataFrame, str]:
+        runs = self._listing(self.library_folder, revision)
+        runs = runs[runs["collection"] != SAMPLES].reset_index(drop=True) if hidden else runs
+        text = "\n".join("\t".join(runs[column].tolist()) for column in ("key", *FIELDS))
+        return runs, hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
     def find(self, name: str) -> str | None:
         """The id of the run with this name, or whose id starts so. `a.out` also finds `4711/a.out`."""
@@ -69,3 +87,7 @@ class Workspace:
         if len(ids) > 1:
             raise InputError(f"{len(ids)} runs are called {name}; give an id from `ipmviz list`.")
         return str(ids.iloc[0]) if len(ids) else None
+
+
+def _rows(workspace: Workspace, root: Path, states: list[str], pool: Pool) -> pd.DataFrame:
+    return listing.rows(root / "runs", states)

@@ -17,6 +17,7 @@ from ipmviz.classify.summary import summarise
 from ipmviz.classify.traits import fingerprint
 from ipmviz.parallel import Pool
 from ipmviz.workspace import selection
+from ipmviz.workspace.selection import Detail
 from tests.support import load, sample
 
 
@@ -27,13 +28,13 @@ def chosen(samples):
 
 @pytest.fixture(scope="module")
 def calibration(chosen):
-    return calibrate("fingerprint", chosen.runs, chosen.loader(False), Pool())
+    return calibrate("fingerprint", chosen.runs, chosen.loader(Detail.SUMMARY), Pool())
 
 
 @pytest.fixture(scope="module")
 def held_out(chosen, first_batch, calibration):
     """One IPM log of each code of the first batch, their labels, and a model that has seen none of their inputs."""
-    runs, labels, summaries = chosen.runs, calibration.labels, chosen.loader(False)()
+    runs, labels, summaries = chosen.runs, calibration.labels, chosen.loader(Detail.SUMMARY)()
     tested = first_batch.runs.sort_values("name").groupby("code").head(1)
     seen = np.flatnonzero(~(runs["code"] + runs["input"]).isin(tested["code"] + tested["input"]))
     model = METHODS["fingerprint"].fit([summaries[i] for i in seen], labels[seen], 0, input_groups(runs)[seen])
@@ -62,19 +63,23 @@ def test_changed_runs_are_still_named_and_seldom_flagged(held_out, calibration, 
 
 def test_small_runs_teach_the_large_ones(chosen, calibration):
     large = chosen.runs["name"].str.extract(r"np(\d+)")[0].astype(int).to_numpy() >= 48
-    tested = score_runs("fingerprint", chosen.loader(False), calibration.labels, input_groups(chosen.runs), large, 0)
+    tested = score_runs(
+        "fingerprint", chosen.loader(Detail.SUMMARY), calibration.labels, input_groups(chosen.runs), large, 0
+    )
     assert (tested.scores.argmax(axis=1) == calibration.labels[large]).mean() >= 0.98
 
 
 def test_left_out_codes_are_flagged(first_batch, calibration):
     """The later samples have a code and its fork, with many runs. So among all the samples, each code counts once."""
-    assert calibrate("fingerprint", first_batch.runs, first_batch.loader(False), Pool()).measured(0.05)[1] >= 0.95
+    assert (
+        calibrate("fingerprint", first_batch.runs, first_batch.loader(Detail.SUMMARY), Pool()).measured(0.05)[1] >= 0.95
+    )
     assert calibration.by_code(0.05).eval("caught / runs").mean() >= 0.95
 
 
 def test_the_threshold_holds_for_inputs_that_had_no_say_in_it(chosen):
     """The rate on the runs that set a threshold is right by construction, so these are kept out of it."""
-    runs, summaries = chosen.runs, chosen.loader(False)()
+    runs, summaries = chosen.runs, chosen.loader(Detail.SUMMARY)()
     last_input = runs["input"] == runs.groupby("code")["input"].transform("max")
     tested = (last_input & (runs.groupby("code")["input"].transform("nunique") > 2)).to_numpy()
     subjects = [Subject(run_id, summary, None) for run_id, summary in zip(runs["id"], summaries, strict=True)]

@@ -11,6 +11,7 @@ from ipmviz.classify.families import Families, pairwise_f1
 from ipmviz.classify.folds import kinds_of_input
 from ipmviz.classify.methods import METHODS
 from ipmviz.workspace import selection
+from ipmviz.workspace.selection import Detail
 from tests.support import sample
 
 
@@ -27,7 +28,7 @@ def test_families_are_numbered_from_the_largest():
 
 def test_families_find_codes_that_had_no_say_in_their_cut(samples):
     chosen = selection.from_library(samples)
-    summaries, labels = chosen.loader(False)(), np.unique(chosen.runs["code"], return_inverse=True)[1]
+    summaries, labels = chosen.loader(Detail.SUMMARY)(), np.unique(chosen.runs["code"], return_inverse=True)[1]
     known = labels % 3 > 0
     model = METHODS["fingerprint"].fit([summaries[i] for i in np.flatnonzero(known)], labels[known])
     unknown = np.array([summaries[i].fingerprint for i in np.flatnonzero(~known)])

@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from ipmviz.workspace import adding
+from ipmviz.workspace.samples import decline_samples
 from tests.servers import running
 from tests.support import IPMVIZ, RING, wait_until
 
@@ -29,7 +29,7 @@ def test_add_says_each_run_as_it_comes_and_ends_quietly(tmp_path, workspace):
 
 @pytest.mark.parametrize("stop", ["terminate", "kill"])
 def test_the_watch_of_a_server_ends_with_it(tmp_path, workspace, stop):
-    adding.decline_samples(workspace.library)
+    decline_samples(workspace.library)
     (folder := tmp_path / "logs").mkdir()
     shutil.copy(RING, folder)
     words = [*IPMVIZ, "serve", "--port", 0, "--no-browser", "--watch", folder, "--settle", 1]

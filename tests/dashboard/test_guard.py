@@ -9,7 +9,7 @@ import pytest
 from ipmviz.dashboard.app import create_app
 from ipmviz.dashboard.guard import Access
 from ipmviz.dashboard.serving import access_for
-from ipmviz.workspace.adding import decline_samples
+from ipmviz.workspace.samples import decline_samples
 from tests.support import ROOT
 
 

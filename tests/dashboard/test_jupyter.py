@@ -14,7 +14,7 @@ from contextlib import suppress
 import pytest
 
 from ipmviz.dashboard.guard import TOKEN_HEADER
-from ipmviz.workspace.adding import decline_samples
+from ipmviz.workspace.samples import decline_samples
 from tests.servers import running, serving
 
 pytest.importorskip("jupyter_server_proxy")

@@ -2,13 +2,13 @@ import shutil
 
 from playwright.sync_api import expect
 
-from ipmviz.workspace import adding
+from ipmviz.workspace.samples import decline_samples
 from tests.servers import serving
 from tests.support import RING
 
 
 def test_an_open_page_shows_a_run_of_a_watched_folder(visit, workspace, tmp_path):
-    adding.decline_samples(workspace.library)
+    decline_samples(workspace.library)
     (folder := tmp_path / "logs").mkdir()
     with serving("--watch", folder, "--settle", 1) as server:
         user = visit(server.url)

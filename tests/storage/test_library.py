@@ -17,6 +17,7 @@ from ipmviz.logs.run import COLUMNS
 from ipmviz.parallel import Pool
 from ipmviz.storage import run_files
 from ipmviz.workspace import adding, uploads
+from ipmviz.workspace.samples import decline_samples
 from ipmviz.workspace.workspace import Workspace
 from tests.support import IPMVIZ, RING, RING_MATRIX, ROOT, case, command, kinds_of, load, rows_of, sample, small_disk
 
@@ -112,7 +113,7 @@ def test_a_full_disk_during_a_relabel(workspace, monkeypatch):
 
 
 def test_two_adds_and_the_server_at_once(workspace, few_codes, serve):
-    adding.decline_samples(workspace.library)
+    decline_samples(workspace.library)
     server = serve()
     adds = [subprocess.Popen([*IPMVIZ, "add", few_codes, "--jobs", "1"], stdout=subprocess.PIPE) for _ in "ab"]
     while any(one.poll() is None for one in adds):

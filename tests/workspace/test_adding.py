@@ -10,6 +10,7 @@ from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding, selection, uploads
+from ipmviz.workspace.samples import load_samples
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN
 from tests.support import RING, SAMPLE_LABELS, case
 
@@ -58,7 +59,7 @@ def test_an_upload_cannot_choose_a_path(workspace, tmp_path):
 
 def test_samples_load_once_and_can_be_left_out(own_samples):
     own_samples.library.delete(own_samples.find("comd-lj-np8"))
-    adding.load_samples(own_samples, Pool(1))
+    load_samples(own_samples)
     statuses(own_samples, RING, code="ring")
     assert len(selection.from_library(own_samples).runs) == len(SAMPLE_LABELS)
     assert len(selection.from_library(own_samples, "mine").runs) == 1
@@ -71,5 +72,5 @@ def test_a_sample_that_was_added_before_gets_its_missing_labels(workspace, tmp_p
     (tmp_path / "samples" / "labels.csv").write_text("file,code,input,batch\nring,ring,small,1\n")
     monkeypatch.setattr(bundled, "folder", lambda name: tmp_path / "samples")
     statuses(workspace, shutil.copy(RING, tmp_path / "samples" / "ring"), code="ring")
-    adding.load_samples(workspace, Pool(1))
+    load_samples(workspace)
     assert workspace.runs()[["code", "input", "collection"]].to_numpy().tolist() == [["ring", "small", "mine"]]

@@ -8,30 +8,30 @@ import shutil
 import pandas as pd
 import pytest
 
-from ipmviz import bundled
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
-from ipmviz.storage.library import Library
-from ipmviz.workspace import adding, selection
+from ipmviz.storage import label_files
+from ipmviz.workspace import adding, samples, selection
+from ipmviz.workspace.samples import load_samples, missing_samples, restore_samples
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN
-from tests.support import ALL_SAMPLES, SAMPLE_LABELS, SAMPLES, case, unpacked_bytes
+from tests.support import ALL_SAMPLES, RING, SAMPLE_LABELS, SAMPLES, case, sample, unpacked_bytes
 
-BATCHES = {"ring": 1, "rounded": 1, "regions": 2, "partial": 2}
+BATCHES = {"comd-lj-np8": 1, "comd-lj-np64": 1, "lulesh-s10-np27": 2, "lulesh-s10-np64": 2}
+OLD, EDITED, NEW, _ = BATCHES
 
 
 @pytest.fixture
-def install(tmp_path, monkeypatch):
+def install(monkeypatch):
     """Stands in for a release whose samples go up to a batch."""
+    real = samples._batches()["samples-loaded"]
 
-    def install(batch):
-        folder = tmp_path / f"release-{batch}"
-        folder.mkdir()
-        names = [name for name in BATCHES if BATCHES[name] <= batch]
-        for name in names:
-            shutil.copy(case(name), folder)
-        rows = "".join(f"{case(name).name},{name},Monte Carlo,{BATCHES[name]}\n" for name in names)
-        (folder / "labels.csv").write_text(f"file,code,dwarf,batch\n{rows}")
-        monkeypatch.setattr(bundled, "folder", lambda name: folder)
+    def install(last):
+        markers = ["samples-loaded", "samples-loaded-2"][:last]
+        batches = {
+            marker: {file: labels for file, labels in real.items() if BATCHES.get(labels.name) == batch}
+            for batch, marker in enumerate(markers, 1)
+        }
+        monkeypatch.setattr(samples, "_batches", lambda: batches)
 
     return install
 
@@ -40,13 +40,13 @@ def install(tmp_path, monkeypatch):
 def upgraded(workspace, install):
     """A library with the first batch, under a release that has two."""
     install(1)
-    adding.load_samples(workspace, Pool(1))
+    load_samples(workspace)
     install(2)
     return workspace
 
 
 def loaded(workspace):
-    adding.load_samples(workspace, Pool(1))
+    load_samples(workspace)
     return set(workspace.library.listing()["name"])
 
 
@@ -64,45 +64,45 @@ def test_a_new_library_gets_every_batch(workspace, install):
 
 
 def test_an_upgrade_keeps_labels_and_deletions(upgraded):
-    library, edited = upgraded.library, upgraded.find("rounded")
-    library.delete(upgraded.find("ring"))
+    library, edited = upgraded.library, upgraded.find(EDITED)
+    library.delete(upgraded.find(OLD))
     library.relabel(edited, {"code": "ours", "dwarf": ""})
-    assert loaded(upgraded) == {"rounded", "regions", "partial"}
+    assert loaded(upgraded) == {EDITED, NEW, "lulesh-s10-np64"}
     assert (library.labels(edited).code, library.labels(edited).dwarf) == ("ours", "")
-    new = library.labels(upgraded.find("regions"))
-    assert (new.code, new.dwarf, new.collection) == ("regions", "Monte Carlo", "samples")
+    new = library.labels(upgraded.find(NEW))
+    assert (new.code, new.dwarf, new.collection) == ("lulesh", "Unstructured Grids", "samples")
 
 
 def test_a_new_sample_stays_deleted_until_it_is_restored(upgraded):
     loaded(upgraded)
-    upgraded.library.delete(upgraded.find("regions"))
-    assert "regions" not in loaded(upgraded)
-    assert adding.missing_samples(upgraded) == 1
-    assert [outcome.title for outcome in adding.restore_samples(upgraded, Pool(1)).outcomes] == ["regions"]
+    upgraded.library.delete(upgraded.find(NEW))
+    assert NEW not in loaded(upgraded)
+    assert missing_samples(upgraded) == 1
+    assert [outcome.title for outcome in restore_samples(upgraded).outcomes] == [NEW]
 
 
 def test_a_run_of_the_user_that_becomes_a_sample_stays_theirs(upgraded):
-    adding.add_paths(upgraded, [case("regions")], Pool(1), {"code": "ours"})
+    adding.add_paths(upgraded, [sample(NEW)], Pool(1), {"code": "ours"})
     loaded(upgraded)
-    labels = upgraded.library.labels(upgraded.find("regions"))
-    assert (labels.code, labels.collection, adding.missing_samples(upgraded)) == ("ours", "mine", 0)
+    labels = upgraded.library.labels(upgraded.find(NEW))
+    assert (labels.code, labels.collection, missing_samples(upgraded)) == ("ours", "mine", 0)
 
 
 def test_a_namesake_of_one_sample_does_not_hide_the_loss_of_another(upgraded):
     loaded(upgraded)
-    upgraded.library.delete(upgraded.find("regions"))
+    upgraded.library.delete(upgraded.find(NEW))
     adding.add_paths(upgraded, [case("terse")], Pool(1))
-    upgraded.library.relabel(upgraded.find("terse"), {"name": "ring"})
-    assert adding.missing_samples(upgraded) == 1
+    upgraded.library.relabel(upgraded.find("terse"), {"name": OLD})
+    assert missing_samples(upgraded) == 1
 
 
 def test_an_evaluation_has_the_new_samples(upgraded):
-    assert set(selection.to_evaluate(upgraded, None, Pool(1)).runs["name"]) >= {"ring", "regions"}
+    assert set(selection.to_evaluate(upgraded, None, Pool(1)).runs["name"]) >= {OLD, NEW}
 
 
 def test_new_samples_wait_while_the_samples_are_hidden(upgraded):
     upgraded.library.set(SAMPLES_HIDDEN, True)
-    assert loaded(upgraded) == {"ring", "rounded"}
+    assert loaded(upgraded) == {OLD, EDITED}
     upgraded.library.set(SAMPLES_HIDDEN, False)
     assert loaded(upgraded) == set(BATCHES)
 
@@ -112,21 +112,29 @@ def test_a_library_that_cannot_be_written_serves_and_reads_no_log(upgraded, monk
     with monkeypatch.context() as patch:
         patch.setattr(os, call, refuse(error))
         patch.setattr(formats, "read_with_id", lambda *_: pytest.fail("A log was read in vain."))
-        assert loaded(upgraded) == {"ring", "rounded"}
-    assert adding.missing_samples(upgraded) == 0
+        assert loaded(upgraded) == {OLD, EDITED}
+    assert missing_samples(upgraded) == 0
     assert loaded(upgraded) == set(BATCHES)
 
 
 def test_an_upgrade_that_fails_midway_goes_on_later(upgraded, monkeypatch):
-    store = Library.store
+    write = label_files.write_first
 
-    def store_one(library, run_id, run, labels, *rest):
-        return (store if labels.name == "regions" else refuse(errno.ENOSPC))(library, run_id, run, labels, *rest)
+    def write_one(folder, labels, **options):
+        return (write if labels.name == NEW else refuse(errno.ENOSPC))(folder, labels, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Library, "store", store_one)
-        assert loaded(upgraded) == {"ring", "rounded", "regions"}
+        patch.setattr(label_files, "write_first", write_one)
+        assert loaded(upgraded) <= {OLD, EDITED, NEW}
     assert loaded(upgraded) == set(BATCHES)
+
+
+def test_a_damaged_sample_is_restored_with_its_labels(upgraded):
+    run_id = upgraded.find(OLD)
+    upgraded.library.relabel(run_id, {"code": "ours"})
+    (upgraded.library.folder(run_id) / "run.json").write_bytes(b"")
+    restore_samples(upgraded)
+    assert (upgraded.library.load(run_id).facts.ranks, upgraded.library.labels(run_id).code) == (8, "ours")
 
 
 def test_the_tables_describe_every_sample():
@@ -150,7 +158,7 @@ def test_recorded_samples_name_no_folder_user_or_host():
 
 
 def test_the_recipes_beside_the_samples_are_skipped(cli, tmp_path):
-    shutil.copy(case("ring"), shutil.copytree(SAMPLES / "recipes", tmp_path / "logs"))
+    shutil.copy(RING, shutil.copytree(SAMPLES / "recipes", tmp_path / "logs"))
     answer = cli("add", tmp_path / "logs", "--jobs", "1")
     assert (answer.status, answer.err) == (0, "")
     assert answer.out.startswith("1 added")

@@ -1,7 +1,6 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
-from ipmviz.cli import options as shared
 from ipmviz.cli.terminal import say, show
 from ipmviz.errors import InputError
 from ipmviz.units import listing
@@ -19,7 +18,8 @@ def codes_in(words: Iterable[str]) -> tuple[str, ...]:
 
 
 def run(arguments: Namespace) -> int:
-    from ipmviz.workspace import adding, editing
+    from ipmviz.workspace import editing
+    from ipmviz.workspace.samples import load_samples
     from ipmviz.workspace.workspace import Workspace
 
     workspace, codes = Workspace.at(arguments.workspace), codes_in(arguments.codes)
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
             raise InputError(f"The list does not have {listing(strange)}; `ipmviz authorise` shows what it has.")
         editing.authorise(workspace, [], codes)
     elif codes:
-        adding.load_samples(workspace, shared.pool(arguments))
+        load_samples(workspace)
         editing.authorise(workspace, codes, [])
     if authorised := workspace.library.authorised():
         show("\n".join(authorised))

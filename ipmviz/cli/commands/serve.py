@@ -38,7 +38,7 @@ def options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from ipmviz.dashboard.serving import Server
-    from ipmviz.workspace.adding import load_samples
+    from ipmviz.workspace.samples import load_samples
     from ipmviz.workspace.workspace import Workspace
 
     workspace = Workspace.at(arguments.workspace)
@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> int:
     server = Server(
         workspace, arguments.host, arguments.port, arguments.token, arguments.url_prefix, arguments.allow_host
     )
-    load_samples(workspace, shared.pool(arguments))
+    load_samples(workspace)
     added = add_and_report(arguments, arguments.paths).outcomes if arguments.paths else []
     url = server.listen(added[0].id if len(added) == 1 else "")
     print(f"ipmviz is serving at {url} (Ctrl+C stops it)", flush=True)

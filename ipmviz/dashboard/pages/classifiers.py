@@ -12,6 +12,7 @@ from ipmviz.dashboard.controls import Watcher
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import MENDABLE, InputError
 from ipmviz.figures.library import runs_by_code_figure
+from ipmviz.storage.evaluations import Earlier
 from ipmviz.units import listing, plural
 from ipmviz.views import evaluation as views
 from ipmviz.views.panels import Panel
@@ -59,8 +60,8 @@ def wire(app: Dash, workspace: Workspace) -> None:
         request, asked = _request(workspace, settings), "classifiers-start" in ctx.triggered_prop_ids.values()
         job = jobs.of(request)
         token = request.token if asked else settings.text("result", request.token)
-        if evaluation := evaluating.reopen(workspace, token):
-            return _results(evaluation, settings, outdated=token != request.token)
+        if evaluation := _evaluation(workspace, request, token):
+            return _results(evaluation, settings, "" if token == request.token else _outdated(workspace, token))
         chosen, wanted = request.arguments
         if chosen.runs.empty:
             raise InputError(
@@ -75,10 +76,10 @@ def wire(app: Dash, workspace: Workspace) -> None:
     def show_cell(query: Any) -> Any:
         settings = Settings(query)
         try:
-            token = _request(workspace, settings).token
+            request = _request(workspace, settings)
         except MENDABLE:  # the result's own callback says what is wrong
             return None
-        evaluation = evaluating.reopen(workspace, settings.text("result", token))
+        evaluation = _evaluation(workspace, request, settings.text("result", request.token))
         return evaluation and _cell(evaluation, settings)
 
     @app.callback(Output("classifiers-history", "children"), FOR_HISTORY.input)
@@ -102,13 +103,26 @@ def _request(workspace: Workspace, settings: Settings) -> Request[Evaluation]:
     return Request(evaluating.evaluate, (chosen, wanted))
 
 
-def _link(earlier: evaluating.Earlier) -> html.A:
+def _evaluation(workspace: Workspace, request: Request[Evaluation], token: str) -> Evaluation | None:
+    return evaluating.reopen(workspace, token) or (
+        evaluating.ready(*request.arguments) if token == request.token else None
+    )
+
+
+def _outdated(workspace: Workspace, token: str) -> str:
+    made_by = next((one.version for one in evaluating.history(workspace) if one.token == token), evaluating.version())
+    if made_by != evaluating.version():
+        return f"This evaluation was made by ipmviz {made_by}, and this is {evaluating.version()}"
+    return "The runs or their labels have changed since this evaluation"
+
+
+def _link(earlier: Earlier) -> html.A:
     was = earlier.settings
     values = {name: getattr(was, name) for name in ("protocol", "target", "folds", "seed")}
     chosen = {"runs": earlier.collection, "code": earlier.codes, "decompose": ["yes"] if was.bias_variance else []}
     text = f"{', '.join(was.methods)}; {was.protocol}, by {was.target}, {plural(earlier.runs, 'run')}"
     href = link("classifiers", method=was.methods, **values, **chosen, result=earlier.token)
-    return html.A(f"{datetime.fromtimestamp(earlier.made):%d %b %H:%M}: {text}", href=href)
+    return html.A(f"{datetime.fromtimestamp(earlier.made):%d %b %H:%M}: {text}; ipmviz {earlier.version}", href=href)
 
 
 def _before(chosen: selection.Selection, wanted: EvaluationSettings, job: Job | None) -> list[Any]:
@@ -130,12 +144,11 @@ def _shown(evaluation: Evaluation, settings: Settings) -> str:
     return settings.choice("show", evaluation.results)
 
 
-def _results(evaluation: Evaluation, settings: Settings, outdated: bool) -> list[Any]:
+def _results(evaluation: Evaluation, settings: Settings, outdated: str) -> list[Any]:
     method, protocol = _shown(evaluation, settings), evaluation.settings.protocol
     notices = [cards.notice(note) for note in evaluation.notes]
     if outdated:
-        text = "The runs or their labels have changed since this evaluation; press Evaluate for a new one."
-        notices.append(cards.notice(text, "warning"))
+        notices.append(cards.notice(f"{outdated}; press Evaluate for a new one.", "warning"))
     opening = html.P(
         [html.B(f"{protocol}, {plural(len(evaluation.runs), 'run')}: "), PROTOCOLS[protocol]], className="facts"
     )

@@ -11,8 +11,10 @@ from ipmviz.dashboard import cards, controls, defaults, dropzone, evidence, glos
 from ipmviz.dashboard.controls import Watcher
 from ipmviz.dashboard.settings import Settings
 from ipmviz.errors import MENDABLE, InputError, explain
+from ipmviz.storage.labels import MINE
 from ipmviz.units import plural
 from ipmviz.views import identification as views
+from ipmviz.views.thresholds import threshold_panels
 from ipmviz.workspace import editing, identifying, selection
 from ipmviz.workspace.identifying import Answer, Identification
 from ipmviz.workspace.results import Request
@@ -33,7 +35,8 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     runs = workspace.runs()
     settings.pin("id", dropzone.added_ids(workspace, settings.text("upload")))
     settings.drop("upload")
-    unlabelled = defaults.worth_seeing(runs[runs["code"] == ""])["id"].head(MOST_UNLABELLED).tolist()
+    unlabelled = runs[(runs["code"] == "") & (runs["collection"] == MINE)]
+    unlabelled = defaults.worth_seeing(unlabelled)["id"].head(MOST_UNLABELLED).tolist()
     settings.pin("id", unlabelled or [settings.text("id") or defaults.first_run(runs)])
     sidebar = [
         dropzone.layout(),
@@ -87,7 +90,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         now = {"query": settings.query, "token": request.token}
         if now == shown:
             return None, "", _table(workspace, result, on_screen), no_update, no_update
-        below = [*map(cards.notice, views.notes(result)), cards.panels(views.threshold_panels(result))]
+        below = [*map(cards.notice, views.notes(result)), cards.panels(threshold_panels(result))]
         return None, "", _table(workspace, result, on_screen), below, now
 
     @app.callback(
@@ -150,7 +153,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
             except MENDABLE as error:
                 outcome.tell(f"The list was not changed. {explain(error)}", failed=True)
         codes = list(workspace.library.authorised())
-        return controls.listed(offers.offered(workspace, "codes", Settings(""), codes)), codes, codes
+        return controls.listed(offers.all_codes(workspace, codes)), codes, codes
 
 
 def _authorised(workspace: Workspace, settings: Settings) -> list[Any]:
@@ -167,7 +170,7 @@ def _authorised(workspace: Workspace, settings: Settings) -> list[Any]:
             controls.action("Use the library's list", reloads=True, authorised=""),
         ]
     codes = list(workspace.library.authorised())
-    options = controls.listed(offers.offered(workspace, "codes", settings, codes))
+    options = controls.listed(offers.all_codes(workspace, codes))
     menu = dcc.Dropdown(options, codes, multi=True, placeholder="no list", id="write-authorised")
     field = controls.field("Authorised codes, kept in the library", menu, "authorised")
     return [field, html.Div([dcc.Store("identify-listed", data=codes), FOR_LIST.layout(settings)], hidden=True)]
@@ -188,6 +191,7 @@ def _table(workspace: Workspace, result: Identification, on_screen: Any) -> Any:
     if len(result.answers) == 1:
         return None
     runs = workspace.listing(workspace.library)
+    runs = runs[runs["id"].isin([answer.id for answer in result.answers])]
     panel = views.verdicts_panel(result, dict(zip(runs["id"].tolist(), runs["code"].tolist(), strict=True)))
     selection = {"rowSelection": {"mode": "singleRow", "checkboxes": False}}
     return VERDICTS.show(panel, on_screen, dashGridOptions=selection)

@@ -9,22 +9,30 @@ from ipmviz.dashboard import cards, controls, dropzone, editing, glossary, jobs,
 from ipmviz.dashboard.controls import Watcher, data
 from ipmviz.dashboard.defaults import worth_seeing
 from ipmviz.dashboard.offers import FACETS, with_facet
+from ipmviz.dashboard.paged import PAGE_ROWS, PagedTable, in_order, page_of
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import MENDABLE, explain
 from ipmviz.figures.library import map_figure
 from ipmviz.units import listing, plural
-from ipmviz.views.panels import PLAIN, Panel, Table
-from ipmviz.workspace import adding, exploring
-from ipmviz.workspace.naming import told_apart
+from ipmviz.views.panels import Panel, Table
+from ipmviz.views.tables import runs_table
+from ipmviz.workspace import exploring
+from ipmviz.workspace.conditions import meeting
+from ipmviz.workspace.samples import missing_samples
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN, Workspace
 
 TITLE = "Library"
 VIEWS = ("gallery", "table", "map")
 GROUPS = {"none": "nothing", **{name: label.lower() for name, label in FACETS.items()}}
 PAGE_SIZE = 72
+MOST_POINTS = 10000
 WATCHER = Watcher("library", follows="library jobs")
 FOR_SAMPLES = Watcher("library-samples", only="none", follows="library")
-TABLE = cards.LiveTable("runs-table", rows=18)
+TABLE = PagedTable("runs-table", rows=18)
+_TABLE_CAPTION = (
+    "Click a heading to sort. Wall time is that of the longest rank, and dates are in UTC. The efficiency is POP's "
+    "parallel efficiency, which means little if the ranks shared cores, as in nearly all the samples."
+)
 
 
 def layout(workspace: Workspace, settings: Settings) -> html.Div:
@@ -35,6 +43,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
             controls.several_of(workspace, settings, name, label, f"facet {name}", clears="page")
             for name, label in FACETS.items()
         ),
+        controls.conditions(settings),
         controls.menu(settings, "group", "Group by", GROUPS, clears="page"),
         html.Button(id="write-samples", title="Hidden samples are left out of training too"),
         html.Button(id="library-restore", hidden=True, **data(restore="")),
@@ -47,6 +56,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
 
 def wire(app: Dash, workspace: Workspace) -> None:
     editing.wire(app, workspace)
+    TABLE.wire(app, WATCHER, lambda settings: _table(_chosen(workspace, settings)))
     app.clientside_callback(
         ClientsideFunction("ipmviz", "rowsTicked"), Input(TABLE.name, "selectedRows"), prevent_initial_call=True
     )
@@ -70,7 +80,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         FOR_SAMPLES.input,
     )
     def offer_samples(_: Any) -> tuple[str, str, str, bool]:
-        hidden, missing = workspace.library.setting(SAMPLES_HIDDEN), adding.missing_samples(workspace)
+        hidden, missing = workspace.library.setting(SAMPLES_HIDDEN), missing_samples(workspace)
         toggle = ("Show the samples", "show") if hidden else ("Hide the samples", "hide")
         return *toggle, f"Restore {plural(missing, 'deleted sample')}", hidden or not missing
 
@@ -91,33 +101,29 @@ def filtered(runs: pd.DataFrame, settings: Settings) -> pd.DataFrame:
             for name in ("name", "code", "dwarf", "input", "command")
         ]
         runs = runs[pd.concat(hits, axis=1).any(axis=1) | (runs["id"] == word)]
-    return runs
+    return meeting(runs, settings.text("where"))
+
+
+def _chosen(workspace: Workspace, settings: Settings) -> pd.DataFrame:
+    runs, group = filtered(workspace.runs(), settings), settings.choice("group", GROUPS)
+    return worth_seeing(runs) if group == "none" else runs.sort_values(group, kind="stable")
 
 
 def listed(workspace: Workspace, settings: Settings, ticked: set[str], table_on_screen: Any) -> tuple[Any, list[str]]:
     """What to show, and the runs that can be ticked in it."""
-    everything = workspace.runs()
-    shared = everything["name"].duplicated(keep=False)
-    if shared.any():
-        everything = everything.assign(name=told_apart(everything["name"].tolist(), everything["id"].tolist()))
-    runs, view, group = filtered(everything, settings), settings.choice("view", VIEWS), settings.choice("group", GROUPS)
+    runs, view, group = _chosen(workspace, settings), settings.choice("view", VIEWS), settings.choice("group", GROUPS)
     if runs.empty:
-        text = "No run passes these filters." if len(everything) else "The library is empty; drop some logs here."
+        text = "No run passes these filters." if len(workspace.runs()) else "The library is empty; drop some logs here."
         return html.P(text, className="empty"), []
     if view == "map":
         return _map(workspace, settings, runs, "code" if group == "none" else group), []
-    runs = worth_seeing(runs) if group == "none" else runs.sort_values(group, kind="stable")
     if view == "table":
-        return _table(runs, ticked, table_on_screen), runs["id"].tolist()
-    pages = -(-len(runs) // PAGE_SIZE)
-    page = min(settings.whole("page", "page number", 1, 1, 10**6), pages)
-    shown = runs.iloc[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
-    turns = [
-        controls.action(label, page=to)
-        for label, to in (("Previous", page - 1), ("Next", page + 1))
-        if 1 <= to <= pages
-    ]
-    count = html.Span(plural(len(runs), "run") + (f", page {page} of {pages}" if pages > 1 else ""), className="facts")
+        table, selection = _table(runs), {"rowSelection": {"mode": "multiRow"}}
+        options = {"selectedRows": {"ids": sorted(ticked)}, "dashGridOptions": selection}
+        content = TABLE.show_page(Panel("Runs", table, _TABLE_CAPTION), settings, table_on_screen, **options)
+        return content, page_of(in_order(table, settings), settings, PAGE_ROWS)[0]["id"].tolist()
+    shown, where, turns = page_of(runs, settings, PAGE_SIZE)
+    count = html.Span(where, className="facts")
     series = {name: settings.many(name) for name in ("code", "input")}
     scaling = html.A("Scaling", href=link("scaling", **series), className="button", title="Against the rank count")
     top = html.Div([count, *turns, scaling, html.Button("Tick this page", **data(tickall=""))], className="row")
@@ -139,42 +145,49 @@ def _gallery(runs: pd.DataFrame, group: str, ticked: set[str]) -> list[Any]:
 
 
 def _card(run: dict[str, Any], ticked: bool) -> html.Div:
-    aria: dict[str, Any] = {"aria-checked": str(ticked).lower(), "aria-label": f"Tick {run['name']}"}
+    aria: dict[str, Any] = {"aria-checked": str(ticked).lower(), "aria-label": f"Tick {run['title']}"}
     tick = html.Button(className="tick", role="checkbox", **aria, **data(tick=run["id"]))
     parts = [plural(run["ranks"], "rank"), run["code"], run["input"]]
     return cards.run_card(run, " · ".join(part for part in parts if part), tick)
 
 
-def _table(runs: pd.DataFrame, ticked: set[str], on_screen: Any) -> Any:
-    table = Table(
-        runs[["id", "name", "code", "dwarf", "input", "ranks", "entries", "format", "warnings"]], {"ranks": PLAIN}
-    )
-    caption = f"{plural(len(runs), 'run')}. Click a heading to sort. An entry is one line of a log."
-    selection = {"rowSelection": {"mode": "multiRow"}}
-    return TABLE.show(
-        Panel("Runs", table, caption), on_screen, selectedRows={"ids": sorted(ticked)}, dashGridOptions=selection
-    )
+def _table(runs: pd.DataFrame) -> Table:
+    return runs_table(runs, ["code", "input"], ["warnings", "dwarf", "entries", "format"])
 
 
 def _map(workspace: Workspace, settings: Settings, runs: pd.DataFrame, colour_by: str) -> Any:
-    places = jobs.answer(workspace, exploring.library_map(workspace), "Map of the library", f"./?{settings.query}")
+    request = exploring.library_map(workspace, settings.text("layout"))
+    places = jobs.answer(workspace, request, "Map of the library", f"./?{settings.query}")
     if places is None:
         return cards.working("The map is being laid out.")
-    points, unplaced = places.merge(runs, on="id"), runs["name"][~runs["id"].isin(places["id"])]
-    left_out = None
+    points = runs.assign(name=runs["title"]).merge(places, on="id", how="left")
+    points, unplaced, notices = points[points["x"].notna()], points["name"][points["x"].isna()], []
     if len(unplaced):
-        left_out = cards.notice(
-            f"The map leaves out {plural(len(unplaced), 'run')} without a fingerprint, which needs the names and sizes "
-            f"of calls: {listing(unplaced)}."
+        notices.append(
+            cards.notice(
+                f"The map leaves out {plural(len(unplaced), 'run')} without a fingerprint, which needs the names and "
+                f"sizes of calls: {listing(unplaced)}."
+            )
         )
+    if len(unlike := points["name"][points["unlike"].astype(bool)]):
+        again = controls.action("Lay the map out again", layout=workspace.edition()[:8])
+        text = "These are unlike all the runs that the map was laid out for, so their places mean little"
+        notices.append(cards.notice([f"{text}: {listing(unlike)}. ", again]))
+    if len(points) > MOST_POINTS:
+        notices.append(
+            cards.notice(f"The map shows {MOST_POINTS:,} of the {len(points):,} runs; filter to see others.")
+        )
+        points = points.sample(MOST_POINTS, random_state=0)
     caption = (
         "Runs that communicate alike lie close, and long distances mean little. The places are a t-SNE of the runs' "
         "fingerprints: their calls, small sizes and shape of traffic. Click a run to open it. Group by sets the "
         "colours."
     )
-    filters = tuple(f"{name}: {', '.join(settings.many(name))}" for name in (*FACETS, "search") if settings.many(name))
+    filters = tuple(
+        f"{name}: {', '.join(settings.many(name))}" for name in (*FACETS, "search", "where") if settings.many(name)
+    )
     body = map_figure(points, colour_by) if len(points) else "None of these runs is on the map."
     panel = Panel(
         f"Runs by {GROUPS[colour_by]}", body, caption, subject=(plural(len(points), "run"),), settings=filters
     )
-    return [left_out, cards.card(panel, click="run", fill=True)]
+    return [*notices, cards.card(panel, click="run", fill=True)]

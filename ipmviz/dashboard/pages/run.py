@@ -157,8 +157,8 @@ def wire(app: Dash, workspace: Workspace) -> None:
             return cards.card(times.ranks_panel(run), rows=16)
         if tab == "similar":
             return _similar(workspace, run)
-        # A finding's link puts its evidence on top.
-        return cards.panels(sorted(PANELS[tab](run, view), key=lambda panel: panel.key != settings.text("first")))
+        first = settings.text("first")  # a finding's link puts its evidence on top
+        return cards.panels(sorted(PANELS[tab](run, view), key=lambda panel: first not in panel.title))
 
 
 def _open(workspace: Workspace, settings: Settings) -> OpenRun:

@@ -1,0 +1,132 @@
+"""What ran on the machine: each run with its label or its verdict, and what it cost."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from ipmviz.classify import unusual
+from ipmviz.classify.calibration import FALSE_ALARMS
+from ipmviz.classify.methods import IDENTIFYING_METHOD
+from ipmviz.classify.reference import Policy, Reference, dwarfs_by_code
+from ipmviz.errors import InputError
+from ipmviz.parallel import Pool
+from ipmviz.storage.labels import SAMPLES
+from ipmviz.versions import code_version
+from ipmviz.workspace import selection
+from ipmviz.workspace.catalogue import catalogue, with_fingerprints
+from ipmviz.workspace.references import MOST_RUNS, reference_for
+from ipmviz.workspace.results import Keep, Request, stored, stored_rows
+from ipmviz.workspace.selection import Selection
+from ipmviz.workspace.workspace import Workspace
+
+_CHUNK = 2000
+_KEPT = ["id", "title", "code", "dwarf", "input", "user", "started", "ranks", "wall", "core_hours", "mpi_share",
+         "efficiency", "finding", "summary", "shared_cores"]  # fmt: skip
+
+
+class Source(StrEnum):
+    """How a run's code is known."""
+
+    LABEL = "label"
+    VERDICT = "verdict"
+    UNKNOWN = "unknown"
+    UNIDENTIFIED = "not identified"
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """`runs` has some of the catalogue's columns, and: source, nearest, family, week, allowed, wasted, unusual.
+
+    `code` is the label or the verdict, and is empty for the other sources. `problem` is why there are no verdicts.
+    """
+
+    runs: pd.DataFrame
+    of_samples: bool
+    problem: str
+
+
+def request(workspace: Workspace) -> Request[Workload]:
+    return Request(_workload, (workspace, workspace.edition(), workspace.library.authorised()))
+
+
+def last(workspace: Workspace) -> Workload | None:
+    """To show while the library's changes are being worked in."""
+    return workspace.store.read(_last_name(workspace))
+
+
+def _last_name(workspace: Workspace) -> str:
+    return f"workload {code_version(__name__)} {workspace.library_folder}"
+
+
+@stored(Keep.LATEST)
+def _workload(workspace: Workspace, edition: str, authorised: tuple[str, ...], pool: Pool) -> Workload:
+    everything = catalogue(workspace, pool)
+    own = everything[everything["collection"] != SAMPLES]
+    runs = own if len(own) else everything
+    runs = runs.loc[runs["started"].fillna(runs["added"]).sort_values(kind="stable").index].reset_index(drop=True)
+    try:
+        verdicts, problem = _verdicts(workspace, runs[runs["code"] == ""], pool), ""
+    except InputError as error:
+        verdicts, problem = _verdicts(workspace, runs.iloc[:0], pool), str(error)
+    verdicts = verdicts.reindex(runs.index)
+    labelled, known = runs["code"] != "", verdicts["family"] == 0
+    code = runs["code"].mask(known, verdicts["nearest"])
+    usual_dwarf = code.map(dwarfs_by_code(everything[everything["code"] != ""])).fillna("").astype("str")
+    policy, started = Policy(authorised=authorised), pd.to_datetime(runs["started"], unit="s", errors="coerce")
+    sources = np.select([labelled, known, verdicts["family"] > 0], [*Source][:3], Source.UNIDENTIFIED)
+    table = runs[_KEPT].assign(
+        code=code,
+        dwarf=runs["dwarf"].where(runs["dwarf"] != "", usual_dwarf),
+        source=pd.Series(sources, dtype="str"),
+        nearest=verdicts["nearest"].fillna(""),
+        family=verdicts["family"].fillna(0).astype(int),
+        week=(started - pd.to_timedelta(started.dt.weekday, unit="D")).dt.strftime("%Y-%m-%d").fillna("").astype("str"),
+        allowed=code.map({one: not one or policy.allows(one) for one in code.unique()}).astype(bool),
+        wasted=(runs["core_hours"] * (1 - runs["efficiency"])).mask(runs["shared_cores"]),
+        unusual=_unusual(runs[labelled & (runs["input"] != "")]).reindex(runs.index, fill_value=""),
+    )
+    workload = Workload(table, own.empty, problem)
+    workspace.store.write(_last_name(workspace), workload)
+    return workload
+
+
+def _verdicts(workspace: Workspace, runs: pd.DataFrame, pool: Pool) -> pd.DataFrame:
+    """Of the runs that have a fingerprint. Columns: nearest, family (0 if the run is known)."""
+    runs, prints = with_fingerprints(runs)
+    if runs.empty:
+        return pd.DataFrame({"nearest": pd.Series(dtype="str"), "family": pd.Series(dtype=int)})
+    chosen = selection.from_library(workspace).thinned(MOST_RUNS).nameless()
+    reference = reference_for(chosen, IDENTIFYING_METHOD, pool)
+    scored = stored_rows(_best_codes, (chosen,), runs["key"], pool).set_index("key").loc[runs["key"]]
+    unknown, family = np.flatnonzero(scored["unknown"]), np.zeros(len(runs), int)
+    family[unknown] = reference.families.group(prints[unknown])
+    return pd.DataFrame({"nearest": scored["nearest"].array, "family": family}, runs.index)
+
+
+def _best_codes(chosen: Selection, keys: list[str], pool: Pool) -> pd.DataFrame:
+    reference: Reference = reference_for(chosen, IDENTIFYING_METHOD, pool)
+    runs = catalogue(chosen.workspace, pool).merge(pd.DataFrame({"key": keys}, dtype="str"), on="key")
+    if len(runs) < len(keys):
+        raise InputError("A run was deleted while the work was going on; start it again.")
+    runs, prints = with_fingerprints(runs)
+
+    def score(start: int) -> np.ndarray:
+        assert reference.model is not None
+        part = prints[start : start + _CHUNK].toarray()
+        return reference.model.score_prints(part, np.full(len(part), -1))
+
+    scores = np.concatenate(pool.map("Identifying runs", score, range(0, len(runs), _CHUNK), light=True))
+    unknown = scores.max(axis=1) < reference.calibration.threshold(FALSE_ALARMS)
+    nearest = pd.array(np.array(reference.codes)[scores.argmax(axis=1)], "str")
+    return pd.DataFrame({"key": runs["key"].array, "nearest": nearest, "unknown": unknown})
+
+
+def _unusual(runs: pd.DataFrame) -> pd.Series:
+    sentences = [
+        unusual.in_traffic(*with_fingerprints(runs)),
+        unusual.in_amount(runs[~runs["shared_cores"]], "wall", "took", "seconds"),
+        unusual.in_amount(runs, "bytes", "sent", "bytes"),
+    ]
+    return pd.concat(sentences).groupby(level=0).agg(" ".join).astype("str")
