@@ -2,21 +2,26 @@
 
 import hashlib
 import os
-import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from benchmarks.generate import write_log
 from benchmarks.measure import IPMVIZ, Ended, process
 from ipmviz.parallel import Pool
+from ipmviz.storage import label_files
+from ipmviz.storage.labels import MINE, Labels
+from ipmviz.storage.library import DERIVED
 from ipmviz.workspace import adding
-from ipmviz.workspace.samples import decline_samples, load_samples
+from ipmviz.workspace.open_run import SMALL_RESULTS, OpenRun
+from ipmviz.workspace.preparing import read_samples
+from ipmviz.workspace.results import Request
+from ipmviz.workspace.samples import load_samples
 from ipmviz.workspace.workspace import Workspace
 
 GENERATED = Path(__file__).parent / "generated"
 # Grids of ranks. A rank logs 366 entries.
-SHAPES = {"large": (32, 32, 16), "tenth": (13, 14, 9), "256": (8, 8, 4), "50k": (5, 9, 3)}
+SHAPES = {"large": (32, 32, 16), "tenth": (13, 14, 9), "256": (8, 8, 4), "50k": (5, 9, 3), "tiny": (3, 3, 3)}
 
 
 def log(name: str) -> Path:
@@ -48,15 +53,37 @@ class Material:
         load_samples(workspace)
         return workspace
 
-    @cached_property
-    def ten_times(self) -> Workspace:
-        """Each sample ten times, under other ids, names and inputs."""
-        workspace = Workspace.at(self.folder / "ten-times")
-        library, source = workspace.library, self.samples.library
-        for copy in range(10):
-            for run in self.samples.runs().itertuples():
-                run_id = hashlib.sha256(f"{run.id}{copy}".encode()).hexdigest()[:20]
-                shutil.copytree(source.folder(run.id), library.root / "runs" / run_id, copy_function=os.link)
-                library.relabel(run_id, {"name": f"{run.name}-{copy}", "input": f"{run.input}-{copy}"})
-        decline_samples(library)
+    def library(self, runs: int) -> Workspace:
+        """The samples, and copies of them under other ids and names, of which one in five is labelled."""
+        workspace = Workspace.at(self.folder / f"library-{runs}")
+        if not workspace.library_folder.exists():
+            load_samples(workspace)
+            originals = [OpenRun.from_library(self.read, run_id) for run_id in self.read.runs()["id"]]
+            for number in range(runs - len(originals)):
+                _copy(originals[number % len(originals)], number // len(originals), workspace)
         return workspace
+
+    @cached_property
+    def read(self) -> Workspace:
+        """The samples, read from their logs as a user's runs are."""
+        workspace = Workspace.at(self.folder / "read")
+        read_samples(workspace, Pool())
+        return workspace
+
+
+def _copy(run: OpenRun, turn: int, workspace: Workspace) -> None:
+    """With links to the original's files, and with all that adding it would have worked out."""
+    run_id = hashlib.sha256(f"{run.id}{turn}".encode()).hexdigest()[:20]
+    source, target = run.derived_folder.parent, workspace.library_folder / "runs" / run_id
+    (target / DERIVED).mkdir(parents=True)
+    for path in [source / "run.json", *source.glob("*.parquet")]:
+        os.link(path, target / path.name)
+    for result in SMALL_RESULTS:
+        old, new = (
+            f"{result.__name__}-{Request(result, (one,)).token}" for one in (run, replace(run, identity=run_id))
+        )
+        os.link(source / DERIVED / old, target / DERIVED / new)
+    labels = (
+        Labels(f"{run.name}-{turn}") if turn % 5 else replace(run.labels, name=f"{run.name}-{turn}", collection=MINE)
+    )
+    label_files.write_first(target, labels, durable=False)

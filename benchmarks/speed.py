@@ -15,8 +15,6 @@ from ipmviz.analysis.binning import Window
 from ipmviz.analysis.filters import Filter
 from ipmviz.analysis.som import SomSettings
 from ipmviz.classify.results import EvaluationSettings
-from ipmviz.dashboard.pages import library as library_page
-from ipmviz.dashboard.settings import Settings
 from ipmviz.parallel import Pool
 from ipmviz.units import size
 from ipmviz.views.traffic import MatrixView, matrix_panel
@@ -112,9 +110,9 @@ def weka(material: Material) -> Iterator[Line]:
 
 def evaluation(material: Material) -> Iterator[Line]:
     def evaluate() -> None:
-        evaluating.evaluate(selection.from_library(workspace), EvaluationSettings(), Pool())
+        evaluating.evaluate(selection.from_library(workspace), EvaluationSettings(seed=2), Pool())
 
-    workspace = material.samples
+    workspace = material.read
     computed = seconds(evaluate)
     yield faster("The default evaluation, cached, against computing it", seconds(evaluate), computed, 20)
     every = process(*IPMVIZ, "evaluate", "--method", "all", "--seed", 1, "--workspace", workspace.library_folder.parent)
@@ -124,23 +122,17 @@ def evaluation(material: Material) -> Iterator[Line]:
 
 
 def library(material: Material) -> Iterator[Line]:
-    def page(workspace: Workspace, _: int) -> None:
-        to_json_plotly(
-            [library_page.layout(workspace, Settings("")), library_page.listed(workspace, Settings(""), set(), None)[0]]
-        )
-
     def identify(workspace: Workspace, turn: int) -> None:
         new = shutil.copy(log("50k"), material.folder / "new.xml")
         with open(new, "a") as file:
             file.write("\n" * (turn + 1))
         process(*IPMVIZ, "identify", new, "--workspace", workspace.library_folder.parent)
 
-    both = material.ten_times, material.samples
-    yield scaled("The Library page with 10 times the samples", *in_turns(*(partial(page, one) for one in both), 9), 2)
-    fitted = [seconds(identify, one, 9) for one in both]
+    both = material.library(5000), material.samples
+    fitting = seconds(identify, both[0], 9)
     times = in_turns(*(partial(identify, one) for one in both), 3)
-    yield scaled("`ipmviz identify` of one more log, with 10 times the samples", *times, 2)
-    yield Line("The first one, which fits and calibrates", f"{fitted[0]:.0f} s against {fitted[1]:.0f} s")
+    yield scaled("`ipmviz identify` of one more log, 5,000 runs against the samples", *times, 2)
+    yield Line("The first one there, which lists the runs, fits and calibrates", f"{fitting:.0f} s")
 
 
 def start(material: Material) -> Iterator[Line]:
