@@ -47,10 +47,10 @@ class Samples:
 
 
 def identification(material: Material) -> Iterator[Line]:
-    chosen = selection.from_library(material.samples)
+    chosen = selection.from_library(material.read)
     sheet = pd.read_csv(SAMPLES / "labels.csv", dtype=str, keep_default_na=False)
     sheet["name"] = sheet["file"].str.extract(r"([^/]+?)\.(?:ipm\.xml|ipmviz)")
-    runs = chosen.runs.merge(material.samples.runs()[["id", "ranks"]]).merge(sheet[["name", "mpi", "release"]])
+    runs = chosen.runs.merge(material.read.runs()[["id", "ranks"]]).merge(sheet[["name", "mpi", "release"]])
     samples = Samples(runs, selection.subjects(chosen, Detail.FINGERPRINT))
     labels = pd.factorize(runs["code"], sort=True)[0]
     prints = np.array([subject.summary.fingerprint for subject in samples.subjects])

@@ -33,6 +33,7 @@ from ipmviz.parallel import Progress, silent
 from ipmviz.storage.labels import Labels
 from ipmviz.storage.library import DERIVED, Library
 from ipmviz.storage.listing import options_text
+from ipmviz.workspace.digests import Digest, digest
 from ipmviz.workspace.results import Keep, Store, stored
 from ipmviz.workspace.workspace import Workspace
 
@@ -169,6 +170,10 @@ class OpenRun:
         return summary.keeping() if isinstance(summary, Summary) else summary
 
     @stored(Keep.BESIDE_RUN)
+    def digest(self) -> Digest:
+        return digest(self.fingerprint(), self.diagnosis(), self.measures())
+
+    @stored(Keep.BESIDE_RUN)
     def motifs(self) -> pd.DataFrame:
         summary = self.summary()
         return motifs.motif_profile(summary.graph if isinstance(summary, Summary) else motifs.call_graph(self.run))
@@ -203,7 +208,14 @@ class OpenRun:
 
 
 # Pages of many runs need these of each one, so they are made when a run is added, and ahead for the samples.
-SMALL_RESULTS = (OpenRun.pattern, OpenRun.sketch, OpenRun.fingerprint, OpenRun.diagnosis, OpenRun.measures)
+SMALL_RESULTS = (
+    OpenRun.pattern,
+    OpenRun.sketch,
+    OpenRun.fingerprint,
+    OpenRun.diagnosis,
+    OpenRun.measures,
+    OpenRun.digest,
+)
 
 
 @stored(Keep.MEMORY)

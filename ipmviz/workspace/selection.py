@@ -119,14 +119,14 @@ def stored_subject(workspace: Workspace, library: Library, detail: Detail, run_i
 
 def prepare(workspace: Workspace, library: Library, ids: list[str], detail: Detail, pool: Pool) -> list[bool]:
     """Whether each run can be classified. What an upgrade has outdated is made again, on all cores."""
-    missing = [run_id for run_id in ids if not is_ready(workspace, library, run_id, _RESULTS[detail])]
+    missing = [run_id for run_id in ids if not _is_ready(workspace, library, run_id, _RESULTS[detail])]
     stage = "Counting motifs" if detail is Detail.MOTIFS else "Summarising runs"
     work = functools.partial(_is_usable, workspace, library, detail)
     pool.map(stage, work, missing, light=len(missing) < LIGHT_RUNS)
     return [_is_usable(workspace, library, Detail.FINGERPRINT, run_id) for run_id in ids]
 
 
-def is_ready(workspace: Workspace, library: Library, run_id: str, result: Callable) -> bool:
+def _is_ready(workspace: Workspace, library: Library, run_id: str, result: Callable) -> bool:
     record = library.record(run_id) if library.has(run_id) else None
     if record is None or not record.is_current:
         return False

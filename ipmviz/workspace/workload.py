@@ -73,7 +73,7 @@ def _workload(workspace: Workspace, edition: str, authorised: tuple[str, ...], p
     verdicts = verdicts.reindex(runs.index)
     labelled, known = runs["code"] != "", verdicts["family"] == 0
     code = runs["code"].mask(known, verdicts["nearest"])
-    usual_dwarf = code.map(dwarfs_by_code(everything[everything["code"] != ""])).fillna("").astype("str")
+    usual_dwarf = code.map(dwarfs_by_code(everything[everything["code"] != ""])).astype("str").fillna("")
     policy, started = Policy(authorised=authorised), pd.to_datetime(runs["started"], unit="s", errors="coerce")
     sources = np.select([labelled, known, verdicts["family"] > 0], [*Source][:3], Source.UNIDENTIFIED)
     table = runs[_KEPT].assign(
@@ -82,7 +82,10 @@ def _workload(workspace: Workspace, edition: str, authorised: tuple[str, ...], p
         source=pd.Series(sources, dtype="str"),
         nearest=verdicts["nearest"].fillna(""),
         family=verdicts["family"].fillna(0).astype(int),
-        week=(started - pd.to_timedelta(started.dt.weekday, unit="D")).dt.strftime("%Y-%m-%d").fillna("").astype("str"),
+        week=(started - pd.to_timedelta(started.dt.day_of_week, unit="D"))
+        .dt.strftime("%Y-%m-%d")
+        .fillna("")
+        .astype("str"),
         allowed=code.map({one: not one or policy.allows(one) for one in code.unique()}).astype(bool),
         wasted=(runs["core_hours"] * (1 - runs["efficiency"])).mask(runs["shared_cores"]),
         unusual=_unusual(runs[labelled & (runs["input"] != "")]).reindex(runs.index, fill_value=""),
@@ -127,6 +130,6 @@ def _unusual(runs: pd.DataFrame) -> pd.Series:
     sentences = [
         unusual.in_traffic(*with_fingerprints(runs)),
         unusual.in_amount(runs[~runs["shared_cores"]], "wall", "took", "seconds"),
-        unusual.in_amount(runs, "bytes", "sent", "bytes"),
+        unusual.in_amount(runs, "sent", "sent", "bytes"),
     ]
     return pd.concat(sentences).groupby(level=0).agg(" ".join).astype("str")

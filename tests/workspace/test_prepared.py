@@ -14,6 +14,7 @@ from ipmviz.logs import formats
 from ipmviz.parallel import Pool
 from ipmviz.storage import prepared
 from ipmviz.workspace import evaluating, identifying, preparing, selection, workload
+from ipmviz.workspace.digests import TRAIT
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.samples import load_samples
 from tests.support import sample
@@ -32,6 +33,8 @@ def assert_equal(ours, fresh, where, tolerance):
     elif isinstance(fresh, list | tuple):
         for own, other in zip(ours, fresh, strict=True):
             assert_equal(own, other, where, tolerance)
+    elif isinstance(fresh, bytes):
+        assert_equal(*(np.frombuffer(one, TRAIT).tolist() for one in (ours, fresh)), where, tolerance)
     elif isinstance(fresh, pd.DataFrame):
         pd.testing.assert_frame_equal(ours, fresh.reset_index(drop=True), atol=tolerance, obj=where)
     elif isinstance(fresh, np.ndarray | float | np.floating):

@@ -76,9 +76,8 @@ def test_unknown_runs_form_a_family_and_a_terse_one_is_not_identified(centre, cl
 
 
 @pytest.mark.parametrize("by", views.GROUPINGS)
-def test_every_bar_leads_to_the_runs_that_it_counts(workspace, by):
-    load_samples(workspace)
-    runs = workload.request(workspace).get(Pool(1)).runs
+def test_every_bar_leads_to_the_runs_that_it_counts(samples, by):
+    runs = workload.request(samples).get(Pool(1)).runs
     bars = [
         pair
         for trace in views.bars_panel(runs, by, "jobs").body.data
