@@ -19,7 +19,7 @@ from ipmviz.workspace.results import Request
 from ipmviz.workspace.samples import load_samples
 from ipmviz.workspace.workspace import Workspace
 
-GENERATED = Path(__file__).parent / "generated"
+GENERATED = Path(os.environ.get("IPMVIZ_GENERATED") or Path(__file__).parent / "generated")
 # Grids of ranks. A rank logs 366 entries.
 SHAPES = {"large": (32, 32, 16), "tenth": (13, 14, 9), "256": (8, 8, 4), "50k": (5, 9, 3), "tiny": (3, 3, 3)}
 

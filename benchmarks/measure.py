@@ -1,5 +1,6 @@
 """Clocks, and the line of a result."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -51,10 +52,11 @@ class Ended:
     seconds: float
     peak_bytes: int  # resident, of the process and its workers together
     output: str
+    cpu_seconds: float
 
 
 def process(*words: object, quiet: bool = True) -> Ended:
-    start, peak = time.perf_counter(), 0
+    start, before, peak = time.perf_counter(), os.times(), 0
     errors = subprocess.DEVNULL if quiet else subprocess.STDOUT
     with (
         psutil.Popen([*map(str, words)], stdout=subprocess.PIPE, stderr=errors, text=True) as child,
@@ -66,4 +68,6 @@ def process(*words: object, quiet: bool = True) -> Ended:
                 peak = max(peak, sum(one.memory_info().rss for one in [child, *child.children(recursive=True)]))
         if (status := child.wait()) not in (0, 3):
             raise subprocess.CalledProcessError(status, child.args)
-    return Ended(time.perf_counter() - start, peak, output.result())
+    after = os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return Ended(time.perf_counter() - start, peak, output.result(), cpu)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import tarfile
 import tracemalloc
 import zipfile
 
@@ -70,3 +71,25 @@ def test_archives(tmp_path, monkeypatch, limit, value, message):
     with pytest.raises(InputError, match=message):
         list(archives.unpack(tmp_path / "bomb", tmp_path / "out", lambda name, start: True))
     assert sum(path.stat().st_size for path in (tmp_path / "out").iterdir()) <= 8 * MIB
+
+
+@pytest.mark.parametrize("form", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
+def test_a_tar_file_with_too_many_members_is_refused_before_any_is_looked_at(tmp_path, monkeypatch, form):
+    inner = io.BytesIO()
+    with tarfile.open(fileobj=inner, mode="w") as tar:
+        for name in "abcdefgh":
+            tar.addfile(tarfile.TarInfo(name))
+    with tarfile.open(tmp_path / "many.tgz", "w:gz", format=form) as tar:
+        tar.add(tmp_path, "folder", recursive=False)
+        for name, data in (("long" * 50, b"x" * 513), ("empty", b""), ("inner.tar", inner.getvalue())):
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    monkeypatch.setattr(limits, "ARCHIVE_MEMBERS", 4)
+    assert len(list(archives.unpack(tmp_path / "many.tgz", tmp_path, lambda name, start: False))) == 3
+    monkeypatch.setattr(limits, "ARCHIVE_MEMBERS", 3)
+    with pytest.raises(InputError, match="more than 3 members"):
+        next(archives.unpack(tmp_path / "many.tgz", tmp_path, lambda name, start: False))
+    monkeypatch.setattr(archives, "_COUNTED_BYTES", 0)
+    with pytest.raises(InputError, match="more than 3 members"):
+        list(archives.unpack(tmp_path / "many.tgz", tmp_path, lambda name, start: False))
