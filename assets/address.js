@@ -107,6 +107,11 @@
     document.title = title ? `${title} · ipmviz` : "ipmviz";
   };
 
+  // An open menu gives the keyboard to its chosen option. Typing there is meant for its search field.
+  document.addEventListener("keydown", ({ key, target }) => {
+    if (/^\S$/.test(key)) target.closest?.(".dash-dropdown-content")?.querySelector(".dash-dropdown-search")?.focus();
+  });
+
   document.addEventListener("click", (event) => {
     const { dataset } = event.target.closest("[data-set], [data-skip], [data-close]") ?? {};
     if (dataset?.close) return setProps(dataset.close, { hidden: true });

@@ -70,6 +70,7 @@ def grid(table: Table, name: str, rows: int, click: str = "", sorted_by: str | N
         "rowHeight": ROW_PIXELS,
         "headerHeight": 34,
         "domLayout": "normal" if properties["style"]["height"] else "autoHeight",
+        "animateRows": False,
         "suppressFieldDotNotation": True,
         "enableCellTextSelection": True,
         # The arrow keys move within a table, and Tab leaves it.

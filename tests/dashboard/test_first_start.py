@@ -34,6 +34,7 @@ def test_a_finding_leads_to_its_evidence(user):
 def test_the_picker_finds_a_run_that_it_was_not_sent(user):
     user.open("run?id={comd-lj-np8}")
     user.page.locator("[data-field=id] button").first.click()
+    expect(user.page.get_by_role("option", name="comd-lj-np8", exact=True)).to_be_visible()
     expect(user.page.get_by_role("option", name="faults-tiny_sums-np2")).to_have_count(0)
     user.page.keyboard.type("np2 Y_SUM")
     user.page.get_by_role("option", name="faults-tiny_sums-np2").click()
