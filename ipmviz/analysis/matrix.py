@@ -1,5 +1,6 @@
 """Who sends how much to whom."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -96,24 +97,17 @@ class Traffic:
         self._run, self._known = run, run.known
         rank, peer, count = (entries[name].to_numpy() for name in ("rank", "peer", "count"))
         rows = np.flatnonzero(moving)
-        pair = rank[rows].astype(np.int64) * run.facts.ranks + peer[rows]
-        order = np.argsort(pair)
-        rows, pair = rows[order], pair[order]
-        starts = np.flatnonzero(np.diff(pair, prepend=-1))
-        self._senders, self._receivers = rank[rows[starts]], peer[rows[starts]]
-        del pair, order
-
-        size = entries["bytes"].to_numpy()[rows]
-        sort = pd.factorize(size)[0]
-        for column in (entries["call"].cat, entries["region"].cat):
-            sort = sort * len(column.categories) + column.codes.to_numpy()[rows]
-        sort, sorts = pd.factorize(sort)
-        example = np.zeros(len(sorts), np.intp)
-        example[sort] = rows
+        with ThreadPoolExecutor(1) as thread:  # both run outside the GIL
+            sorting = thread.submit(_by_pair, rank[rows], peer[rows], run.facts.ranks)
+            sort, example = _sorts(entries, rows)
+            order, starts = sorting.result()
         self._sorts = entries.iloc[example][["call", "region", "bytes"]]
+        rows, sort = rows[order], sort[order]
+        del order, sorting
+        self._senders, self._receivers = rank[rows[starts]], peer[rows[starts]]
 
-        structure = sort.astype(np.int32), np.append(starts, len(rows)).astype(np.int32)
-        shape = len(starts), len(sorts)
+        structure = sort, np.append(starts, len(rows)).astype(np.int32)
+        shape = len(starts), len(example)
         seconds = entries["seconds"].to_numpy()[rows]
         untimed = np.isnan(seconds)
         self._counts = sparse.csr_array((count[rows].astype(float), *structure), shape)
@@ -137,6 +131,30 @@ class Traffic:
         }
         blank = tuple(column for column, need in _AMOUNTS.items() if need not in self._run.facts.records)
         return Matrix(pd.DataFrame(pairs, copy=False), self._known, blank)
+
+
+def _by_pair(senders: np.ndarray, receivers: np.ndarray, ranks: int) -> tuple[np.ndarray, np.ndarray]:
+    """The order that sorts the rows by pair, and where each pair then starts."""
+    pair = senders.astype(np.int64)
+    pair *= ranks
+    pair += receivers
+    order = np.argsort(pair)
+    pair = pair[order]
+    first = np.ones(len(pair), bool)
+    first[1:] = pair[1:] != pair[:-1]
+    return order, np.flatnonzero(first)
+
+
+def _sorts(entries: pd.DataFrame, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sort of each of these rows, and a row of each sort."""
+    sort = pd.factorize(entries["bytes"].to_numpy()[rows])[0]
+    for column in (entries["call"].cat, entries["region"].cat):
+        sort *= len(column.categories)
+        sort += column.codes.to_numpy()[rows]
+    sort, sorts = pd.factorize(sort)
+    example = np.zeros(len(sorts), np.intp)
+    example[sort] = rows
+    return sort.astype(np.int32), example
 
 
 def _whole(values: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ import threading
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 
 # More than this only wait for the process that reads the file.
 MOST_WORKERS = 3
+# A worker must not run out of jobs while this process is busy with one of its own.
+JOBS_EACH = 3
 _KEPT_BYTES = 30 * 2**20
 
 
@@ -50,14 +52,14 @@ def ahead(
             for _ in range(workers):
                 pool.append(stack.enter_context(_Worker(work)))
         for item, buffers in jobs:
-            future: Future[Result | None] = Future()
-            worker = min((one for one in pool if one.ready.is_set()), key=lambda one: one.jobs.qsize(), default=None)
-            if worker and worker.jobs.empty():
-                worker.jobs.put((buffers, future))
+            free = [worker for worker in pool if worker.ready.is_set() and worker.load < JOBS_EACH]
+            if free:
+                future = min(free, key=lambda worker: worker.load).submit(buffers)
             else:
+                future = Future()
                 future.set_result(work(buffers))
             pending.append((item, future))
-            while pending and (pending[0][1].done() or len(pending) > 2 * workers + 2):
+            while pending and (pending[0][1].done() or len(pending) > (JOBS_EACH + 1) * workers + 3):
                 item, future = pending.popleft()
                 yield item, future.result()
         for item, future in pending:
@@ -65,11 +67,12 @@ def ahead(
 
 
 class _Worker:
-    """Has one job in hand and at most one waiting, so that it need not wait for the next."""
+    """One thread sends the jobs and another takes the answers, so that the process need not wait for either."""
 
     def __init__(self, work: Callable[[list[bytes]], Any]) -> None:
         self.ready = threading.Event()
-        self.jobs: SimpleQueue[tuple[list[bytes], Future[Any]] | None] = SimpleQueue()
+        self._sender, self._receiver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._answers: list[Future[Any]] = []
         self._socket, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
@@ -79,29 +82,38 @@ class _Worker:
                 stderr=subprocess.DEVNULL,  # work that fails is done again by the caller, who then sees the error
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
             )
-        self._thread = threading.Thread(target=self._attend, args=(work,), daemon=True)
-        self._thread.start()
+        self.submit([pickle.dumps(work)]).add_done_callback(self._started)
 
     def __enter__(self) -> "_Worker":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._process.kill()
-        self.jobs.put(None)
-        self._thread.join()
+        self._sender.shutdown()
+        self._receiver.shutdown()
         self._process.wait()
         self._socket.close()
 
-    def _attend(self, work: Callable[[list[bytes]], Any]) -> None:
-        if self._ask([pickle.dumps(work)]):
-            self.ready.set()
-        while job := self.jobs.get():
-            job[1].set_result(self._ask(job[0]))
+    @property
+    def load(self) -> int:
+        self._answers = [answer for answer in self._answers if not answer.done()]
+        return len(self._answers)
 
-    def _ask(self, buffers: list[bytes]) -> Any:
+    def submit(self, buffers: list[bytes]) -> Future[Any]:
+        self._sender.submit(self._or_give_up, _send, self._socket, buffers)
+        self._answers.append(self._receiver.submit(self._or_give_up, self._answer))
+        return self._answers[-1]
+
+    def _started(self, answer: Future[Any]) -> None:
+        if answer.result():
+            self.ready.set()
+
+    def _answer(self) -> Any:
+        return pickle.loads(_receive(self._socket)[0])
+
+    def _or_give_up(self, step: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            _send(self._socket, buffers)
-            return pickle.loads(_receive(self._socket)[0])
+            return step(*arguments)
         except (OSError, EOFError, MemoryError):
             self.ready.clear()
             self._process.kill()
@@ -135,11 +147,21 @@ def _reuse_memory() -> None:
 
 def _serve() -> None:
     _reuse_memory()
-    with socket.socket(fileno=0) as channel, suppress(EOFError, OSError):
-        work = pickle.loads(_receive(channel)[0])
-        _send(channel, [pickle.dumps(True)])
-        while True:
-            _send(channel, [pickle.dumps(work(_receive(channel)), pickle.HIGHEST_PROTOCOL)])
+    channel = socket.socket(fileno=0)
+    jobs: SimpleQueue[list[bytes]] = SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                jobs.put(_receive(channel))
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    work = pickle.loads(jobs.get()[0])
+    _send(channel, [pickle.dumps(True)])
+    while True:
+        _send(channel, [pickle.dumps(work(jobs.get()), pickle.HIGHEST_PROTOCOL)])
 
 
 if __name__ == "__main__":

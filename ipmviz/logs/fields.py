@@ -76,10 +76,14 @@ def _joined(digits: np.ndarray) -> np.ndarray:
 def find_all(data: bytes, word: bytes) -> list[int]:
     """Where a `word` starts whose last letters make rare pairs. This is several times as fast as `bytes.find`."""
     pairs, back = np.frombuffer(data, "<u2", len(data) // 2), len(word) - 4
-    even, odd = (int.from_bytes(word[place : place + 2], "little") for place in (back, back + 1))
-    starts = []
+    memory = bytearray(min(len(pairs), BLOCK_BYTES // 2))
+    marks, starts = np.frombuffer(memory, bool), []
+    wanted = [(place, int.from_bytes(word[place : place + 2], "little")) for place in (back, back + 1)]
     for first in range(0, len(pairs), BLOCK_BYTES // 2):
         block = pairs[first : first + BLOCK_BYTES // 2]
-        for place in np.flatnonzero((block == even) | (block == odd)).tolist():
-            starts += [2 * (first + place) - back - 1, 2 * (first + place) - back]
-    return [start for start in starts if start >= 0 and data.startswith(word, start)]
+        for offset, pair in wanted:
+            np.equal(block, pair, out=marks[: len(block)])
+            place = -1
+            while (place := memory.find(1, place + 1, len(block))) >= 0:
+                starts.append(2 * (first + place) - offset)
+    return sorted(start for start in starts if start >= 0 and data.startswith(word, start))

@@ -19,33 +19,42 @@ from ipmviz.logs.reader import OpenLog, Reader
 from ipmviz.logs.run import COLUMNS, Capability, Facts, Run, table, table_of_rows
 
 _START = re.compile(rb"<ipm_job_profile[\s>]|<task\s[^<>]{0,2000}mpi_(?:rank|size)")
+# IPM's entries are longer than this. A file's size is no promise of entries, so the room made for them is bounded.
+_LEAST_ENTRY_BYTES, _MOST_ROOM = 120, 2**27
 
 
 class _Columns:
-    """The entries so far. Buffers grow in place, so memory never holds the table twice."""
+    """The entries so far. The columns have room to spare, which takes no memory until it is used."""
 
-    def __init__(self, extremes: bool) -> None:
-        self._buffers = {column: bytearray() for column in COLUMNS["entries"] if extremes or column not in EXTREMES}
+    def __init__(self, extremes: bool, room: int) -> None:
         self._codes: dict[str, dict[str, int]] = {"call": {}, "region": {}}
+        self._columns = {
+            column: np.empty(room, np.int32 if column in self._codes else dtype)
+            for column, dtype in COLUMNS["entries"].items()
+            if extremes or column not in EXTREMES
+        }
+        self._rows = 0
 
     def take(self, batch: Batch) -> Batch:
-        for column, buffer in self._buffers.items():
+        start, self._rows = self._rows, self._rows + len(batch.entries["rank"])
+        for column in self._columns:
             values = batch.entries.pop(column)
             if column in self._codes:
-                codes = self._codes[column]
+                codes, values = self._codes[column], values.astype(np.intp)
                 recoded = np.zeros(len(batch.names[column]), np.int32)
-                values = values.astype(np.intp)
                 for used in np.flatnonzero(np.bincount(values)):
                     recoded[used] = codes.setdefault(batch.names[column][used], len(codes))
                 values = recoded[values]
-            buffer += values.data
+            if self._rows > len(old := self._columns[column]):
+                self._columns[column] = np.empty(2 * self._rows, old.dtype)
+                self._columns[column][:start] = old[:start]
+            self._columns[column][start : self._rows] = values
         return batch
 
     def table(self) -> pd.DataFrame:
         columns = {}
-        for column in list(self._buffers):
-            dtype = COLUMNS["entries"][column]
-            values = np.frombuffer(self._buffers.pop(column), np.int32 if column in self._codes else dtype)
+        for column in list(self._columns):
+            values = self._columns.pop(column)[: self._rows]
             if column in self._codes:
                 names = list(self._codes[column])
                 values = pd.Categorical.from_codes(values, pd.Index(names, dtype="str")).reorder_categories(
@@ -64,7 +73,7 @@ def read(opened: OpenLog) -> Run:
     stream = Stream(content, opened.extremes)
     scanner, version = stream.scanner, stream.version
     facts = _facts(stream.first, version)
-    entries = _Columns(opened.extremes)
+    entries = _Columns(opened.extremes, min(content.plain_size // _LEAST_ENTRY_BYTES, _MOST_ROOM))
     batches = [entries.take(batch) for batch in stream.batches()]
     tables = {
         name: table_of_rows(name, (row for batch in batches for row in batch.rows[name])) for name in batches[0].rows

@@ -7,6 +7,7 @@ are wanted need to be read, and damage to the others is still found.
 
 import functools
 import re
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,7 +29,8 @@ _HEX = np.full(256, -1, np.int64)
 _HEX[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
 # In a shape each byte is changed so that the digits come first; then one comparison makes them all nines.
 _FLIP = ord("0")
-_UNFLIPPED = bytes(letter ^ _FLIP for letter in range(256))
+_FLIPPED = bytes(letter ^ _FLIP for letter in range(256))
+_QUOTE = ord('"') ^ _FLIP
 
 # A shape has three numbers for each field: where it starts and ends, and its sign or whether it is `%.4e`.
 _CALL, _KEY, _BYTES, _ORANK, _REGION, _COUNT, _TOTAL, _LEAST, _MOST = range(9)
@@ -90,11 +92,11 @@ def _hide_keys(data: bytes, flipped: np.ndarray, edges: np.ndarray) -> None:
     else:
         starts = edges + (first.start(3) - first.start(1))
     starts = starts[starts < len(data) - width]
-    found = fields.windows(data, len(_KEY_START) + width + 1)[starts - len(_KEY_START)]
+    found = fields.windows(flipped, len(_KEY_START) + width + 1)[starts - len(_KEY_START)]
     parts = found.view([("start", "<u4"), ("quote", "<u2"), ("key", f"V{width}"), ("end", "u1")])
-    start, quote = int.from_bytes(_KEY_START[:4], "little"), int.from_bytes(_KEY_START[4:], "little")
-    keyed = (parts["start"] == start) & (parts["quote"] == quote) & (parts["end"] == ord('"'))
-    if b'"' in parts["key"][keyed].tobytes():
+    start, quote = struct.unpack("<IH", _KEY_START.translate(_FLIPPED))
+    keyed = (parts["start"] == start) & (parts["quote"] == quote) & (parts["end"] == _QUOTE)
+    if np.count_nonzero(found.compress(keyed).view(np.uint8) == _QUOTE) != 2 * np.count_nonzero(keyed):
         raise ValueError
     fields.windows(flipped, width)[starts[keyed]] = np.void(b"\x09" * width)
 
@@ -102,7 +104,7 @@ def _hide_keys(data: bytes, flipped: np.ndarray, edges: np.ndarray) -> None:
 @functools.lru_cache(2**15)
 def _shape(flipped: bytes) -> tuple[str, bytes]:
     """The call, and the places of the fields. A blank line has no call."""
-    line = flipped.translate(_UNFLIPPED)
+    line = flipped.translate(_FLIPPED)
     if not line.strip():
         return _BLANK
     entry = ENTRY.match(line)

@@ -215,13 +215,20 @@ def _start_tag(buffer: bytes, position: int) -> tuple[dict[bytes, bytes], bool, 
 
 def _tag(buffer: bytes, position: int) -> tuple[dict[bytes, bytes], bool, int]:
     end = buffer.find(b">", position, position + _SHORT_TAG) + 1
-    parts = buffer[position:end].split(b'"')
-    if len(parts) % 2 and (form := _form(b'""'.join(parts[::2]))):
-        return dict(zip(form[0], parts[1::2], strict=True)), form[1], end
+    if plain := _plain_tag(buffer[position:end]):
+        return *plain, end
     tag = _TAG.match(buffer, position)
     if tag is None:
         raise _BrokenError
     return attributes(tag[1]), bool(tag[2]), tag.end()
+
+
+@functools.lru_cache(64)
+def _plain_tag(raw: bytes) -> tuple[dict[bytes, bytes], bool] | None:
+    """Most tags are the same from one rank to the next."""
+    parts = raw.split(b'"')
+    form = _form(b'""'.join(parts[::2])) if len(parts) % 2 else None
+    return form and (dict(zip(form[0], parts[1::2], strict=True)), form[1])
 
 
 @functools.lru_cache(256)

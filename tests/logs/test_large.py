@@ -90,9 +90,9 @@ def test_damage_that_was_read_ahead_still_spoils_the_id(log, out_of_turn, tmp_pa
 
 def test_a_worker_gives_the_entries_that_lxml_finds(log, out_of_turn, monkeypatch):
     out_of_turn(1)
-    answers, enter, ask = [], ahead._Worker.__enter__, ahead._Worker._ask
+    answers, enter, ask = [], ahead._Worker.__enter__, ahead._Worker._answer
     monkeypatch.setattr(ahead._Worker, "__enter__", lambda worker: worker.ready.wait(120) and enter(worker))
-    monkeypatch.setattr(ahead._Worker, "_ask", lambda *given: answers.append(ask(*given)) or answers[-1])
+    monkeypatch.setattr(ahead._Worker, "_answer", lambda *given: answers.append(ask(*given)) or answers[-1])
     entries = formats.read(Log.of(log), extremes=False).entries
     expected = pd.DataFrame(plain_reader.read(str(log)), columns=["rank", "call", "bytes", "peer", "count", "seconds"])
     expected.loc[expected["call"].isin(["MPI_Allreduce", "MPI_Waitall"]), "peer"] = -1

@@ -1,3 +1,4 @@
+import gc
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ def run(arguments: Namespace) -> int:
     from ipmviz.logs.run import Capability
     from ipmviz.views.checks import checked_matrix
 
+    gc.freeze()  # else each collection, and the exit, goes through all the objects of the libraries
     opened = shared.open_log(arguments, arguments.log, extremes=False)
     matrix = checked_matrix(opened, Filter(tuple(arguments.call), tuple(arguments.region)))
     if arguments.square:
@@ -41,13 +43,21 @@ def run(arguments: Namespace) -> int:
 
 
 def _write_pairs(matrix: "Matrix") -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
     import pyarrow as pa
     from pyarrow import csv
 
-    pairs = matrix.table().round({"seconds": 12})
-    text = pa.BufferOutputStream()  # several times as fast as pandas, and these are only numbers
-    csv.write_csv(pa.Table.from_pandas(pairs, preserve_index=False), text, csv.WriteOptions(include_header=False))
-    write(",".join(pairs) + "\n" + text.getvalue().to_pybytes().decode())
+    def as_text(rows: pa.RecordBatch) -> str:
+        text = pa.BufferOutputStream()  # several times as fast as pandas, and these are only numbers
+        csv.write_csv(rows, text, csv.WriteOptions(include_header=False))
+        return text.getvalue().to_pybytes().decode()
+
+    pairs = pa.Table.from_pandas(matrix.table().round({"seconds": 12}), preserve_index=False)
+    write(",".join(pairs.column_names) + "\n")
+    with ThreadPoolExecutor(4) as threads:
+        for text in threads.map(as_text, pairs.to_batches(2**15)):
+            write(text)
 
 
 def _write_square(matrix: "Matrix", unit: str) -> None:
