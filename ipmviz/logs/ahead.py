@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 MOST_WORKERS = 3
 # A worker must not run out of jobs while this process is busy with one of its own.
 JOBS_EACH = 3
-_KEPT_BYTES = 30 * 2**20
+_KEPT_BYTES = 12 * 2**20
 
 
 def spare_cores() -> int:

@@ -24,6 +24,7 @@ _SCIENTIFIC = (b"9.9999e-99", b"9.9999e+99")
 _WORD = re.compile(rb"\S+")
 _FIRST_KEY = re.compile(rb'\n([ \t]*<hent)([^<>\n]*?) key="(\w{1,64})"')
 _KEY_START = b' key="'
+_LONGEST_LINE = 1024  # since shapes are remembered
 _MARGIN = b" " * 16
 _HEX = np.full(256, -1, np.int64)
 _HEX[list(b"0123456789abcdefABCDEF")] = [*range(16), *range(10, 16)]
@@ -49,6 +50,8 @@ def parse(bodies: Sequence[memoryview], extremes: bool = True) -> Entries | None
 def _parse(bodies: Sequence[memoryview], extremes: bool) -> Entries:
     data = b"\n".join([_MARGIN, *bodies, _MARGIN])
     flipped, edges = _flipped(data)
+    if np.diff(edges).max() > _LONGEST_LINE:
+        raise ValueError
     _hide_keys(data, flipped, edges)
     encoded = fields.pieces(flipped, edges).dictionary_encode()
     if len(encoded.dictionary) > 100 + len(encoded) * 0.9:
