@@ -17,6 +17,7 @@ from ipmviz.logs.run import Run
 WORTH_SAVING = 0.05  # of the wall time
 LARGE_SHARE = 0.1  # of the wall time, for a kind of call
 TINY = 1024  # bytes
+NEARLY_ALL = 0.95
 
 
 class Kind(StrEnum):
@@ -80,12 +81,21 @@ class Case:
         return calls.within_wall_time(by_rank.table)
 
     def sized(self, *kinds: names.Kind) -> pd.DataFrame:
-        """The entries of these kinds. Where a rank has only totals, those stand in, with their mean size."""
+        """The entries of these kinds. Where a rank has only totals, those stand in, with their mean size.
+
+        The ranks with entries lend their sizes where the totals have none, and where nearly all the time of a
+        collective is in tiny calls, which a few large ones would hide in the mean.
+        """
         entries, totals = (rows[names.of_kind(rows["call"], *kinds)] for rows in (self.run.entries, self.run.totals))
         if self.run.totals.empty:
             return entries
         own = entries[~entries["rank"].isin(self.run.totals["rank"])]
-        return pd.concat([own, totals.assign(bytes=totals["bytes"] / totals["count"])]).astype({"call": "category"})
+        call, tiny = totals["call"].astype(str), entries[entries["bytes"] <= TINY]
+        size = (totals["bytes"] / totals["count"]).fillna(call.map(_mean_sizes(entries)))
+        share = call.map(_by_call(tiny, tiny["seconds"]) / _by_call(entries, entries["seconds"]))
+        hidden = (share >= NEARLY_ALL) & (size > TINY) & names.of_kind(totals["call"], *names.COLLECTIVES)
+        size = size.mask(hidden, call.map(_mean_sizes(tiny)))
+        return pd.concat([own, totals.assign(bytes=size)]).astype({"call": "category"})
 
     def per_rank(self, rows: pd.DataFrame, column: str) -> np.ndarray:
         return np.bincount(rows["rank"], rows[column].fillna(0), len(self.useful))
@@ -93,15 +103,25 @@ class Case:
     def without_waiting(self, rows: pd.DataFrame) -> float:
         """The time in these calls that is neither a wait for busier ranks nor one long call, such as the first.
 
-        It is taken on the busiest tenth of the ranks, since those decide the wall time.
+        It is taken on the busiest tenth of the ranks, since those decide the wall time. The busiest rank waits for
+        nobody busier, so its time counts for the others too: they may have waited for it in another call.
         """
-        slowest = rows.groupby("rank")["slowest"].max().reset_index()
-        beyond = np.maximum(self.useful.max() - self.useful, self.per_rank(slowest, "slowest"))
+        slowest = self.per_rank(rows.groupby("rank")["slowest"].max().reset_index(), "slowest")
+        seconds = self.per_rank(rows, "seconds")
         busiest = np.argsort(-self.useful, kind="stable")[: max(1, len(self.useful) // 10)]
-        return float(np.median((self.per_rank(rows, "seconds") - beyond).clip(0)[busiest]))
+        waited = np.minimum(self.useful.max() - self.useful, seconds - (seconds - slowest)[busiest[0]])
+        return float(np.median((seconds - np.maximum(waited, slowest)).clip(0)[busiest]))
 
     def time_and_share(self, seconds: float) -> str:
         return f"{units.duration(seconds)} ({units.percent(seconds / self.wall)} of the wall time)"
+
+
+def _by_call(rows: pd.DataFrame, values: pd.Series) -> pd.Series:
+    return values.groupby(rows["call"]).sum().rename(str).astype(float)
+
+
+def _mean_sizes(rows: pd.DataFrame) -> pd.Series:
+    return _by_call(rows, rows["bytes"] * rows["count"]) / _by_call(rows, rows["count"])
 
 
 def ranks_in(mask: np.ndarray) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ import numpy as np
 from ipmviz.units import rank_ranges
 
 EXPLAINED = 0.6  # of the variance
+_AS_WELL = 0.02  # of the variance
 _ORDINALS = ("first", "second", "third", "fourth")
 
 
@@ -25,9 +26,28 @@ def place_of(busy: np.ndarray, useful: np.ndarray, shape: tuple[int, ...]) -> st
     corner = np.rint(centre).astype(int) * last
     rank = int(np.ravel_multi_index(tuple(corner), shape, order="F"))
     # On a grid whose axes all have two ranks, every rank is a corner.
-    if max(shape) > 2 and busy[rank] and (np.abs(centre - 0.5) > 1 / 6).all():
+    # One busy rank, such as a rank 0 that reads the input, says nothing about the grid.
+    if max(shape) > 2 and busy[rank] and busy.sum() > 1 and (np.abs(centre - 0.5) > 1 / 6).all():
         return f"the work is heaviest in the corner of the {grid} grid that holds rank {rank}"
     return ""
+
+
+def follows_axis(useful: np.ndarray, shape: tuple[int, ...]) -> bool:
+    return len(shape) > 1 and max(_explained(useful, along) for along in _positions(shape)) >= EXPLAINED
+
+
+def axis_beats_hosts(useful: np.ndarray, shape: tuple[int, ...], host: np.ndarray, slow: np.ndarray) -> bool:
+    """Whether an axis explains the times as well as the hosts do, which are numbered from 0.
+
+    An axis whose every position lies within one host is no rival, since it explains whatever the hosts explain.
+    """
+    if len(shape) < 2:
+        return False
+    least = max(EXPLAINED, _explained(useful, slow.astype(int)) - _AS_WELL, _explained(useful, host) - 5 * _AS_WELL)
+    return any(
+        len(np.unique(host * size + along)) > size and _explained(useful, along) >= least
+        for along, size in zip(_positions(shape), shape, strict=True)
+    )
 
 
 def is_region(chosen: np.ndarray, shape: tuple[int, ...], inner: bool) -> bool:

@@ -7,6 +7,8 @@ from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, ran
 from ipmviz.units import duration, listing, rank_ranges
 
 LEAST_BALANCE = 0.85
+LEAST_ALONG_AXIS = 0.9  # noise does not follow an axis
+MOST_RANGES = 6
 
 
 def check(case: Case) -> Outcome:
@@ -17,17 +19,29 @@ def check(case: Case) -> Outcome:
     if slow := case.found.get(Kind.SLOW_HOSTS):
         counted[list(slow.ranks)], among = False, " on the hosts that are not slow"
     mean, most = useful[counted].mean(), useful[counted].max()
-    if mean >= LEAST_BALANCE * most or most - mean < WORTH_SAVING * case.wall:
+    even = np.where(counted, useful, mean)
+    if most - mean < WORTH_SAVING * case.wall:
         return None
+    if mean >= (LEAST_ALONG_AXIS if grid.follows_axis(even, case.pattern.shape) else LEAST_BALANCE) * most:
+        return None
+    # What mending the slow hosts would save is not counted again.
+    saving = min(most - mean, max(most, useful[list(slow.ranks)].max()) - mean - slow.seconds) if slow else most - mean
     busy = counted & (useful >= (mean + most) / 2)
     ranks = ranks_in(busy)
-    who = f"Rank {ranks[0]} computed for" if len(ranks) == 1 else f"Ranks {rank_ranges(ranks)} computed for up to"
-    place = grid.place_of(busy, np.where(counted, useful, mean), case.pattern.shape)
+    who = f"Rank {ranks[0]} computed for" if len(ranks) == 1 else f"{_several(ranks)} computed for up to"
+    place = grid.place_of(busy, even, case.pattern.shape)
     advice = f"Share the work more evenly{', by moving the cuts of the grid' if place else ' between the ranks'}."
     if hosts := _whole_hosts(case, busy):
         advice = f"{advice[:-1]}, unless a run on other nodes shows that {listing(hosts, 3)} was at fault."
     summary = f"{who} {duration(most)}, against a mean of {duration(mean)}{among}{'; ' if place else ''}{place}."
-    return Finding(Kind.LOAD_IMBALANCE, summary, advice, float(most - mean), ranks, hosts)
+    return Finding(Kind.LOAD_IMBALANCE, summary, advice, float(max(saving, 0)), ranks, hosts)
+
+
+def _several(ranks: tuple[int, ...]) -> str:
+    starts = np.flatnonzero(np.diff(ranks) > 1) + 1
+    if len(starts) < MOST_RANGES:
+        return f"Ranks {rank_ranges(ranks)}"
+    return f"{len(ranks):,} ranks, starting with {rank_ranges(ranks[: starts[2]])},"
 
 
 def _whole_hosts(case: Case, busy: np.ndarray) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from ipmviz.units import duration, listing
 SLOWER = 1.15
 MOST_SLOW = 0.6  # of the hosts
 LEAST_GAP = 1.04
-STANDS_OUT = 2.5  # the gap against the other gaps, and the difference against the spread within a host
+STANDS_OUT = 2.5  # the gap against the other gaps, and the difference against the spread of ranks and of hosts
 AGREEING = 0.85  # of the ranks, on each side
 
 
@@ -32,8 +32,10 @@ def check(case: Case) -> Outcome:
     if (
         hosts.mean() < SLOWER * usual.mean()
         or difference < max(WORTH_SAVING * case.wall, STANDS_OUT * _spread_within(by_host))
+        or difference < STANDS_OUT * (usual.quantile(0.75) - usual.quantile(0.25))
         or min((useful[slow] > between).mean(), (useful[~slow] < between).mean()) < AGREEING
         or grid.is_region(slow, case.pattern.shape, inner=count > 1)
+        or grid.axis_beats_hosts(useful, case.pattern.shape, by_host.ngroup().to_numpy(), slow)
     ):
         return None
     names = sorted(hosts.index)
@@ -43,7 +45,7 @@ def check(case: Case) -> Outcome:
         f"{duration(useful[slow].mean())} per rank where the rest needed {duration(useful[~slow].mean())}; "
         "a log cannot tell a slow node from one with more work.",
         "Run it again on other nodes: if the same ranks are slow, they have more work; if not, report these hosts.",
-        float(max(useful[slow].max() - useful[~slow].max(), 0)),
+        float(max(useful[slow].max() - useful[~slow].max(), useful[slow].mean() - useful[~slow].mean())),
         ranks_in(slow),
         tuple(names),
     )

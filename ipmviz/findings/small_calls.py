@@ -14,12 +14,15 @@ LONGEST_COLLECTIVE, LONGEST_MESSAGE = 10e-3, 200e-6
 TINY_IN_ALL = 64 * TINY  # for a collective with one block for each rank
 MOSTLY = 0.8
 LARGEST_MEAN = 4 * TINY
+NO_SIZES = Unchecked("the log lacks the sizes of its many calls")
 
 
 def collectives(case: Case) -> Outcome:
     if isinstance(case.calls, Unchecked):
         return case.calls
     ranks, rows = len(case.useful), case.sized(*names.COLLECTIVES)
+    if _lacks_sizes(case, rows, MANY_COLLECTIVES):
+        return NO_SIZES
     call = rows["call"].str.casefold()
     in_blocks, unequal = call.str.contains("gather|scatter|alltoall"), call.str.contains("[vw]$|reduce_scatter")
     rows = rows[(rows["bytes"] <= TINY) & ~unequal & ~(in_blocks & (rows["bytes"] * ranks > TINY_IN_ALL))]
@@ -48,6 +51,8 @@ def messages(case: Case) -> Outcome:
     started = transfers[(transfers["direction"] == Direction.SENT) & names.of_kind(transfers["call"], names.Kind.WAIT)]
     sends = pd.concat([rows[["bytes", "count", "peer"]] for rows in (case.sized(*names.MOVING), started)])
     sends = sends[sends["peer"] != NO_PEER]
+    if _lacks_sizes(case, sends, MANY_MESSAGES):
+        return NO_SIZES
     ranks, total = len(case.useful), sends["count"].sum()
     count = sends["count"][sends["bytes"] <= TINY].sum()
     if Kind.HOT_RANK in case.found or count < max(MANY_MESSAGES * ranks, MOSTLY * total):
@@ -65,6 +70,10 @@ def messages(case: Case) -> Outcome:
         "Pack what goes to one partner into fewer, larger messages.",
         saving,
     )
+
+
+def _lacks_sizes(case: Case, rows: pd.DataFrame, many: int) -> bool:
+    return bool(rows["count"][rows["bytes"].isna()].sum() >= many * len(case.useful))
 
 
 def _saving(case: Case, rows: pd.DataFrame) -> float:

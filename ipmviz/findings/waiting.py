@@ -7,6 +7,7 @@ from ipmviz.logs.calls import COLLECTIVES, kind_of
 from ipmviz.units import duration, size
 
 LONGER = 2
+MOST = 0.75
 SLOWEST_NETWORK = 100e6  # bytes per second
 _CAUSES = {Kind.SLOW_HOSTS: "the slow hosts", Kind.LOAD_IMBALANCE: "the busiest ranks"}
 
@@ -24,20 +25,32 @@ def check(case: Case) -> Outcome:
         return None
     on_busy, elsewhere = sums[True] / busy.sum(), sums[False] / (~busy).sum()
     moving = (elsewhere["bytes"] - on_busy["bytes"]).clip(lower=0) / SLOWEST_NETWORK
-    excess = (elsewhere["seconds"] - on_busy["seconds"] - moving)[
-        (elsewhere["seconds"] >= LONGER * on_busy["seconds"]) & sums.index.str.match("MPI_(?!File_)")
-    ]
+    excess, lead = (
+        elsewhere["seconds"] - on_busy["seconds"] - moving,
+        case.useful[busy].mean() - case.useful[~busy].mean(),
+    )
+    stands_out = (elsewhere["seconds"] >= LONGER * on_busy["seconds"]) | (excess >= MOST * lead)
+    excess = excess[stands_out & sums.index.str.match("MPI_(?!File_)")]
     if not excess.max() >= WORTH_SAVING * case.wall:
         return None
     call = str(excess.idxmax())
     mean_size = elsewhere["bytes"][call] / elsewhere["count"][call]
     sized = f" of {size(mean_size)} on average" if mean_size and kind_of(call) in COLLECTIVES else ""
+    if sized and (one := _size_waited_in(case, call, busy)) is not None and size(one) != size(mean_size):
+        sized = f", mostly those of {size(one)},"
     return Finding(
         Kind.WAITING,
         f"Calls to {call}{sized} took {duration(on_busy['seconds'][call])} per rank on {_CAUSES[cause.kind]} but "
         f"{case.time_and_share(elsewhere['seconds'][call])} on the others, which wait there for them.",
-        f"Do not tune this call: it is a symptom, and its time is counted under {cause.kind}.",
+        f"Mend the cause, since this waiting is only a symptom; its time is counted under {cause.kind}.",
         0.0,
         ranks_in(~busy),
         calls=(call,),
     )
+
+
+def _size_waited_in(case: Case, call: str, busy: np.ndarray) -> float | None:
+    """The one size that has most of this call's time on the waiting ranks. A mean would hide it among large calls."""
+    entries = case.run.entries
+    seconds = entries[(entries["call"] == call) & ~busy[entries["rank"]]].groupby("bytes")["seconds"].sum()
+    return float(seconds.idxmax()) if seconds.max() > MOST * seconds.sum() else None

@@ -13,7 +13,7 @@ from ipmviz.analysis.reasons import Reason
 from ipmviz.findings.case import Finding, Kind
 from ipmviz.findings.diagnosis import CHECKS, Diagnosis
 from ipmviz.views import wording
-from ipmviz.views.panels import Panel, Table, about, empty
+from ipmviz.views.panels import Panel, Table, about
 from ipmviz.views.released import Key
 from ipmviz.workspace.open_run import OpenRun
 
@@ -65,11 +65,16 @@ def remarks(run: OpenRun) -> list[str]:
     checked = [check.looks_for for kind, check in CHECKS.items() if kind not in dict(diagnosis.unchecked)]
     lines = [
         _unexplained(run, diagnosis),
-        wording.shortfall(run.overview().ranks_in_log, run.facts.ranks) if diagnosis.findings else "",
+        _cut_off(run),
         f"Checked for {units.listing(checked, len(CHECKS))}." if checked else "",
         *(f"Not checked for {units.listing(names, len(CHECKS))}, because {why}." for why, names in unchecked.items()),
     ]
     return [line for line in lines if line]
+
+
+def _cut_off(run: OpenRun) -> str:
+    count, ranks = run.overview().ranks_in_log, run.facts.ranks
+    return "" if count == ranks else f"The log has {wording.ranks_of(count, ranks)}."
 
 
 def _unexplained(run: OpenRun, diagnosis: Diagnosis) -> str:
@@ -131,7 +136,8 @@ def findings_panel(run: OpenRun) -> Panel:
 def efficiency_panel(run: OpenRun) -> Panel:
     diagnosis = run.diagnosis()
     if isinstance(diagnosis.efficiency, Reason):
-        return empty(Key.EFFICIENCY, "Efficiency", diagnosis.efficiency)
+        text = units.sentences(wording.sentence(diagnosis.efficiency), _cut_off(run))
+        return Panel("Efficiency", text, wide=True, key=Key.EFFICIENCY)
     whole = {"region": "whole run", "ranks": run.facts.ranks, "seconds": diagnosis.wall, **efficiencies(diagnosis)}
     rows = pd.DataFrame([whole, *by_region(run.run).to_dict("records")])
     caption = units.sentences(

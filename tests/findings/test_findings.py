@@ -139,6 +139,64 @@ def test_work_that_follows_the_grid_is_not_blamed_on_the_hosts(profile):
     assert "third axis of the 4 x 4 x 4 grid" in listed["load-imbalance"].summary
 
 
+@pytest.mark.parametrize(
+    ("profile", "per_host"),
+    [([37, 60, 37, 60], 4), ([37, 37, 37, 60], 5), ([37, 37, 60, 60], 6), ([37, 39, 42, 48], 4)],
+)
+def test_an_axis_is_named_however_the_hosts_cut_it(profile, per_host):
+    listed = found(with_times(load(sample(LULESH)), np.repeat(profile, 16) * noise(1), np.arange(64) // per_host))
+    assert "slow-hosts" not in listed
+    assert "third axis" in listed["load-imbalance"].summary
+
+
+def test_work_that_rises_steadily_is_not_blamed_on_the_hosts_where_no_grid_is_known():
+    run = with_calls([(rank, "MPI_Barrier", 0, -1, 1, 0) for rank in range(56)], [1] * 56, 60)
+    assert list(found(with_times(run, np.repeat(30 + 4 * np.arange(7), 8), np.arange(56) // 4))) == ["load-imbalance"]
+
+
+def test_one_busy_rank_neither_hides_the_slow_hosts_nor_makes_a_corner():
+    hosts = np.arange(64) // 4
+    useful = np.where(np.isin(hosts, [1, 6, 11]), 60, 37)
+    useful[0] = 70
+    listed = found(with_times(load(sample(LULESH)), useful, hosts))
+    usual = (51 * 37 + 70) / 52
+    assert (listed["slow-hosts"].seconds, listed["load-imbalance"].seconds) == pytest.approx((60 - usual, 10))
+    assert "corner" not in listed["load-imbalance"].summary
+
+
+def test_many_busy_ranks_are_counted():
+    summary = found(with_times(load(sample(LULESH)), np.tile([37, 37, 60, 60], 16)))["load-imbalance"].summary
+    assert summary.startswith("32 ranks, starting with 2–3, 6–7 and 10–11, computed")
+
+
+@pytest.mark.parametrize("everywhere", [0, 6])
+def test_a_wait_in_a_tiny_broadcast_is_named_among_large_ones(everywhere):
+    useful = [9, 5, 5, 5]
+    rows = [(rank, "MPI_Bcast", 4, 0, 100, 9 - useful[rank] + everywhere) for rank in range(4)]
+    rows += [(rank, "MPI_Bcast", 2**22, 0, 20, 0.1) for rank in range(4)]
+    assert "MPI_Bcast, mostly those of 4 B," in found(with_calls(rows, useful, 9.1 + everywhere))["waiting"].summary
+
+
+def test_a_wait_in_another_call_is_not_taken_from_the_tiny_ones():
+    rows = [(rank, "MPI_Allreduce", 8, -1, 22000, 32) for rank in range(40)]
+    rows += [(rank, "MPI_Bcast", 2**20, 0, 1, 30 * (rank > 0)) for rank in range(40)]
+    assert found(with_calls(rows, [68] + [38] * 39, 100))["small-collectives"].seconds == pytest.approx(32)
+
+
+@pytest.mark.parametrize("totals_have_bytes", [True, False])
+def test_the_ranks_with_entries_lend_their_sizes_to_the_others(totals_have_bytes):
+    rows = [(rank, "MPI_Allreduce", 8, -1, 22000, 3.2) for rank in range(4)]
+    run = with_calls(rows + [(rank, "MPI_Allreduce", 2**23, -1, 5, 0.01) for rank in range(4)], [6.79] * 4, 10)
+    volume = 22000 * 8 + 5 * 2**23 if totals_have_bytes else np.nan
+    totals = run.entries[:4].assign(count=22005, bytes=volume, seconds=3.21)
+    totals = totals[["rank", "call", "region", "count", "bytes", "seconds"]]
+    first = run.entries[run.entries["rank"] == 0]
+    partial = replace(run, entries=first, totals=totals[1:], tasks=run.tasks.assign(detailed=[True] + [False] * 3))
+    assert found(partial)["small-collectives"].seconds == pytest.approx(3.2, rel=0.01)
+    terse = replace(run, entries=table("entries"), totals=totals, tasks=run.tasks.assign(detailed=False))
+    assert ("small-collectives" in dict(OpenRun.from_run("run", terse).diagnosis().unchecked)) != totals_have_bytes
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_noise_blames_no_host(seed):
     rng, hosts = np.random.default_rng(seed), np.arange(64) // 4
