@@ -77,7 +77,12 @@ class Series:
         if measure == PARTNERS:  # on a grid they stop growing, at a number that small runs have not reached
             low = np.minimum(low, law.values[-1])
         most = ranks - 1 if measure == PARTNERS else 1 if measure in EFFICIENCIES else math.inf
-        return np.minimum([law.at(ranks), low, high], most)
+        values = np.minimum([law.at(ranks), low, high], most)
+        if measure == WALL and self.laws.get(MPI):  # a falling wall time turns where it meets the MPI time
+            mpi = self.predicted(MPI, ranks)
+            overtaken = (mpi[0] > values[0]) & (ranks > law.ranks.max())
+            values[::2] = np.where(overtaken, np.maximum(values, mpi), values)[::2]
+        return values
 
     def by_call(self, by: str) -> pd.DataFrame:
         """A row per run and a column per MPI call. A run that does not know its calls has NaN."""

@@ -127,6 +127,14 @@ def of_measure(a: Side, b: Side, measure: str, total: bool = False) -> Change | 
     return Change(name, quantity.unit, values[0], values[1], (parts[0], parts[1]))
 
 
+def of_longest_wall(a: Side, b: Side) -> Change | Unknown:
+    """A job takes as long as its last rank, which the mean over many ranks can hide."""
+    if isinstance(mean := of_measure(a, b, measures.WALL), Unknown):
+        return mean
+    old, new = a.diagnosis.wall, b.diagnosis.wall
+    return Change("the longest wall time", mean.unit, old, new, (rounding.one_amount(old), rounding.one_amount(new)))
+
+
 def of_call(a: Side, b: Side, call: str, figure: str, total: bool = False) -> Change | Unknown:
     values, parts = [], []
     for side in (a, b):

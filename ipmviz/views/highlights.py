@@ -65,8 +65,12 @@ def _time(a: Side, b: Side) -> str:
         if abs(gains[where]) > NOTABLE_TIME * max(wall.old, wall.new)
     ]
     shared = changes.on_shared_cores(a, b)
+    longest, aside = changes.of_longest_wall(a, b), ""
+    if isinstance(longest, Change) and abs(longest.share - wall.share) >= NOTABLE:
+        aside = f"That is the mean over the ranks; {longest.name} {longest.words()}."
     return units.sentences(
         _sentence(wall),
+        aside,
         f"Per rank, B spends {units.listing(parts)}." if parts else "",
         f"The ranks of {shared} shared cores, so that means little." if shared else "",
     )

@@ -170,7 +170,9 @@ def prediction_sentence(study: Study, measure: str) -> str:
     if not study.predict or study.series.laws[measure] is None:
         return ""
     value, low, high = map(units.FORMATS[QUANTITIES[measure].unit], study.prediction(measure))
-    return f"At {study.predict:,} ranks: {value} ({low} to {high})."
+    held = measure == measures.WALL and study.prediction(measure)[0] == study.prediction(measures.MPI)[0]
+    why = ", since the law cannot hold once the MPI time overtakes it" if held else ""
+    return f"At {study.predict:,} ranks: {value} ({low} to {high}){why}."
 
 
 def fastest_sentence(study: Study) -> str:

@@ -90,3 +90,11 @@ def test_a_call_with_next_to_no_time_is_not_the_fastest():
     series = Series([run(p, MPI_Barrier=1e-3 * p**0.5, MPI_Comm_split=1e-9 * p**2) for p in FOUR])
     growth = series.fastest(times_hold=True)
     assert (growth.call, growth.by, growth.exponent) == ("MPI_Barrier", "seconds", pytest.approx(0.5))
+
+
+def test_no_wall_time_is_predicted_below_the_mpi_time():
+    times = {p: {m.WALL: 1000 / p + p / 100, m.MPI: p / 100} for p in (16, 64, 256)}
+    series = Series([m.Measures(p, run(p).values | own, None) for p, own in times.items()])
+    value, low, high = series.predicted(m.WALL, np.array([1024]))[:, 0]
+    assert value == pytest.approx(10.24)
+    assert low < 1000 / 1024 + 10.24 < high

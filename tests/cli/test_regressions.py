@@ -143,3 +143,13 @@ def test_totals_decide_what_they_can_and_a_failure_comes_first(cli):
 def test_a_bad_rule_is_refused_before_any_log_is_read(cli, rule, remedy):
     answer = cli("compare", "missing", "missing", "--fail-if", rule)
     assert (answer.status, answer.out, answer.err.count("\n"), remedy in answer.err) == (2, "", 1, True)
+
+
+def test_one_rank_that_ends_late_fails_a_rule_on_wall_time(cli, tmp_path):
+    walls = iter([10, 10, 10, 10, 13, 10, 10, 10])
+    for name in ("old", "new"):
+        text = re.sub(r'(<perf wtime=)"[^"]*"', lambda m: f'{m[1]}"{next(walls)}"', RING.read_text())
+        (tmp_path / name).write_text(text)
+    answer = cli("compare", tmp_path / "old", tmp_path / "new", "--fail-if", "wall>+10%")
+    assert answer.status == 3
+    assert "That is the mean over the ranks; the longest wall time rose by 30%, from 10 s to 13 s." in answer.out
