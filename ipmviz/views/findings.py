@@ -19,6 +19,7 @@ from ipmviz.workspace.open_run import OpenRun
 
 # POP treats a lower efficiency as worth investigating.
 GOOD = 0.8
+MOST_HOSTS = 100
 EFFICIENCIES = {
     "parallel": "parallel efficiency",
     "load_balance": "load balance",
@@ -57,13 +58,18 @@ def saving(finding: Finding, diagnosis: Diagnosis) -> str:
 
 
 def remarks(run: OpenRun) -> list[str]:
-    """On MPI time that no finding explains, and on what was and was not checked."""
+    """The slow hosts in full, MPI time that no finding explains, and what was and was not checked."""
     diagnosis = run.diagnosis()
     unchecked: dict[str, list[str]] = {}
     for kind, why in diagnosis.unchecked:
         unchecked.setdefault(why, []).append(CHECKS[kind].looks_for)
     checked = [check.looks_for for kind, check in CHECKS.items() if kind not in dict(diagnosis.unchecked)]
     lines = [
+        *(
+            f"The slow hosts are {units.listing(one.hosts, MOST_HOSTS)}."
+            for one in diagnosis.findings
+            if one.kind is Kind.SLOW_HOSTS and one.hosts[-1] not in one.summary
+        ),
         _unexplained(run, diagnosis),
         _cut_off(run),
         f"Checked for {units.listing(checked, len(CHECKS))}." if checked else "",

@@ -126,7 +126,9 @@ def test_no_placement_is_advised_where_the_hosts_hold_blocks():
 def test_slow_hosts_are_all_listed_and_are_no_imbalance(slow):
     hosts = np.arange(64) // 4
     useful = np.where(np.isin(hosts, slow), 60, 37) * noise(len(slow))
-    listed = found(with_times(load(sample(LULESH)), useful, hosts))
+    listed = found(run := with_times(load(sample(LULESH)), useful, hosts))
+    words = " ".join([listed["slow-hosts"].summary, *findings.remarks(OpenRun.from_run("run", run))])
+    assert all(f"n{host:02}" in words for host in slow)
     assert listed["slow-hosts"].hosts == tuple(f"n{host:02}" for host in slow)
     assert listed["slow-hosts"].seconds == pytest.approx(23, abs=3)
     assert "load-imbalance" not in listed
