@@ -5,18 +5,17 @@ from typing import Any
 import pandas as pd
 from dash import ClientsideFunction, Dash, Input, Output, State, html, set_props
 
-from ipmviz.dashboard import cards, controls, dropzone, editing, glossary, jobs, outcome
+from ipmviz.dashboard import cards, controls, dropzone, editing, glossary, outcome
 from ipmviz.dashboard.controls import Watcher, data
 from ipmviz.dashboard.defaults import worth_seeing
+from ipmviz.dashboard.library_map import library_map
 from ipmviz.dashboard.offers import FACETS, with_facet
 from ipmviz.dashboard.paged import PAGE_ROWS, PagedTable, in_order, page_of
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import MENDABLE, explain
-from ipmviz.figures.library import map_figure
-from ipmviz.units import listing, plural
+from ipmviz.units import plural
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.tables import runs_table
-from ipmviz.workspace import exploring
 from ipmviz.workspace.conditions import meeting
 from ipmviz.workspace.samples import missing_samples
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN, Workspace
@@ -25,7 +24,6 @@ TITLE = "Library"
 VIEWS = ("gallery", "table", "map")
 GROUPS = {"none": "nothing", **{name: label.lower() for name, label in FACETS.items()}}
 PAGE_SIZE = 72
-MOST_POINTS = 10000
 WATCHER = Watcher("library", follows="library jobs")
 FOR_SAMPLES = Watcher("library-samples", only="none", follows="library")
 TABLE = PagedTable("runs-table", rows=18)
@@ -116,7 +114,7 @@ def listed(workspace: Workspace, settings: Settings, ticked: set[str], table_on_
         text = "No run passes these filters." if len(workspace.runs()) else "The library is empty; drop some logs here."
         return html.P(text, className="empty"), []
     if view == "map":
-        return _map(workspace, settings, runs, "code" if group == "none" else group), []
+        return library_map(workspace, settings, runs, "code" if group == "none" else group), []
     if view == "table":
         table, selection = _table(runs), {"rowSelection": {"mode": "multiRow"}}
         options = {"selectedRows": {"ids": sorted(ticked)}, "dashGridOptions": selection}
@@ -153,41 +151,3 @@ def _card(run: dict[str, Any], ticked: bool) -> html.Div:
 
 def _table(runs: pd.DataFrame) -> Table:
     return runs_table(runs, ["code", "input"], ["warnings", "dwarf", "entries", "format"])
-
-
-def _map(workspace: Workspace, settings: Settings, runs: pd.DataFrame, colour_by: str) -> Any:
-    request = exploring.library_map(workspace, settings.text("layout"))
-    places = jobs.answer(workspace, request, "Map of the library", f"./?{settings.query}")
-    if places is None:
-        return cards.working("The map is being laid out.")
-    points = runs.assign(name=runs["title"]).merge(places, on="id", how="left")
-    points, unplaced, notices = points[points["x"].notna()], points["name"][points["x"].isna()], []
-    if len(unplaced):
-        notices.append(
-            cards.notice(
-                f"The map leaves out {plural(len(unplaced), 'run')} without a fingerprint, which needs the names and "
-                f"sizes of calls: {listing(unplaced)}."
-            )
-        )
-    if len(unlike := points["name"][points["unlike"].astype(bool)]):
-        again = controls.action("Lay the map out again", layout=workspace.edition()[:8])
-        text = "These are unlike all the runs that the map was laid out for, so their places mean little"
-        notices.append(cards.notice([f"{text}: {listing(unlike)}. ", again]))
-    if len(points) > MOST_POINTS:
-        notices.append(
-            cards.notice(f"The map shows {MOST_POINTS:,} of the {len(points):,} runs; filter to see others.")
-        )
-        points = points.sample(MOST_POINTS, random_state=0)
-    caption = (
-        "Runs that communicate alike lie close, and long distances mean little. The places are a t-SNE of the runs' "
-        "fingerprints: their calls, small sizes and shape of traffic. Click a run to open it. Group by sets the "
-        "colours."
-    )
-    filters = tuple(
-        f"{name}: {', '.join(settings.many(name))}" for name in (*FACETS, "search", "where") if settings.many(name)
-    )
-    body = map_figure(points, colour_by) if len(points) else "None of these runs is on the map."
-    panel = Panel(
-        f"Runs by {GROUPS[colour_by]}", body, caption, subject=(plural(len(points), "run"),), settings=filters
-    )
-    return [*notices, cards.card(panel, click="run", fill=True)]
