@@ -36,7 +36,7 @@ def in_order(runs: pd.DataFrame) -> pd.DataFrame:
     runs = one_spelling(runs).sort_values(["code", "input", "ranks", "name", "id"], ignore_index=True)
     return runs.assign(
         title=runs["name"].mask(runs["name"].duplicated(keep=False), runs["name"] + " (" + runs["id"].str[:6] + ")"),
-        key=runs["id"] + " " + runs["options"] + " " + runs["warnings"],
+        key=runs["id"] + " " + runs["options"] + " " + runs["warnings"] + runs["added"].astype("int64").astype("str"),
         core_hours=runs["ranks"] * runs["wall"] / 3600,
     )
 

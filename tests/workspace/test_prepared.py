@@ -72,7 +72,7 @@ def without_curves(made):
 
 def test_a_new_library_lists_the_same_as_one_that_read_the_logs(samples, workspace):
     load_samples(workspace)
-    pd.testing.assert_frame_equal(*(one.runs().drop(columns=["added", "stamp"]) for one in (workspace, samples)))
+    pd.testing.assert_frame_equal(*(one.runs().drop(columns=["added", "stamp", "key"]) for one in (workspace, samples)))
 
 
 def test_a_new_library_identifies_evaluates_and_sums_up_without_reading_a_sample(workspace, monkeypatch):
