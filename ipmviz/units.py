@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 MISSING = "–"
+MOST_RANGES = 8
 _UNITS = {
     "bytes": [(name, 1024.0**power) for power, name in enumerate(("B", "KiB", "MiB", "GiB", "TiB", "PiB"))],
     "seconds": [("ns", 1e-9), ("µs", 1e-6), ("ms", 1e-3), ("s", 1.0)],
@@ -66,14 +67,16 @@ def sentences(*parts: str) -> str:
 
 
 def rank_ranges(ranks: Sequence[int]) -> str:
-    """Sorted ranks as `0–3, 8 and 12–15`."""
+    """Sorted ranks as `0–3, 8 and 12–15`. A long list ends with the number of ranks that it leaves out."""
     spans: list[list[int]] = []
     for rank in ranks:
         if spans and rank == spans[-1][1] + 1:
             spans[-1][1] = rank
         else:
             spans.append([rank, rank])
-    return listing((str(low) if low == high else f"{low}–{high}" for low, high in spans), 8)
+    named = [str(low) if low == high else f"{low}–{high}" for low, high in spans[:MOST_RANGES]]
+    rest = sum(high - low + 1 for low, high in spans[MOST_RANGES:])
+    return listing([*named, f"{rest:,} more"] if rest else named, MOST_RANGES + 1)
 
 
 def _three_digits(value: float) -> str:

@@ -25,8 +25,8 @@ from ipmviz.logs.run import ENTRIES, NO_REGION, Facts, Run, table
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
 SAMPLES = ROOT / "sample_logs"
-ALL_SAMPLES = pd.read_csv(SAMPLES / "labels.csv")
-SAMPLE_LABELS = ALL_SAMPLES.dropna(subset="code")  # the runs with planted faults have none
+SAMPLE_LABELS = pd.read_csv(SAMPLES / "labels.csv")
+ALL_SAMPLES = pd.concat([SAMPLE_LABELS, pd.read_csv(SAMPLES / "faults.csv")])
 RING = CASES / "ring.ipm.xml"
 RING_MATRIX = [[0, 1, 26, 26624], [1, 2, 26, 26624], [2, 3, 26, 26624], [3, 0, 26, 26624]]
 IPMVIZ = [sys.executable, "-m", "ipmviz"]

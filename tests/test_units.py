@@ -20,3 +20,7 @@ from ipmviz import units
 )
 def test_formats(function, value, text):
     assert function(value) == text
+
+
+def test_a_long_list_of_ranks_counts_the_ranks_that_it_leaves_out():
+    assert units.rank_ranges([rank for rank in range(40) if rank % 4]).endswith("25–27, 29–31 and 6 more")

@@ -31,7 +31,8 @@ def headline(workload: Workload, runs: pd.DataFrame) -> str:
     cost = f" and {units.number(runs['core_hours'].sum())} core-hours" if untimed < len(runs) else ""
     return units.sentences(
         f"{units.plural(len(runs), 'job')}{cost}: {counts}." if len(runs) else "There are no such jobs.",
-        f"The core-hours leave out {units.plural(untimed, 'job')} without times." if untimed else "",
+        "Core-hours are ranks times wall time, so threads do not count." if cost else "",
+        f"They leave out {units.plural(untimed, 'job')} without times." if untimed and cost else "",
         "These are the samples, until the library has runs of its own." if workload.of_samples else "",
         workload.problem,
     )
@@ -77,7 +78,6 @@ def bars_panel(runs: pd.DataFrame, by: str, measure: str) -> Panel:
     table = totals(runs, by)
     bars, others = _bars(table, by, measure)
     caption = units.sentences(
-        "Core-hours are ranks times wall time, so threads do not count." if by == "code" else "",
         "A week is named by its Monday, and a job counts in the week of its start, in UTC." if by == "week" else "",
         "Click a bar for its runs.",
     )
@@ -159,7 +159,7 @@ def run_list_panels(runs: pd.DataFrame) -> list[Panel]:
         f"Left out for sharing cores, since their times mean little: {units.plural(shared, 'job')}." if shared else "",
     )
     wasted = wasted.assign(
-        summary=(wasted["finding"] + ": " + wasted["summary"]).where(wasted["finding"] != "", "none")
+        summary=(wasted["finding"] + ": " + wasted["summary"]).where(wasted["finding"] != "", "no known fault")
     )
     columns = ["user", "core_hours", "efficiency", "wasted", "summary"]
     more = f"These are the newest {MOST_LISTED} of {len(odd):,}." if len(odd) > MOST_LISTED else ""

@@ -3,8 +3,10 @@
 import operator
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
 
+import numpy as np
 import pandas as pd
 
 from ipmviz.errors import InputError
@@ -17,8 +19,12 @@ _OPERATORS: dict[str, Callable] = {
 }  # fmt: skip
 _SECONDS = {"ms": 1e-3, "": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600,
             "hour": 3600, "d": DAY, "day": DAY}  # fmt: skip
-# Those that no country reads in another order.
-_DATES = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+# The forms that no country reads in another order, and whether each names a day, a month or a year.
+_DATES = {
+    **dict.fromkeys(["%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"], "D"),
+    **dict.fromkeys(["%Y %m", "%b %Y", "%B %Y"], "M"),
+    "%Y": "Y",
+}
 
 
 def _number(text: str) -> float:
@@ -44,19 +50,17 @@ def _duration(text: str) -> float:
     return _number(parts[1]) * _SECONDS[parts[2]]
 
 
-def _day(text: str) -> float:
-    for form in _DATES:
-        try:
-            return datetime.strptime(re.sub("[-/., ]+", " ", text), form).replace(tzinfo=UTC).timestamp() // DAY
-        except ValueError:
-            continue
+def _date(text: str) -> np.datetime64:
+    for form, unit in _DATES.items():
+        with suppress(ValueError):
+            return np.datetime64(datetime.strptime(re.sub("[-/., ]+", " ", text), form)).astype(f"datetime64[{unit}]")
     raise ValueError
 
 
 # Each name's column, how its value is read, and an example of one.
 _FIELDS: dict[str, tuple[str, Callable[[str], object], str]] = {
     "user": ("user", str, "ann"),
-    "date": ("started", _day, "2026-12-01"),
+    "date": ("started", _date, "2026-12-01, 2026-12 or 2026"),
     "wall": ("wall", _duration, "90s, 5min, 2h or 1:30:00"),
     "core-hours": ("core_hours", _number, "100"),
     "mpi": ("mpi_share", _share, "30% or 0.3"),
@@ -89,4 +93,7 @@ def _meets(runs: pd.DataFrame, condition: str) -> pd.Series:
     if name == "user" and parts[2] not in ("=", "==", "!="):
         raise InputError("Users have no order; write user=NAME or user!=NAME.")
     values = runs[column].str.casefold().replace("", None) if name == "user" else runs[column]
-    return values.notna() & _OPERATORS[parts[2]](values // DAY if name == "date" else values, value)
+    known = values.notna()
+    if isinstance(value, np.datetime64):
+        values = pd.to_datetime(values, unit="s", errors="coerce").to_numpy().astype(value.dtype)
+    return known & _OPERATORS[parts[2]](values, value)

@@ -62,11 +62,11 @@ def restore_samples(workspace: Workspace) -> Report:
 @cache
 def _batches() -> Batches:
     batches: dict[str, dict[str, Labels]] = {}
-    with (bundled.folder("sample_logs") / "labels.csv").open(encoding="utf-8", newline="") as sheet:
-        for row in csv.DictReader(sheet):
+    for sheet in ("labels.csv", "faults.csv"):
+        for row in csv.DictReader((bundled.folder("sample_logs") / sheet).read_text("utf-8").splitlines()):
             marker = SAMPLES_LOADED if row["batch"] == "1" else f"{SAMPLES_LOADED}-{row['batch']}"
-            name = without_suffixes(row["file"].rpartition("/")[2])
-            batches.setdefault(marker, {})[row["file"]] = Labels(name, row["code"], row["dwarf"], row["input"], SAMPLES)
+            name, classes = without_suffixes(row["file"].rpartition("/")[2]), {one: row.get(one, "") for one in CLASSES}
+            batches.setdefault(marker, {})[row["file"]] = Labels(name, collection=SAMPLES, **classes)
     return batches
 
 

@@ -1,4 +1,4 @@
-# Debian: libopenmpi-dev. The runs on two ranks need two idle cores. In the samples' labels.csv they have no code.
+# Debian: libopenmpi-dev. The runs on two ranks need two idle cores. Their rows go in the samples' faults.csv.
 mpicc.openmpi -O2 "$HERE/faults.c" -o faults
 program faults "" "" openmpi
 job none 16 "a halo exchange with no fault" ./faults none

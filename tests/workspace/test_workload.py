@@ -113,6 +113,8 @@ def test_conditions_as_people_type_them(centre, cli):
         "wall > 65 minutes; efficiency < 60 %": "a3",
         "core-hours>8,5 mpi share<0.3": "a2 b1",
         "date=2026-12-06": "a2",
+        "date=December 2026, date<2027, date>2026-11": "a1 a2 a3 a4 b1",
+        "date>2026-12": "",
         "date>6 Dec 2026, date<=Dec 8, 2026": "a3 a4",
         "date ≥ 2026/12/21": "b1",
         "ranks<1,000": "a1 a2 a3 a4 b1",
