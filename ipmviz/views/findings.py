@@ -154,5 +154,5 @@ def efficiency_panel(run: OpenRun) -> Panel:
         "The ranks shared cores, so these figures mean little." if diagnosis.shared_cores else "",
     )
     formats = dict.fromkeys(EFFICIENCIES, "share") | {"seconds": "seconds"}
-    table = Table(rows, formats, EFFICIENCIES | {"region": "part", "seconds": "wall time"})
+    table = Table(rows, formats, EFFICIENCIES | {"region": "part", "seconds": "longest wall time"})
     return about([Panel("Efficiency", table, caption, wide=True, key=Key.EFFICIENCY)], run.name)[0]

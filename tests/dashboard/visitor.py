@@ -129,6 +129,6 @@ class Visitor:
 
     def download(self, title, kind):
         with self.page.expect_download() as download:
-            self.panel(title).locator(f"[data-download={kind}]").click()
+            self.panel(title).get_by_role("button", name=kind.upper(), exact=True).click()
         self.file_name = download.value.suggested_filename
         return download.value.path().read_bytes()

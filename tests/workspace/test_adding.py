@@ -5,14 +5,13 @@ import shutil
 
 import pytest
 
-from ipmviz import bundled
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding, selection, uploads
 from ipmviz.workspace.samples import load_samples
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN
-from tests.support import RING, SAMPLE_LABELS, case
+from tests.support import RING, SAMPLE_LABELS, case, sample
 
 
 def statuses(workspace, *paths, **labels):
@@ -67,10 +66,7 @@ def test_samples_load_once_and_can_be_left_out(own_samples):
     assert selection.from_library(own_samples).runs["name"].tolist() == ["ring"]
 
 
-def test_a_sample_that_was_added_before_gets_its_missing_labels(workspace, tmp_path, monkeypatch):
-    (tmp_path / "samples").mkdir()
-    (tmp_path / "samples" / "labels.csv").write_text("file,code,input,batch\nring,ring,small,1\n")
-    monkeypatch.setattr(bundled, "folder", lambda name: tmp_path / "samples")
-    statuses(workspace, shutil.copy(RING, tmp_path / "samples" / "ring"), code="ring")
+def test_a_sample_that_was_added_before_gets_its_missing_labels(workspace):
+    statuses(workspace, sample("comd-lj-np8"), code="comd")
     load_samples(workspace)
-    assert workspace.runs()[["code", "input", "collection"]].to_numpy().tolist() == [["ring", "small", "mine"]]
+    assert workspace.runs().query("collection == 'mine'")[["code", "input"]].to_numpy().tolist() == [["comd", "lj"]]
