@@ -107,11 +107,6 @@
     document.title = title ? `${title} · ipmviz` : "ipmviz";
   };
 
-  // An open menu gives the keyboard to its chosen option. Typing there is meant for its search field.
-  document.addEventListener("keydown", ({ key, target }) => {
-    if (/^\S$/.test(key)) target.closest?.(".dash-dropdown-content")?.querySelector(".dash-dropdown-search")?.focus();
-  });
-
   document.addEventListener("click", (event) => {
     const { dataset } = event.target.closest("[data-set], [data-skip], [data-close]") ?? {};
     if (dataset?.close) return setProps(dataset.close, { hidden: true });
@@ -119,7 +114,8 @@
     if (dataset) {
       const changes = Object.fromEntries(new URLSearchParams(dataset.set));
       ipmviz.change(changes, dataset.reloads === "1");
-      if ("page" in changes && !event.target.closest(".panel")) window.scrollTo(0, 0);
+      const table = event.target.closest(".panel")?.querySelector("[data-grid]")?.dataset.grid;
+      if ("page" in changes) table ? window.dash_ag_grid.getApi(table).ensureIndexVisible(0) : window.scrollTo(0, 0);
       return;
     }
     const link = event.target.closest("a[href]:not([download])");

@@ -36,6 +36,7 @@
     sortOnServer: ({ api }) => {
       const column = api.getColumnState().findLast(({ sort }) => sort);
       ipmviz.change({ sort: column && `${column.sort === "desc" ? "-" : ""}${column.colId}`, page: null });
+      api.ensureIndexVisible(0);
     },
     leaveGrid: () => false,
     gridTheme: (theme) =>

@@ -19,7 +19,7 @@ from ipmviz.logs.run import Capability, Run, WarningKind
 LEAST_GAIN = 0.01
 # The search looks at this many of the heaviest links per rank. The shares are always those of all bytes.
 LINKS_PER_RANK = 64
-IMPROVED = 3  # how many of the best candidates are improved by swaps
+IMPROVED = 3  # how many of the best candidates are improved by swaps, unless the graph is large
 # With these, the matrix lacks bytes or has them between the wrong ranks.
 _DOUBTS = (WarningKind.LOCAL_RANKS, WarningKind.INTERCOMMUNICATOR, WarningKind.PERSISTENT, WarningKind.TABLE_FULL)
 
@@ -100,7 +100,8 @@ def _search(graph: sparse.csr_array, present: np.ndarray, shape: tuple[int, ...]
     plain = np.repeat(np.arange(len(sizes)), sizes)
     blocks = min(_blocks(shape, plain, int(sizes.max())), key=cut, default=plain)
     candidates = sorted([present, blocks, *partition.proposals(graph, sizes)], key=cut)
-    best = min((partition.improved(graph, node) for node in candidates[:IMPROVED]), key=cut)
+    tried = candidates[: IMPROVED if graph.nnz < partition.LINKS_FOR_SEEDS else 1]
+    best = min((partition.improved(graph, node) for node in tried), key=cut)
     # Nodes of one size are numbered by their lowest rank, so that rank 0 stays on the first node if it can.
     lowest = np.unique(best, return_index=True)[1]
     number = np.empty(len(sizes), int)

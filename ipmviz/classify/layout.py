@@ -26,7 +26,12 @@ class Layout:
 
         chosen = prints[_landmarks(prints)].toarray()
         embedding = TSNE(
-            perplexity=min(40, len(chosen) / 3), metric="precomputed", init="random", random_state=0, max_iter=500
+            perplexity=min(40, len(chosen) / 3),
+            metric="precomputed",
+            init="random",
+            random_state=0,
+            max_iter=500,
+            angle=0.8,
         )
         with threadpool_limits(1):  # on so few points, a second thread only spins
             return cls(chosen, embedding.fit_transform(distances(chosen, chosen)))

@@ -32,7 +32,7 @@ def library_map(workspace: Workspace, settings: Settings, runs: pd.DataFrame, co
         )
     if len(unlike := points["name"][points["unlike"].astype(bool)]):
         again = controls.action("Lay the map out again", layout=workspace.edition()[:8])
-        text = "These are unlike all the runs that the map was laid out for, so their places mean little"
+        text = "A place means little for a run that is unlike all those that the map was laid out for"
         notices.append(cards.notice([f"{text}: {listing(unlike)}. ", again]))
     if len(points) > MOST_POINTS:
         notices.append(

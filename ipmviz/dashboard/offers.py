@@ -49,13 +49,16 @@ def offered(workspace: Workspace, name: str, settings: Settings, chosen: Sequenc
     found = every = OFFERS[name](workspace.runs(), settings)
     for word in typed.split()[:10]:
         found = found[found.str.contains(word, case=False, regex=False)]
+    found = found.iloc[
+        (found.str.casefold() != typed.strip().casefold()).argsort(kind="stable")
+    ]  # Enter takes the first
     # The menu searches its options again, by their `search`, and in its own way.
     options = {value: {"label": label, "search": typed} for value, label in found.head(MOST_OFFERED).items()}
     library, known = workspace.library, every[every.index.isin(chosen)].to_dict()
     for value in chosen:
         if value not in known and name == "runs":  # a hidden sample, or a deleted run
             known[value] = library.labels(value).name if library.has(value) else "(not in the library)"
-        options.setdefault(value, {"label": known.get(value, value)})
+    options = {value: {"label": known.get(value, value)} for value in chosen if value not in options} | options
     listed: list[Any] = [{"value": value, **option} for value, option in options.items()]
     if (more := len(found) - MOST_OFFERED) > 0:
         listed.append({"value": "", "label": f"{more:,} more: type to find them", "search": typed, "disabled": True})

@@ -57,6 +57,7 @@ def _bars(table: pd.DataFrame, by: str, measure: str) -> tuple[pd.DataFrame, pd.
     if by == "week":
         dated = amounts.index[amounts.index != ""]
         weeks = pd.date_range(dated.min(), dated.max(), freq="7D").strftime("%Y-%m-%d") if len(dated) else dated
+        weeks = weeks if len(weeks) <= MOST_WEEKS else dated  # years apart, so the empty ones are left out
         kept = [*weeks[-MOST_WEEKS:], *amounts.index.difference(dated)]
     else:
         order = amounts.sum(axis="columns").sort_values(ascending=False, kind="stable").index
@@ -155,7 +156,7 @@ def attention_panels(runs: pd.DataFrame, has_list: bool) -> list[Panel]:
 def run_list_panels(runs: pd.DataFrame) -> list[Panel]:
     wasted, odd, shared = wasteful(runs), unusual(runs), int(runs["shared_cores"].sum())
     caption = units.sentences(
-        "Wasted core-hours are those that were not useful time: core-hours times one less the parallel efficiency.",
+        "Wasted core-hours are those that were not useful time: core-hours times one minus the parallel efficiency.",
         f"Left out for sharing cores, since their times mean little: {units.plural(shared, 'job')}." if shared else "",
     )
     wasted = wasted.assign(

@@ -41,6 +41,13 @@ def test_the_picker_finds_a_run_that_it_was_not_sent(user):
     expect(user.page.locator("h1")).to_have_text("faults-tiny_sums-np2")
 
 
+def test_enter_waits_for_the_options_of_all_that_was_typed(user):
+    user.open("run?id={comd-lj-np8}")
+    user.page.locator("[data-field=id] button").first.click()
+    user.page.locator(".dash-dropdown-search").press_sequentially("faults-hot_rank-np8\n")
+    expect(user.page.locator("h1")).to_have_text("faults-hot_rank-np8")
+
+
 def test_the_table_sorts_pages_and_downloads_all_the_runs(user):
     runs, first = user.workspace.runs().sort_values("wall", ascending=False), ".ag-row[row-index='0'] [col-id=name]"
     user.open("?view=table")
