@@ -129,10 +129,9 @@ def library(material: Material) -> Iterator[Line]:
         process(*IPMVIZ, "identify", new, "--workspace", workspace.library_folder.parent)
 
     both = material.library(5000), material.samples
-    fitting = seconds(identify, both[0], 9)
+    identify(both[0], 9)  # which fits its reference
     times = in_turns(*(partial(identify, one) for one in both), 3)
     yield scaled("`ipmviz identify` of one more log, 5,000 runs against the samples", *times, 2)
-    yield Line("The first one there, which lists the runs, fits and calibrates", f"{fitting:.0f} s")
 
 
 def start(material: Material) -> Iterator[Line]:
