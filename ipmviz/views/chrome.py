@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,6 +88,7 @@ def with_chrome(work: Callable[[Chrome], Awaitable[Result]]) -> Result:
         ):
             return await work(Chrome(exporter))
 
+    logging.getLogger("choreographer").setLevel(logging.ERROR)  # it warns of a Chrome that stops, as FAILED does
     try:
         return asyncio.run(session())
     except (errors.BrowserFailedError, errors.BrowserClosedError, errors.ChannelClosedError, TimeoutError):

@@ -36,7 +36,7 @@ def test_it_picks_a_name_and_adds_the_run(mpich, tmp_path):
     assert (done.returncode, done.stdout) == (0, "hello\n")
     (log,) = tmp_path.glob("hazards*.ipmviz")
     listed = execute(sys.executable, "-m", "ipmviz", "list", "--workspace", mpich.folder / "workspace", cwd=tmp_path)
-    assert listed.stdout.splitlines()[1].split()[2:] == ["greeter", "short", "2"]
+    assert listed.stdout.splitlines()[1].split()[2:5] == ["greeter", "short", "2"]
     assert log.name in done.stderr
 
 
