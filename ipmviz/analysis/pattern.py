@@ -41,6 +41,11 @@ class Pattern:
     shape: tuple[int, ...] = ()
 
 
+def grid_positions(shape: tuple[int, ...]) -> np.ndarray:
+    """Each rank's position along each axis of a Pattern's `shape`, indexed by axis and then rank."""
+    return np.array(np.unravel_index(np.arange(math.prod(shape)), shape, order="F"))
+
+
 class _Links:
     """The pairs without direction, each with its share of the traffic."""
 

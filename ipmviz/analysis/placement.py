@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ipmviz.analysis import partition
 from ipmviz.analysis.matrix import Matrix
-from ipmviz.analysis.pattern import Pattern
+from ipmviz.analysis.pattern import Pattern, grid_positions
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
 from ipmviz.logs.run import Capability, Run, WarningKind
 
@@ -113,7 +113,7 @@ def _blocks(shape: tuple[int, ...], plain: np.ndarray, size: int) -> Iterator[np
     """Fill the nodes block by block, for each block of `size` ranks that fits into the grid."""
     if not shape:
         return
-    position = np.array(np.unravel_index(np.arange(len(plain)), shape, order="F"))
+    position = grid_positions(shape)
     for sides in _sides(shape, size):
         block = position // np.array(sides)[:, None]
         # Blocks that the grid's edge cuts short come last, so that they do not shift the whole ones.

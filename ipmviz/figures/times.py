@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from ipmviz.analysis.pattern import grid_positions
 from ipmviz.figures.colours import ACCENT, INK, SEQUENTIAL, UNKNOWN
 from ipmviz.figures.theme import colour_bar, figure, plain, ticks
 from ipmviz.units import duration
@@ -70,7 +71,7 @@ def on_grid_figure(values: np.ndarray, shape: tuple[int, ...], what: str) -> go.
     x, y = tile % across * (wide + 1) + rank % wide, tile // across * (high + 1) + rank // wide % high
     cells, text = np.full((y.max() + 1, x.max() + 1), np.nan), np.full((y.max() + 1, x.max() + 1), "", object)
     cells[y, x] = values
-    positions = np.transpose(np.unravel_index(rank, shape, order="F")).tolist()
+    positions = grid_positions(shape).T.tolist()
     text[y, x] = [f"rank {one} at {tuple(positions[one])}: {duration(values[one])} {what}" for one in rank.tolist()]
     # From zero, so that an even load looks even.
     highest = float(np.nanmax(values))

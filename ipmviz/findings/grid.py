@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ipmviz.analysis.pattern import grid_positions
 from ipmviz.units import rank_ranges
 
 EXPLAINED = 0.6  # of the variance
@@ -13,7 +14,7 @@ def place_of(busy: np.ndarray, useful: np.ndarray, shape: tuple[int, ...]) -> st
     """A clause that names the axis or the corner, or nothing. On a line of ranks, their numbers say it all."""
     if len(shape) < 2:
         return ""
-    grid, position = " x ".join(map(str, shape)), _positions(shape)
+    grid, position = " x ".join(map(str, shape)), grid_positions(shape)
     explained = [_explained(useful, along) for along in position]
     if max(explained) >= EXPLAINED:
         axis = int(np.argmax(explained))
@@ -33,7 +34,7 @@ def place_of(busy: np.ndarray, useful: np.ndarray, shape: tuple[int, ...]) -> st
 
 
 def follows_axis(useful: np.ndarray, shape: tuple[int, ...]) -> bool:
-    return len(shape) > 1 and max(_explained(useful, along) for along in _positions(shape)) >= EXPLAINED
+    return len(shape) > 1 and max(_explained(useful, along) for along in grid_positions(shape)) >= EXPLAINED
 
 
 def axis_beats_hosts(useful: np.ndarray, shape: tuple[int, ...], host: np.ndarray, slow: np.ndarray) -> bool:
@@ -46,7 +47,7 @@ def axis_beats_hosts(useful: np.ndarray, shape: tuple[int, ...], host: np.ndarra
     least = max(EXPLAINED, _explained(useful, slow.astype(int)) - _AS_WELL, _explained(useful, host) - 5 * _AS_WELL)
     return any(
         len(np.unique(host * size + along)) > size and _explained(useful, along) >= least
-        for along, size in zip(_positions(shape), shape, strict=True)
+        for along, size in zip(grid_positions(shape), shape, strict=True)
     )
 
 
@@ -58,17 +59,13 @@ def is_region(chosen: np.ndarray, shape: tuple[int, ...], inner: bool) -> bool:
     if len(shape) < 2:
         return False
     used = [
-        np.bincount(along[chosen], minlength=size) > 0 for along, size in zip(_positions(shape), shape, strict=True)
+        np.bincount(along[chosen], minlength=size) > 0 for along, size in zip(grid_positions(shape), shape, strict=True)
     ]
     if np.prod([axis.sum() for axis in used]) != chosen.sum():
         return False
     cut = [axis for axis in used if not axis.all()]
     changes = [int(np.diff(axis).sum()) for axis in cut]
     return changes == [1] or (inner and (changes == [2] or set(changes) == {1}))
-
-
-def _positions(shape: tuple[int, ...]) -> np.ndarray:
-    return np.array(np.unravel_index(np.arange(np.prod(shape)), shape, order="F"))
 
 
 def _explained(values: np.ndarray, groups: np.ndarray) -> float:
