@@ -15,9 +15,8 @@ MOST_OFFERED, MOST_SUGGESTED = 100, 1000
 
 def _runs(runs: pd.DataFrame, settings: Settings) -> pd.Series:
     """Like every offer, it has the words on screen, indexed by the values."""
-    return worth_seeing(runs[["id", "title", "code", "collection", "ranks", "entries", "added"]]).set_index("id")[
-        "title"
-    ]
+    ordered = worth_seeing(runs[["id", "title", "code", "collection", "ranks", "entries", "added"]])
+    return ordered.set_index("id")["title"]
 
 
 def _codes(runs: pd.DataFrame, settings: Settings) -> pd.Series:
@@ -49,9 +48,8 @@ def offered(workspace: Workspace, name: str, settings: Settings, chosen: Sequenc
     found = every = OFFERS[name](workspace.runs(), settings)
     for word in typed.split()[:10]:
         found = found[found.str.contains(word, case=False, regex=False)]
-    found = found.iloc[
-        (found.str.casefold() != typed.strip().casefold()).argsort(kind="stable")
-    ]  # Enter takes the first
+    inexact = found.str.casefold() != typed.strip().casefold()
+    found = found.iloc[inexact.argsort(kind="stable")]  # Enter takes the first
     # The menu searches its options again, by their `search`, and in its own way.
     options = {value: {"label": label, "search": typed} for value, label in found.head(MOST_OFFERED).items()}
     library, known = workspace.library, every[every.index.isin(chosen)].to_dict()
