@@ -97,7 +97,7 @@ def pages(material: Material) -> Iterator[Line]:
                 page.locator(f"[data-panel='{panel}']").locator(".js-plotly-plot, .ag-row").first.wait_for()
                 expect(page.locator("[data-dash-is-loading=true]")).to_have_count(0, timeout=PATIENCE_MS)
 
-            page.goto(f"{url}run?id={run_id}")
+            page.goto(url.replace("?", f"run?id={run_id}&"))
             drawn("Matrix")
             for _ in range(3):
                 before = metric("TaskDuration")
@@ -110,7 +110,7 @@ def pages(material: Material) -> Iterator[Line]:
                     page.locator(".tabs label", has_text=tab).click()
                     drawn(panel)
                 turns.append(metric("TaskDuration") - before)
-            page.goto(f"{url}compare?a={run_id}&b={run_id}")
+            page.goto(url.replace("?", f"compare?a={run_id}&b={run_id}&"))
             page.locator(".js-plotly-plot .hm").first.wait_for()
             tools.send("HeapProfiler.collectGarbage")
             return statistics.median(turns), metric("JSHeapUsedSize") / 1e6

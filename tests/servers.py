@@ -9,12 +9,19 @@ from dataclasses import dataclass
 from tests.support import IPMVIZ
 
 
+def with_path(url, path):
+    """`path`, which may have a query, under an address that may have a token."""
+    root, _, token = url.partition("?")
+    return root + path + (("&" if "?" in path else "?") + token if token else "")
+
+
 @dataclass
 class Server:
-    url: str
+    url: str  # as it was printed, with the token
 
     def get(self, path):
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.url + path, timeout=60) as answer:
+        address = with_path(self.url, path)
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address, timeout=60) as answer:
             return answer.read()
 
 

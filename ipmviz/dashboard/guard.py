@@ -13,6 +13,7 @@ from werkzeug import Request, Response
 # For scripts behind Jupyter, which needs the Authorization header and the `token` parameter for its own token.
 TOKEN_HEADER = "X-Ipmviz-Token"
 _SLASH_MISSING = "ipmviz.slash_missing"  # whether the address is the prefix without its last slash
+COOKIE_SECONDS = 30 * 24 * 3600  # a bookmark has no token in it, so the cookie outlasts the browser
 HEADERS = [
     # Dash and Plotly need inline scripts and styles. Nothing may come from, or go to, another host.
     ("Content-Security-Policy", "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"),
@@ -24,9 +25,9 @@ HEADERS = [
 @dataclass(frozen=True)
 class Access:
     """`hosts` are names to answer to besides loopback. `any_address` admits bare IP addresses, which DNS
-    rebinding cannot forge. `prefix` begins and ends with a slash."""
+    rebinding cannot forge. `prefix` begins and ends with a slash. An empty `token` admits everyone."""
 
-    token: str = ""
+    token: str
     hosts: tuple[str, ...] = ()
     proxies: tuple[str, ...] = ()  # host names whose pages may send requests, too
     any_address: bool = False
@@ -70,20 +71,22 @@ class Guard:
             environ["PATH_INFO"] = "/" + path[len(prefix) :]
         environ[_SLASH_MISSING] = prefix != "/" and f"{path}/" == prefix
         request = Request(environ)
-        answer = self._refusal(request) or self._sign_in(request) or self._application
+        refusal = self.refusal(request)
+        answer = Response(f"{refusal}\n", 403) if refusal else self._sign_in(request) or self._application
         return answer(environ, lambda status, headers, *rest: start_response(status, [*headers, *HEADERS], *rest))
 
-    def _refusal(self, request: Request) -> Response | None:
+    def refusal(self, request: Request) -> str:
+        """Empty if the request is admitted. Only its headers and its query are read."""
         access, host, origin = self._access, request.headers.get("Host", ""), request.headers.get("Origin")
         name = "" if "@" in host else host_name(host)
         if not (
             is_loopback(name) or name in (*access.hosts, *access.proxies) or (access.any_address and _address(name))
         ):
-            return Response("ipmviz does not answer to this host name; start it with --allow-host NAME.\n", 403)
+            return "ipmviz does not answer to this host name; start it with --allow-host NAME."
         if origin is not None and origin.partition("://")[2] != host and host_name(origin) not in access.proxies:
-            return Response("ipmviz refuses requests from other sites; for a proxy, use --allow-host NAME.\n", 403)
+            return "ipmviz refuses requests from other sites; for a proxy, use --allow-host NAME."
         if not access.token:
-            return None
+            return ""
         offered = (
             request.args.get("token", ""),
             request.headers.get("Authorization", "").partition(" ")[2],
@@ -91,8 +94,11 @@ class Guard:
         )
         signed_in = _same(request.cookies.get(self._cookie, ""), self._proof)
         if signed_in or any(_same(secret, access.token) for secret in offered):
-            return None
-        return Response("ipmviz needs its token; open the address that it printed when it started.\n", 403)
+            return ""
+        return (
+            "ipmviz needs its token; open the address that it printed when it started, or add ?token= and the "
+            "text of the file `token` in its library."
+        )
 
     def _sign_in(self, request: Request) -> WSGIApplication | None:
         """A browser trades the token in its address for a cookie, so that links do not carry the secret."""
@@ -102,7 +108,9 @@ class Guard:
             response = Response(status=302, headers={"Location": self._without_token(request)})
         else:
             response = Response.from_app(self._application, request.environ)
-        response.set_cookie(self._cookie, self._proof, path=self._access.prefix, httponly=True, samesite="Lax")
+        response.set_cookie(
+            self._cookie, self._proof, COOKIE_SECONDS, path=self._access.prefix, httponly=True, samesite="Lax"
+        )
         return response
 
     def _without_token(self, request: Request) -> str:

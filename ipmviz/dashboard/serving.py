@@ -1,21 +1,19 @@
 """The dashboard behind waitress."""
 
 import logging
-import os
 import re
-import secrets
 import signal
 import socket
-import sys
-import threading
-import webbrowser
 from collections.abc import Sequence
+from contextlib import nullcontext
 from urllib.parse import urlencode
 
 import waitress
 
 from ipmviz.dashboard.app import create_app
-from ipmviz.dashboard.guard import Access, host_name, is_loopback
+from ipmviz.dashboard.browser import opened_in_browser
+from ipmviz.dashboard.early_refusal import guarded_channel
+from ipmviz.dashboard.guard import Access, Guard, host_name, is_loopback
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
 from ipmviz.workspace.jobs import jobs_in
@@ -27,23 +25,21 @@ ANSWER_BYTES = 256 * 2**20
 _EVERYWHERE = ("0.0.0.0", "::", "")
 
 
-def access_for(host: str, token: str | None, prefix: str, proxies: Sequence[str]) -> Access:
-    """An empty `token` is made up, and so is a missing one if other machines can connect."""
+def access_for(host: str, token: str, prefix: str, proxies: Sequence[str]) -> Access:
     if not re.fullmatch(r"[\w/.~@%+-]*", prefix, re.ASCII):
         raise InputError("The URL prefix is not a path; give one such as /user/me/proxy/8050/.")
-    secret = token or os.environ.get("IPMVIZ_TOKEN", "")
-    if not secret and (token is not None or not is_loopback(host)):
-        secret = secrets.token_urlsafe(24)
+    if not token and not is_loopback(host):
+        raise InputError("With --no-token, anyone on the network could use this --host; leave out one of the two.")
     names = () if is_loopback(host) else (host.lower(), socket.gethostname().lower())
     prefix = "/".join(["", *filter(None, prefix.split("/")), ""])
-    return Access(secret, names, tuple(filter(None, map(host_name, proxies))), host in _EVERYWHERE, prefix)
+    return Access(token, names, tuple(filter(None, map(host_name, proxies))), host in _EVERYWHERE, prefix)
 
 
 class Server:
     """Takes its port at once, so that a clash is reported before any slow work, and listens once that is done."""
 
     def __init__(
-        self, workspace: Workspace, host: str, port: int | None, token: str | None, prefix: str, proxies: Sequence[str]
+        self, workspace: Workspace, host: str, port: int | None, token: str, prefix: str, proxies: Sequence[str]
     ) -> None:
         self._workspace, self._host = workspace, host
         self._access = access_for(host, token, prefix, proxies)
@@ -73,6 +69,7 @@ class Server:
             recv_bytes=2**20,
             outbuf_overflow=ANSWER_BYTES,
         )
+        self._server.channel_class = guarded_channel(Guard(application, self._access))
         host = socket.gethostname() if self._host in _EVERYWHERE else self._host
         query = urlencode({name: value for name, value in (("id", run_id), ("token", self._access.token)) if value})
         page = self._access.prefix + ("run" if run_id else "") + (f"?{query}" if query else "")
@@ -80,10 +77,6 @@ class Server:
 
     def run(self, browse: str | None) -> None:
         jobs_in(self._workspace).warm_up()
-        # Without a display the browser would be a text one, in this terminal. A command line with the token
-        # would show it to the machine's other users.
-        graphical = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-        if browse and graphical and not self._access.token:
-            threading.Thread(target=webbrowser.open, args=(browse,), daemon=True).start()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        self._server.run()
+        with opened_in_browser(browse) if browse else nullcontext():
+            self._server.run()

@@ -66,11 +66,13 @@ def user(regular):
 
 @pytest.fixture
 def visit(browser, library):
-    """A new tab, with nothing cached."""
+    """A new tab, with nothing cached. It has the cookies of the browser's other tabs."""
     visitors = []
 
     def visit(url):
+        cookies = [cookie for context in browser.contexts for cookie in context.cookies()]
         visitors.append(Visitor(browser, url, library))
+        visitors[-1].page.context.add_cookies(cookies)
         return visitors[-1]
 
     yield visit

@@ -11,7 +11,7 @@ from tests.support import case, small_disk
 
 def test_a_page_says_when_it_is_stale_and_recovers(visit, library):
     where = ["--workspace", library.library_folder.parent, "--url-prefix", "/user/me/proxy/1"]
-    with serving(*where, "--token") as server:
+    with serving(*where) as server:
         user = visit(server.url)
         page, where = user.page, [*where, "--port", urlsplit(server.url).port]
         user.open("")
@@ -28,7 +28,7 @@ def test_a_page_says_when_it_is_stale_and_recovers(visit, library):
     user.type("search", "rounded")
     expect(page.locator("main")).to_have_css("opacity", "0.45")
 
-    with serving(*where, "--token") as server:
+    with serving(*where, "--token", "another") as server:
         expect(page.locator("#connection")).to_contain_text("token has changed")
         page.request.get(server.url)  # as opening the new address in another tab does
         expect(page.locator("#connection")).to_be_hidden()

@@ -8,14 +8,13 @@ import pytest
 
 from ipmviz.dashboard.app import create_app
 from ipmviz.dashboard.guard import Access
-from ipmviz.dashboard.serving import access_for
 from ipmviz.workspace.samples import decline_samples
 from tests.support import ROOT
 
 
 @pytest.fixture
 def client(workspace):
-    return lambda **access: create_app(workspace, Access(**access)).server.test_client()
+    return lambda **access: create_app(workspace, Access(**{"token": ""} | access)).server.test_client()
 
 
 def test_the_token_is_demanded_on_every_route(client):
@@ -33,13 +32,8 @@ def test_a_browser_trades_the_token_for_a_cookie(client):
     answer = browser.get("/run?id=1&token=secret", headers={"Accept": "text/html"})
     assert answer.location == "./run?id=1"
     assert "HttpOnly" in answer.headers["Set-Cookie"]
+    assert "Max-Age=2592000" in answer.headers["Set-Cookie"]
     assert browser.get("/_dash-layout").status_code == 200
-
-
-@pytest.mark.parametrize(("host", "needed"), [("127.0.0.1", False), ("::1", False), ("0.0.0.0", True), ("node7", True)])
-def test_the_token_is_on_beyond_loopback(host, needed):
-    assert bool(access_for(host, None, "/", []).token) == needed
-    assert len(access_for(host, "", "/", []).token) > 20
 
 
 @pytest.mark.parametrize(

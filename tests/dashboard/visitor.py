@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
+from tests.servers import with_path
+
 # Only a test that fails waits this long. The others wait for a state, however busy the machine is.
 PATIENCE_MS = 180_000
 # Where a point of a plot's data is on the screen.
@@ -31,12 +33,12 @@ class Visitor:
 
     def open(self, address):
         """`{name}` stands for that run's id. After the first, an address is opened as a link on the page would be."""
-        url = self.url + re.sub(r"{(.*?)}", lambda name: self.workspace.find(name[1]), address)
+        address = re.sub(r"{(.*?)}", lambda name: self.workspace.find(name[1]), address)
         if self.page.url == "about:blank":
-            self.page.goto(url)
+            self.page.goto(with_path(self.url, address))
         else:
             old = self.page.locator("#page > div").element_handle()
-            self.page.evaluate("url => dash_clientside.ipmviz.go(url)", url)
+            self.page.evaluate("url => dash_clientside.ipmviz.go(url)", self.url.partition("?")[0] + address)
             self.page.wait_for_function("old => !old.isConnected", arg=old)
 
     def tidy_up(self):

@@ -15,12 +15,16 @@ def options(parser: ArgumentParser) -> None:
         "--port", type=shared.between(0, 65535), help="0 takes any free port (default: 8050, or a free one)"
     )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
-    parser.add_argument(
+    token = parser.add_mutually_exclusive_group()
+    token.add_argument(
         "--token",
         nargs="?",
         const="",
         metavar="SECRET",
-        help="answer only to those who know this secret, or a random one; always on if other machines can connect",
+        help="the secret that visitors need (default: IPMVIZ_TOKEN, or one that is kept in the workspace)",
+    )
+    token.add_argument(
+        "--no-token", action="store_true", help="let every account on this machine read and change the library"
     )
     parser.add_argument(
         "--url-prefix", default="/", metavar="PATH", help="the path under which a proxy shows the dashboard"
@@ -37,15 +41,15 @@ def options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from ipmviz.dashboard.app import default_token
     from ipmviz.dashboard.serving import Server
     from ipmviz.workspace.samples import load_samples
     from ipmviz.workspace.workspace import Workspace
 
     workspace = Workspace.at(arguments.workspace)
     watched = watching.watches(arguments)
-    server = Server(
-        workspace, arguments.host, arguments.port, arguments.token, arguments.url_prefix, arguments.allow_host
-    )
+    token = "" if arguments.no_token else arguments.token or default_token(workspace)
+    server = Server(workspace, arguments.host, arguments.port, token, arguments.url_prefix, arguments.allow_host)
     load_samples(workspace)
     added = add_and_report(arguments, arguments.paths).outcomes if arguments.paths else []
     url = server.listen(added[0].id if len(added) == 1 else "")
