@@ -2,32 +2,34 @@
 
 import json
 import math
-import re
 import sys
 from typing import Any
 
-BAD_INPUT, FLAGGED, INTERRUPTED = 2, 3, 130  # exit statuses
+from ipmviz.logs.text import visible
 
-# Text from a log must not move the cursor or retitle the terminal.
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+BAD_INPUT, FLAGGED, INTERRUPTED = 2, 3, 130  # exit statuses
 
 
 def show(text: str) -> None:
-    write(_CONTROL.sub("?", text) + "\n")
+    write(text + "\n")
 
 
 def write(text: str) -> None:
-    """A nightly job's locale may have no letters beyond ASCII."""
+    """No text may move the cursor or retitle the terminal. A nightly job's locale may have no letters beyond ASCII."""
+    if not text.replace("\n", "").isprintable():
+        text = "\n".join(map(visible, text.split("\n")))
     encoding = sys.stdout.encoding or "utf-8"
     sys.stdout.write(text.encode(encoding, "replace").decode(encoding))
 
 
 def say(text: str) -> None:
-    print(_CONTROL.sub("?", text), file=sys.stderr, flush=True)
+    """One line."""
+    print(visible(text), file=sys.stderr, flush=True)
 
 
 def show_table(rows: Any) -> None:
     """A DataFrame of text."""
+    rows = rows.map(visible)
     widths = [max([len(str(name)), *map(len, rows[name])]) for name in rows]
     for row in [rows.columns, *rows.itertuples(index=False)]:
         show("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

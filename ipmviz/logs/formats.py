@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ipmviz.errors import InputError
 from ipmviz.logs import csv_columns, csv_tables, limits, refusals
+from ipmviz.logs.cleaning import clean_run
 from ipmviz.logs.content import Content
 from ipmviz.logs.reader import Log, OpenLog, Options, Reader
 from ipmviz.logs.readers import READERS
@@ -120,4 +121,4 @@ def _id(opened: OpenLog) -> str:
 def _read(opened: OpenLog) -> Run:
     reader = recognise(opened.first, opened.log.options)
     run = reader.read(opened)
-    return replace(run, facts=replace(run.facts, reader=reader.name))
+    return clean_run(replace(run, facts=replace(run.facts, reader=reader.name)))

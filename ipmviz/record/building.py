@@ -52,6 +52,8 @@ def build(mpicc: Path, folder: Path, flags: Sequence[str] = ()) -> None:
         shutil.copyfile(_PACKAGE / WRAPPER, Path(aside, WRAPPER))
         shutil.copymode(Path(aside, PRELOAD), Path(aside, WRAPPER))  # executable, as far as the umask allows
         for name in FILES:
+            if (folder / name).exists():
+                shutil.copymode(folder / name, Path(aside, name))
             os.replace(Path(aside, name), folder / name)
 
 

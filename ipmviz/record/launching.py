@@ -6,13 +6,14 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
 from ipmviz.errors import InputError
+from ipmviz.logs.text import masked
 from ipmviz.record.building import PRELOAD, WRAPPER
 
 # MPICH's launcher and srun pass the environment to every node. Open MPI's does not, but can be told to start each
@@ -45,7 +46,9 @@ class Outcome:
 
 def check_command(command: Sequence[str]) -> None:
     if shutil.which(command[0]) is None:
-        raise InputError(f"The command {command[0]} was not found or cannot be run; check its name and your modules.")
+        raise InputError(
+            f"The command {masked(command[0])} was not found or cannot be run; check its name and your modules."
+        )
 
 
 def run_recorded(command: Sequence[str], recorder: Path, log: Path) -> Outcome:
@@ -70,20 +73,35 @@ def run_recorded(command: Sequence[str], recorder: Path, log: Path) -> Outcome:
 
 def run(command: Sequence[str], environment: Mapping[str, str] | None = None) -> int:
     """The exit status, as a shell gives it. Signals reach the command, which decides when to end."""
-    with subprocess.Popen(command, env=environment, close_fds=False) as child:
+    child: subprocess.Popen | None = None
+    early: list[int] = []
 
-        def pass_on(number: int, _frame: object) -> None:
-            # The terminal has signalled the command too, and a second Ctrl+C makes mpirun leave without cleaning up.
-            if number not in _FROM_THE_KEYBOARD or not _in_the_foreground():
+    def pass_on(number: int, _frame: object) -> None:
+        if child is None:
+            early.append(number)
+        # The terminal has signalled the command too, and a second Ctrl+C makes mpirun leave without cleaning up.
+        elif number not in _FROM_THE_KEYBOARD or not _in_the_foreground():
+            child.send_signal(number)
+
+    # The command must inherit that a signal is ignored, as under nohup, so those get their handler after its start.
+    ignored = [number for number in _PASSED_ON if signal.getsignal(number) == signal.SIG_IGN]
+    with _handled([number for number in _PASSED_ON if number not in ignored], pass_on):
+        child = subprocess.Popen(command, env=environment, close_fds=False)
+        with _handled(ignored, pass_on):
+            for number in early:
                 child.send_signal(number)
-
-        previous = {number: signal.signal(number, pass_on) for number in _PASSED_ON}
-        try:
             status = child.wait()
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
     return status if status >= 0 else 128 - status
+
+
+@contextmanager
+def _handled(numbers: Sequence[int], handler: Callable[[int, object], None]) -> Iterator[None]:
+    previous = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
 
 
 def _in_the_foreground() -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -52,15 +51,28 @@ def write_whole(path: Path, data: bytes) -> None:
     target = path.resolve()
     aside = target.with_name(f".ipmviz-{uuid.uuid4().hex}")
     try:
-        aside.write_bytes(data)
         if target.exists():
-            shutil.copymode(target, aside)
+            with create(aside, durable=False) as file:
+                file.write(data)
+            _take_permissions(aside, target.stat())
+        else:
+            aside.write_bytes(data)
         aside.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         with suppress(OSError):
             aside.unlink()
+
+
+def _take_permissions(path: Path, old: os.stat_result) -> None:
+    """If the old file's group cannot be kept, another group does not get its rights."""
+    mode = old.st_mode & 0o777
+    try:
+        os.chown(path, -1, old.st_gid)
+    except OSError:
+        mode &= ~0o070
+    path.chmod(mode)
 
 
 def read_json(path: Path) -> dict[str, Any]:

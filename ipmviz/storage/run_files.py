@@ -18,6 +18,7 @@ from ipmviz import bundled
 from ipmviz.analysis.efficiency import Usage, usage
 from ipmviz.codec import DamagedError
 from ipmviz.logs import formats
+from ipmviz.logs.cleaning import clean_facts, clean_run, clean_warnings
 from ipmviz.logs.content import unpacked
 from ipmviz.logs.reader import Log, Options
 from ipmviz.logs.run import COLUMNS, Capability, Facts, LogWarning, Run, WarningKind, table
@@ -133,8 +134,8 @@ def read_record(folder: Path) -> Record:
             stored["added"],
         )
         return Record(
-            Facts(**facts | {"records": frozenset(map(Capability, facts["records"]))}),
-            tuple(LogWarning(WarningKind(warning["kind"]), warning["message"]) for warning in stored["warnings"]),
+            clean_facts(Facts(**facts | {"records": frozenset(map(Capability, facts["records"]))})),
+            clean_warnings(tuple(LogWarning(WarningKind(one["kind"]), one["message"]) for one in stored["warnings"])),
             stored["entries"],
             origin,
             str(stored["reader"]),
@@ -167,7 +168,7 @@ def read(folder: Path, record: Record) -> Run:
         rows = _frame(_checked(folder, name, checksum))
         tables[name] = rows if list(rows) == list(COLUMNS[name]) else table(name, dict(rows))
     run = Run(record.facts, warnings=record.warnings, **tables)
-    return format_1.run_today(run) if record.of_format_1 else run
+    return clean_run(format_1.run_today(run) if record.of_format_1 else run)
 
 
 def is_whole(folder: Path) -> bool:

@@ -107,7 +107,7 @@ def test_bad_input_gets_one_sentence(cli, words, remedy):
 
 def test_a_log_cannot_steer_the_terminal(cli, tmp_path):
     (tmp_path / "log").write_bytes(RING.read_bytes().replace(b"./a.out", b"a\x1b[2Jb"))
-    assert "a?[2Jb" in cli("info", tmp_path / "log").out
+    assert r"a\x1b[2Jb" in cli("info", tmp_path / "log").out
 
 
 @pytest.mark.parametrize("others", [[], [sample("abinit-al_kpt-np8")], [case("terse")]])

@@ -5,10 +5,12 @@ import shlex
 import signal
 import subprocess
 import sys
+from urllib.parse import unquote
 
 import pytest
 
-from ipmviz.record import building
+from ipmviz.record import building, launching
+from tests.logs.test_cleaning import COMMANDS
 from tests.record.mpi import SETTINGS, execute, pairs, read
 
 HELLO = {(0, 1): (1, 6)}
@@ -133,6 +135,40 @@ def test_a_termination_reaches_the_command(mpich, tmp_path):
         assert command.wait(30) == 42
 
 
+def test_a_signal_that_comes_as_the_command_starts_reaches_it(monkeypatch):
+    start = subprocess.Popen
+
+    def start_and_signal(*words, **options):
+        child = start(*words, **options)
+        signal.raise_signal(signal.SIGINT)
+        return child
+
+    monkeypatch.setattr(subprocess, "Popen", start_and_signal)
+    previous = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        assert launching.run(["sleep", "60"]) == 128 + signal.SIGINT
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def test_an_ignored_signal_stays_ignored_in_the_command():
+    previous = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        assert launching.run(["sh", "-c", "kill -HUP $$; exit 5"]) == 5
+    finally:
+        signal.signal(signal.SIGHUP, previous)
+
+
+def test_the_log_holds_no_secret_and_keeps_the_mode_of_the_one_it_replaces(mpich, tmp_path):
+    (log := tmp_path / "log").touch()
+    log.chmod(0o640)
+    words = [word for command in COMMANDS for word in shlex.split(command)]
+    mpich.ipmviz_record("-o", "log", "--", *job(mpich), *words, cwd=tmp_path)
+    written = unquote(log.read_text().splitlines()[1].partition("command=")[2])
+    assert written.endswith(" ".join(["plain", *(masked or command for command, masked in COMMANDS.items())]))
+    assert log.stat().st_mode & 0o777 == 0o640
+
+
 def test_a_build_can_be_moved_and_needs_no_python(mpich, cli, tmp_path):
     assert cli("record", "--build", tmp_path / "built", "--mpicc", mpich.mpicc).status == 0
     moved = (tmp_path / "built").rename(tmp_path / "moved here")
@@ -157,6 +193,7 @@ def test_each_mpi_is_built_once(openmpi, mpich):
         (["--mpicc", "false", "true"], "could not build"),
         (["--mpicc", "true", "no-such-launcher"], "no-such-launcher was not found"),
         (["--mpicc", "true", "-o", "input", "--", "cat", "./input"], "would overwrite"),
+        (["--mpicc", "true", "DB_PASSWORD=hunter2", "true"], "DB_PASSWORD=*** was not found"),
         (["--code", "lammps", "true"], "--add"),
         (["--build", "here", "true"], "runs no job"),
         (["--"], "no command"),

@@ -92,6 +92,16 @@ static int objection(int64_t total) {
     return 0;
 }
 
+/* A log that replaces a file gets its mode and its group, and is at no time open to more users than that was. */
+static FILE *create_aside(const char *aside) {
+    struct stat old;
+    bool replaces = !stat(path, &old);
+    int file = open(aside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+    if (file < 0) return NULL;
+    if (replaces) fchmod(file, old.st_mode & (fchown(file, -1, old.st_gid) ? 0707 : 0777));
+    return fdopen(file, "w");
+}
+
 static int64_t within(int64_t value, int64_t most) { return value < 0 ? 0 : value > most ? most : value; }
 
 /* `out` and `error` are rank 0's. Gives the first error. */
@@ -130,7 +140,7 @@ void logfile_write(const char *text, size_t size) {
         snprintf(aside, sizeof aside, "%.*s.ipmviz-%d-%lld.part", slash ? (int)(slash + 1 - path) : 0, path,
                  (int)getpid(), (long long)now());
         int error = text ? objection(total) : ENOMEM;
-        FILE *out = error ? NULL : fopen(aside, "wxe");
+        FILE *out = error ? NULL : create_aside(aside);
         if (!error && !out) error = errno;
         error = collect(out, error, text, length, total);
         if (!error && (fputs("end\n", out) < 0 || fflush(out) || (fsync(fileno(out)) && errno != EINVAL)))

@@ -110,7 +110,9 @@ void pending_remove(struct pending *pending);
 void pending_free(struct pending *pending);
 void pending_flush(void);
 
-/* report.c and logfile.c */
+/* masking.c, report.c and logfile.c */
+enum { COMMAND_BYTES = 4096 };
+void read_masked_command(char *command);
 size_t read_file(const char *path, char *text, size_t room);
 void report_start(void);
 char *report_text(size_t *length);

@@ -21,7 +21,7 @@ struct usage {
 
 static struct usage at_start;
 static time_t started;
-static char command[4096];
+static char command[COMMAND_BYTES];
 
 size_t read_file(const char *path, char *text, size_t room) {
     FILE *file = fopen(path, "re");
@@ -53,9 +53,7 @@ static int64_t peak_memory(void) {
 }
 
 void report_start(void) {
-    size_t length = read_file("/proc/self/cmdline", command, sizeof command);
-    for (size_t i = 0; i + 1 < length; i++)
-        if (!command[i]) command[i] = ' ';
+    read_masked_command(command);
     started = time(NULL);
     at_start = usage();
 }

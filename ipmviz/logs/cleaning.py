@@ -1,0 +1,34 @@
+"""Every run passes through here, whether it comes from a reader or from a library."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from ipmviz.logs.run import COLUMNS, Facts, LogWarning, Run
+from ipmviz.logs.text import masked, visible
+
+
+def clean_run(run: Run) -> Run:
+    tables = {name: _clean_table(getattr(run, name), types) for name, types in COLUMNS.items()}
+    return replace(run, facts=clean_facts(run.facts), warnings=clean_warnings(run.warnings), **tables)
+
+
+def clean_facts(facts: Facts) -> Facts:
+    fields: dict[str, Any] = vars(facts) | {"command": masked(facts.command)}
+    fields |= {name: visible(text) for name, text in fields.items() if isinstance(text, str)}
+    return Facts(**fields)
+
+
+def clean_warnings(warnings: tuple[LogWarning, ...]) -> tuple[LogWarning, ...]:
+    return tuple(replace(warning, message=visible(warning.message)) for warning in warnings)
+
+
+def _clean_table(rows: pd.DataFrame, types: dict[str, str]) -> pd.DataFrame:
+    for name, dtype in types.items():
+        if len(rows) and dtype in ("str", "category"):
+            texts = (rows[name].cat.categories if dtype == "category" else rows[name].dropna().unique()).tolist()
+            if visible(joined := "".join(texts)) != joined:
+                cleaned = rows[name].map({text: visible(text) for text in texts})
+                rows = rows.assign(**{name: cleaned.astype("str").astype(dtype)})
+    return rows
