@@ -60,8 +60,8 @@ def _trials(series: ByName, left_out: int) -> pd.DataFrame:
         if len(runs) - left_out > 1:
             smaller, largest = Series(runs[:-left_out]), runs[-1]
             for measure, actual in largest.values.items():
-                if smaller.laws[measure] and actual > 0:
-                    value, low, high = smaller.predicted(measure, np.array([largest.ranks]))[:, 0]
+                value, low, high = smaller.predicted(measure, np.array([largest.ranks]))[:, 0]
+                if value > 0 and actual > 0:
                     rows.append((code, input, measure, low <= actual <= high, abs(value / actual - 1), high / low))
     return pd.DataFrame(rows, columns=["code", "input", "measure", "held", "error", "width"])
 

@@ -106,7 +106,7 @@ def scaling(*logs: Log, predict: int | None = None) -> Panels:
     study = laws.Study.of((Member.of(_open(log)) for log in logs), predict)
     _warn(laws.notes(study))
     panels = as_objects([*scaling_views.plots(study), *scaling_views.tables(study)])
-    return {str(Key.SUMMARY): laws.fastest_sentence(study)} | panels
+    return {str(Key.SUMMARY): laws.summary(study)} | panels
 
 
 def som(*logs: Log, grid: int = SomSettings.grid, steps: int = SomSettings.steps, seed: int = 0) -> Panels:

@@ -45,6 +45,15 @@ def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share * 100:.1f}%".replace(".0%", "%")
 
 
+def share_range(least: float, most: float) -> str:
+    """A share that is known only within bounds, in words that "of" can follow."""
+    if percent(least) == percent(most):
+        return percent(most).replace("<", "under ").replace(">", "over ")
+    if least < 0.0005:
+        return "an unknown share" if most >= 0.9 else f"at most {percent(max(most, 0.001))}"
+    return f"at least {percent(least)}" if most >= 0.9995 else f"{percent(least)} to {percent(most)}"
+
+
 def score(value: float) -> str:
     return f"{value:.3f}" if math.isfinite(value) else MISSING
 

@@ -7,18 +7,18 @@ import pandas as pd
 
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.matrix import movements
-from ipmviz.logs.calls import COLLECTIVES, MOVING, OWN_BLOCK, START_AND_END, Kind, of_kind
-from ipmviz.logs.run import Capability, Run
-
-# Sizes of waits and probes repeat other entries' traffic, and setting up a persistent request moves nothing.
-_SIZED = (*MOVING, *COLLECTIVES, Kind.RECEIVE, Kind.OTHER)
+from ipmviz.analysis.volumes import volumes, with_true_sizes
+from ipmviz.logs.calls import COLLECTIVES, EQUAL_BLOCKS, MOVING, START_AND_END, named, of_kind
+from ipmviz.logs.run import Run
 
 
 @dataclass(frozen=True, eq=False)
 class RankCalls:
-    """`table` has rank, call, count, bytes, seconds, fastest and slowest.
+    """`table` has rank, call, count, bytes, logged, seconds, fastest and slowest.
 
-    `covered` marks the ranks that it speaks for. A covered rank with no row made no such call; the others are unknown.
+    `bytes` is the volume, and NaN where that is unknown. `logged` is what the log has of it, so it is the least
+    that an unknown volume can be. `covered` marks the ranks that the table speaks for. A covered rank with no
+    row made no such call; the others are unknown.
     """
 
     table: pd.DataFrame
@@ -27,34 +27,47 @@ class RankCalls:
 
 def rank_calls(run: Run, filter: Filter = EVERYTHING) -> RankCalls:
     """IPM's totals stand in for the ranks without timed entries, unless the filter asks what totals do not say."""
-    entries, totals, covered = run.entries, run.totals, run.known
+    entries, totals, covered, filter = run.entries, run.totals, run.known, filter.within(run)
     if filter.by_size or (filter.regions and "" in totals["region"].cat.categories):
         totals = totals.iloc[:0]
     elif len(totals):
         entries = entries[~entries["rank"].isin(totals["rank"])]
         covered[totals["rank"].to_numpy()] = True
-    if filter != EVERYTHING:
-        entries, totals = (rows[filter.within(run).mask(rows)] for rows in (entries, totals))
-    parts = []
-    for rows in (
-        entries.assign(bytes=entries["bytes"] * entries["count"]),
-        totals.assign(fastest=np.nan, slowest=np.nan),
-    ):
-        rows = rows.assign(bytes=rows["bytes"].where(_has_volume(run, rows["call"])))
-        parts.append(summed(rows, ["rank", "call"]).astype({"call": "str"}))
-    return RankCalls(pd.concat(parts, ignore_index=True).astype({"call": "category"}), covered)
+    tables = [
+        _with_volumes(run, entries, entries["count"], filter),
+        _with_volumes(run, totals.assign(fastest=np.nan, slowest=np.nan), 1, filter),
+    ]
+    amounts = ("count", "bytes", "logged", "seconds")
+    table = pd.concat([summed(rows, ["rank", "call"], amounts).astype({"call": "str"}) for rows in tables])
+    if len(blocks := _equal_blocks(run, filter)):
+        table = table.set_index(["rank", "call"])
+        # A persistent collective has blocks, but no calls of that name.
+        table = table.reindex(table.index.union(blocks.index), fill_value=0)
+        blocks = blocks.reindex(table.index, fill_value=0)
+        table = table.assign(bytes=table["bytes"] + blocks, logged=np.maximum(table["logged"], blocks)).reset_index()
+    return RankCalls(table.astype({"call": "category"}).reset_index(drop=True), covered)
 
 
-def _has_volume(run: Run, calls: pd.Series) -> np.ndarray:
-    own_block = calls.isin(OWN_BLOCK).to_numpy() & (Capability.VECTOR_SIZES not in run.facts.records)
-    return of_kind(calls, *_SIZED) & ~own_block & (Capability.BYTES in run.facts.records)
+def _with_volumes(run: Run, rows: pd.DataFrame, times: pd.Series | int, filter: Filter) -> pd.DataFrame:
+    """The rows that pass the filter. Each stands for `times` its `bytes`."""
+    sized = with_true_sizes(run, rows)
+    rows = rows.assign(bytes=volumes(run, rows, sized["bytes"] * times), logged=rows["bytes"] * times)
+    return rows if filter == EVERYTHING else rows[filter.mask(sized)]
 
 
-def summed(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+def _equal_blocks(run: Run, filter: Filter) -> pd.Series:
+    """Their bytes, by rank and call."""
+    rows = run.transfers[named(run.transfers["call"], EQUAL_BLOCKS) & filter.mask(run.transfers)]
+    return (rows["bytes"] * rows["count"]).groupby([rows["rank"], rows["call"].astype("str")]).sum()
+
+
+def summed(
+    rows: pd.DataFrame, keys: list[str], amounts: tuple[str, ...] = ("count", "bytes", "seconds")
+) -> pd.DataFrame:
     """A sum is unknown if any of its parts is."""
     groups = rows.groupby(keys, observed=True)
     columns = [
-        groups[["count", "bytes", "seconds"]].sum(skipna=False),
+        groups[list(amounts)].sum(skipna=False),
         groups["fastest"].min(skipna=False),
         groups["slowest"].max(skipna=False),
     ]
@@ -89,15 +102,24 @@ def sizes(run: Run, filter: Filter = EVERYTHING) -> pd.DataFrame:
     they repeat the sends, and IPM logs their buffers, not what arrived.
     """
     moves, moving = movements(run, *MOVING)
-    collective = of_kind(run.entries["call"], *COLLECTIVES) & _has_volume(run, run.entries["call"])
-    parts = []
-    for rows, wanted in ((moves, moving & ~of_kind(moves["call"], *COLLECTIVES)), (run.entries, collective)):
-        rows = rows[wanted & filter.within(run).mask(rows)]
-        exact = rows["bytes"].to_numpy()
-        rows = rows.assign(size=np.ldexp((exact >= 1) / 2, np.frexp(exact)[1]), bytes=exact * rows["count"])
+    collectives = with_true_sizes(run, run.entries[of_kind(run.entries["call"], *COLLECTIVES)])
+    filter, parts = filter.within(run), []
+    for rows in (moves[moving & ~of_kind(moves["call"], *COLLECTIVES)], collectives.dropna(subset="bytes")):
+        rows = _in_size_classes(rows[filter.mask(rows)])
+        rows = rows.assign(bytes=volumes(run, rows, rows["bytes"]))
         parts.append(summed(rows, ["call", "size"]).astype({"call": "str"}))
+    blocks = _in_size_classes(run.transfers[named(run.transfers["call"], EQUAL_BLOCKS) & filter.mask(run.transfers)])
+    in_blocks = blocks.groupby([blocks["call"].astype("str"), "size"])["bytes"].sum()
+    parts[1]["bytes"] += in_blocks.reindex(
+        pd.MultiIndex.from_frame(parts[1][["call", "size"]]), fill_value=0
+    ).to_numpy()
     table = pd.concat(parts).rename(columns={"count": "calls"}).sort_values(["call", "size"], ignore_index=True)
     return table[["call", "size", "calls", "bytes", "seconds"]]
+
+
+def _in_size_classes(rows: pd.DataFrame) -> pd.DataFrame:
+    exact = rows["bytes"].to_numpy()
+    return rows.assign(size=np.ldexp((exact >= 1) / 2, np.frexp(exact)[1]), bytes=exact * rows["count"])
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Collectives, which have no single receiver and so stay out of the matrix."""
+"""Each rank's part in each collective."""
 
 from dataclasses import dataclass
 

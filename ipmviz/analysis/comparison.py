@@ -58,7 +58,7 @@ def _figures(matrix: Matrix, times: pd.DataFrame) -> dict[tuple[str, str, Basis]
         ("bytes per rank", "bytes", Basis.MATRIX): volume / senders,
         ("mean size", "bytes", Basis.MATRIX): volume / messages if messages else math.nan,
         (HEAVIEST_PAIR, "bytes", Basis.MATRIX): pairs["bytes"].max(),
-        ("wall time", "seconds", Basis.TIMES): times["wall"].mean(),
+        ("wall time", "seconds", Basis.TIMES): times["wall"].max(),
         ("MPI time per rank", "seconds", Basis.TIMES): times["mpi"].mean(),
     }
 

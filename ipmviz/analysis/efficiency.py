@@ -5,11 +5,19 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import pandas as pd
 
+from ipmviz.analysis.cpu import threaded
 from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.logs.calls import COLLECTIVES, COMMUNICATION, MOVING, Kind, of_kind
 from ipmviz.logs.run import NO_REGION, Run, WarningKind
 
 # Clocks and rounding can put MPI time a little above wall time. Beyond this, several threads were in MPI at once.
 MOST_MPI = 1.02
+
+# A job that communicates by other means makes no more sends and collectives per rank than this to set those up.
+FEW_CALLS = 10
+NO_WAITING = 0.9  # of the wall time, outside MPI
+# Where ranks have threads and MPI has more of the wall time than this on all of them, a helper may be what waits.
+MOST_MPI_WITH_THREADS = 0.75
 
 
 @dataclass(frozen=True)
@@ -35,13 +43,37 @@ def useful_times(run: Run) -> pd.DataFrame | Reason:
     """The ranks that the log has, in order, indexed by rank. Columns: those of `run.tasks`, and `useful`."""
     if any(warning.kind is WarningKind.NO_MPI for warning in run.warnings):
         return Reason(Why.NO_MPI)
-    return _with_useful(run.tasks.set_index("rank").sort_index())
+    times = _with_useful(run.tasks.set_index("rank").sort_index())
+    return Reason(Why.HELPER_THREAD) if isinstance(times, pd.DataFrame) and _helper_may_wait(run, times) else times
+
+
+def _helper_may_wait(run: Run, times: pd.DataFrame) -> bool:
+    """A log that adds up a rank's threads cannot tell a helper that waits in MPI from the rank waiting."""
+    if not (with_threads := times[threaded(times)]).size:
+        return False
+    longest = run.entries.groupby("rank")["slowest"].max().reindex(with_threads.index)
+    nearly_always = with_threads["mpi"] > MOST_MPI_WITH_THREADS * with_threads["wall"]
+    return bool((nearly_always | (longest > with_threads["wall"] / 2)).all())
+
+
+def _little_mpi(run: Run, times: pd.DataFrame) -> bool:
+    """Whether MPI saw neither traffic nor waiting. Then the ranks may have waited for each other by other means."""
+    if times["useful"].mean() < NO_WAITING * times["wall"].max():
+        return False
+    rows = run.entries if run.totals.empty else run.totals
+    calls = rows["count"][of_kind(rows["call"], *MOVING, *COLLECTIVES, Kind.WAIT)].sum()
+    in_calls = rows["seconds"][of_kind(rows["call"], *COMMUNICATION)].sum()  # a helper thread's too
+    return bool(calls <= FEW_CALLS * rows["rank"].nunique() and in_calls < (1 - NO_WAITING) * times["wall"].sum())
 
 
 def of_all_ranks(run: Run) -> pd.DataFrame | Reason:
-    """`useful_times`, if no rank is missing: the missing one may be the busiest."""
+    """`useful_times`, if they can be judged. A missing rank may be the busiest."""
     times = useful_times(run)
-    return Reason(Why.TIMES_MISSING) if isinstance(times, pd.DataFrame) and len(times) < run.facts.ranks else times
+    if isinstance(times, Reason):
+        return times
+    if len(times) < run.facts.ranks:
+        return Reason(Why.TIMES_MISSING)
+    return Reason(Why.LITTLE_MPI) if _little_mpi(run, times) else times
 
 
 def efficiency(run: Run) -> Efficiency | Reason:

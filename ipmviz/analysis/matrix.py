@@ -1,14 +1,15 @@
 """Who sends how much to whom."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from ipmviz.analysis.filters import EVERYTHING, Filter
-from ipmviz.logs.calls import COLLECTIVES, MOVING, Kind, of_kind
+from ipmviz.analysis.volumes import unlogged_receives
+from ipmviz.logs.calls import MOVING, UNNAMED_COLLECTIVE, Kind, named, of_kind
 from ipmviz.logs.run import Capability, Direction, Run
 
 
@@ -82,8 +83,8 @@ def movements(run: Run, *kinds: Kind) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def passing(rows: pd.DataFrame, filter: Filter) -> np.ndarray:
-    """A mask of movements. The parts of a collective count only if the filter names its call."""
-    return filter.mask(rows) & (bool(filter.calls) | ~of_kind(rows["call"], *COLLECTIVES))
+    """A mask of movements. The messages that MPI itself makes inside collectives count only if they are asked for."""
+    return filter.mask(rows) & (bool(filter.calls) | ~named(rows["call"], (UNNAMED_COLLECTIVE,)))
 
 
 class Traffic:
@@ -191,16 +192,23 @@ def between(run: Run, first: range, second: range, filter: Filter = EVERYTHING) 
     for senders, receivers in dict.fromkeys([(first, second), (second, first)]):
         rows = np.flatnonzero(moving & (rank >= senders.start) & (rank < senders.stop))
         calls = entries.iloc[rows[(peer[rows] >= receivers.start) & (peer[rows] < receivers.stop)]]
-        calls = calls[passing(calls, filter.within(run))].rename(columns={"bytes": "size"})
-        table = calls.groupby(["call", "region", "size"], observed=True)[["count", "seconds"]].sum(skipna=False)
-        table = table.reset_index()
         # Setting up a persistent request moves nothing itself.
-        sized = ~of_kind(table["call"], Kind.SEND_SETUP) & (Capability.BYTES in run.facts.records)
-        table["size"] = table["size"].where(sized)
+        sized = ~of_kind(calls["call"], Kind.SEND_SETUP) & (Capability.BYTES in run.facts.records)
+        calls = calls.assign(bytes=calls["bytes"].where(sized))
+        calls = calls[passing(calls, filter.within(run))].rename(columns={"bytes": "size"})
+        groups = calls.groupby(["call", "region", "size"], observed=True, dropna=False)
+        table = groups[["count", "seconds"]].sum(skipna=False).reset_index()
         table.insert(0, "sender", span_name(senders))
         table.insert(5, "bytes", (table["size"] * table["count"]).round())
         tables.append(table.sort_values("bytes", ascending=False))
     return pd.concat(tables, ignore_index=True)
+
+
+def receiving_seconds(run: Run, senders: range, receivers: range, filter: Filter = EVERYTHING) -> float:
+    """The receivers' time in the receives that name one of the senders. Waits name nobody, so they are not in it."""
+    rows = run.entries[of_kind(run.entries["call"], Kind.RECEIVE) & ~unlogged_receives(run, run.entries)]
+    rows = rows[rows["rank"].between(receivers[0], receivers[-1]) & rows["peer"].between(senders[0], senders[-1])]
+    return float(rows["seconds"][replace(filter, calls=()).within(run).mask(rows)].sum())
 
 
 def span_name(ranks: range) -> str:

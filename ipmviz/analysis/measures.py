@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ipmviz.analysis.calls import RankCalls, within_wall_time
+from ipmviz.analysis.coverage import Coverage
 from ipmviz.analysis.efficiency import UNKNOWN, Efficiency, efficiency
 from ipmviz.analysis.matrix import Matrix
+from ipmviz.analysis.pattern import Pattern
 from ipmviz.logs.calls import COLLECTIVES, of_kind
 from ipmviz.logs.run import Capability, Run, WarningKind
 
@@ -24,24 +26,29 @@ PEERS_LOST = (*MESSAGES_LOST, WarningKind.LOCAL_RANKS, WarningKind.INTERCOMMUNIC
 
 @dataclass(frozen=True, eq=False)
 class Measures:
-    """Means over all ranks. A value is NaN, and `calls` is None, unless the log has it whole for every rank.
+    """Means over all ranks, but the wall time is the longest. A value is NaN, and `calls` is None, unless the log has
+    it whole for every rank.
 
-    `calls` has call, calls, bytes and seconds, for each call between the start and the end of MPI.
+    `calls` has call, calls, bytes, logged and seconds, for each call between the start and the end of MPI. `outside`
+    is the mean time outside MPI.
     """
 
     ranks: int
     values: dict[str, float]
     calls: pd.DataFrame | None
+    outside: float = math.nan
+    covered: Coverage = Coverage()  # noqa: RUF009 (frozen)
+    pattern: Pattern | None = None
 
 
-def measures(run: Run, matrix: Matrix, by_rank: RankCalls) -> Measures:
+def measures(run: Run, matrix: Matrix, by_rank: RankCalls, covered: Coverage, pattern: Pattern) -> Measures:
     ranks, warned = run.facts.ranks, {warning.kind for warning in run.warnings}
     whole = matrix.known.all() and warned.isdisjoint(MESSAGES_LOST)
     volume, messages = (matrix.total(column) if whole else math.nan for column in ("bytes", "messages"))
     partners = (matrix.pairs["sender"] != matrix.pairs["receiver"]).sum()
     calls, collectives = None, math.nan
     if Capability.CALLS in run.facts.records and by_rank.covered.all() and warned.isdisjoint(CALLS_LOST):
-        groups = within_wall_time(by_rank.table).groupby("call", observed=True)[["count", "bytes", "seconds"]]
+        groups = within_wall_time(by_rank.table).groupby("call", observed=True)[["count", "bytes", "logged", "seconds"]]
         calls = (groups.sum(skipna=False) / ranks).rename(columns={"count": "calls"}).reset_index()
         if Capability.MESSAGES not in run.facts.records:
             calls["calls"] = math.nan
@@ -55,10 +62,11 @@ def measures(run: Run, matrix: Matrix, by_rank: RankCalls) -> Measures:
         PARTNERS: partners / ranks if whole and warned.isdisjoint(PEERS_LOST) else math.nan,
         MEAN_SIZE: volume / messages if messages else math.nan,
         COLLECTIVE_CALLS: collectives,
-        WALL: times["wall"],
+        WALL: run.tasks["wall"].max() if times["wall"] >= 0 else math.nan,
         MPI: math.nan if WarningKind.NO_MPI in warned else times["mpi"],
         PARALLEL: pop.parallel,
         BALANCE: pop.load_balance,
         COMMUNICATION: pop.communication,
     }
-    return Measures(ranks, {name: float(value) for name, value in values.items()}, calls)
+    outside = float(times["wall"] - values[MPI])
+    return Measures(ranks, {name: float(value) for name, value in values.items()}, calls, outside, covered, pattern)

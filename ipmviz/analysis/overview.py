@@ -1,5 +1,6 @@
 """A run at a glance, and which picture shows it best."""
 
+import math
 from dataclasses import dataclass
 
 import pandas as pd
@@ -14,7 +15,8 @@ class Overview:
     """`measures` are those that the run can show, the most telling first. `matrix_calls` are those that a matrix can
     be filtered by. `regions` has each label, and the paths of a label that has several.
 
-    The times are means over the `ranks_in_log`. `hosts` is 0 unless the log names those of all ranks.
+    `wall` is the longest of the `ranks_in_log`, `mpi` their mean, and `mpi_share` the part of all their time
+    that is in MPI. `hosts` is 0 unless the log names those of all ranks.
     """
 
     measures: tuple[str, ...]
@@ -26,6 +28,7 @@ class Overview:
     hosts: int
     wall: float
     mpi: float
+    mpi_share: float
 
 
 def overview(run: Run, sends: Matrix) -> Overview:
@@ -54,8 +57,9 @@ def overview(run: Run, sends: Matrix) -> Overview:
         len(run.tasks),
         int(sends.known.sum()),
         run.tasks["host"][run.tasks["host"] != ""].nunique() if len(run.tasks) == run.facts.ranks else 0,
-        float(run.tasks["wall"].mean()),
+        float(run.tasks["wall"].max()),
         float(run.tasks["mpi"].mean()),
+        float(run.tasks["mpi"].mean() / (run.tasks["wall"].mean() or math.nan)),
     )
 
 

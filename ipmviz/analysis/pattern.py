@@ -13,8 +13,9 @@ from functools import cache
 
 import numpy as np
 
+from ipmviz.analysis.coverage import Coverage
 from ipmviz.analysis.matrix import Matrix
-from ipmviz.units import plural
+from ipmviz.units import plural, share_range
 
 MOST_AXES = 4
 EXPLAINED = 0.75
@@ -26,19 +27,37 @@ class Topology(Enum):
     GRID = auto()
     BUTTERFLY = auto()
     ALL_TO_ALL = auto()
+    GROUPS = auto()  # all-to-all, but only within each group
+    PAIR = auto()
     MASTER = auto()
     IRREGULAR = auto()
     NONE = auto()
+    UNKNOWN = auto()
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """`shape` starts with the axis along which ranks are consecutive. `share` is of the traffic between ranks."""
+    """`shape` starts with the axis along which ranks are consecutive. `share` is of the traffic between ranks.
+
+    `reach` is the most axes along which two neighbours of a grid differ: 1 for faces, 2 with edges, 3 with corners.
+    """
 
     kind: Topology
     text: str
     share: float = math.nan
     shape: tuple[int, ...] = ()
+    reach: int = 0
+    periodic: bool = False
+
+    def partners(self, ranks: np.ndarray) -> np.ndarray:
+        """The mean number per rank in a run of this pattern on so many ranks. NaN if the pattern does not say."""
+        if self.kind is Topology.GRID:
+            axes = len(self.shape)
+            side = ranks ** (1 / axes)
+            along = np.minimum(side - 1, 2) if self.periodic else 2 - 2 / side
+            return np.sum([math.comb(axes, apart) * along**apart for apart in range(1, self.reach + 1)], axis=0)
+        by_kind = {Topology.ALL_TO_ALL: ranks - 1, Topology.BUTTERFLY: np.log2(ranks), Topology.MASTER: 2 - 2 / ranks}
+        return by_kind.get(self.kind, ranks * math.nan)
 
 
 def grid_positions(shape: tuple[int, ...]) -> np.ndarray:
@@ -82,22 +101,34 @@ class _Axis:
     links: int
 
 
-def describe(matrix: Matrix) -> Pattern:
+def describe(matrix: Matrix, covered: Coverage = Coverage()) -> Pattern:  # noqa: B008 (frozen)
+    """The text says so if the matrix may hold only a part of the traffic."""
+    if covered.misdirected:
+        return Pattern(Topology.UNKNOWN, "no pattern can be named, because the log has some wrong peers")
+    pattern = _of_matrix(matrix)
+    if covered.whole or pattern.kind is Topology.NONE:
+        return pattern
+    return replace(pattern, text=f"{pattern.text}, in {share_range(*covered.shares)} of the traffic")
+
+
+def _of_matrix(matrix: Matrix) -> Pattern:
     links = _Links(matrix)
     if len(links.keys) == 0:
         return Pattern(
             Topology.NONE, "ranks send only to themselves" if len(matrix.pairs) else "no messages between ranks"
         )
+    if links.ranks == 2:
+        return Pattern(Topology.PAIR, "two ranks, each with the other as its only partner")
     grid, butterfly = _grid(links, _explains_most), _butterfly(links)
     if grid and butterfly and set(grid.shape) == {2}:
         # Up to 16 ranks these are one graph. Three axes are the commoner cause, and so are diagonal links.
         if len(grid.shape) < MOST_AXES or grid.share > butterfly.share:
             also = " (the same links as a butterfly)" if math.isclose(grid.share, butterfly.share) else ""
-            return Pattern(Topology.GRID, grid.text + also, grid.share, grid.shape)
+            return replace(grid, text=grid.text + also)
         return Pattern(
             Topology.BUTTERFLY, f"{butterfly.text} (the same links as a 2 x 2 x 2 x 2 grid)", butterfly.share
         )
-    if named := butterfly or grid or _master(links) or _all_to_all(links):
+    if named := butterfly or grid or _master(links) or _all_to_all(links) or _groups(links):
         return named
     if len(links.keys) >= NEARLY_ALL * links.possible and (grid := _grid(links, _lies_under_all_to_all)):
         return replace(grid, text=f"{grid.text}, under light all-to-all traffic")
@@ -110,7 +141,7 @@ def _master(links: _Links) -> Pattern | None:
     carried = np.bincount(links.low, links.share, links.ranks) + np.bincount(links.high, links.share, links.ranks)
     master = int(carried.argmax())
     workers = int(links.degrees()[master])
-    if links.known.sum() < 3 or workers < max(3, NEARLY_ALL * (links.ranks - 1)) or carried[master] < EXPLAINED:
+    if links.known.sum() < 3 or workers < max(2, NEARLY_ALL * (links.ranks - 1)) or carried[master] < EXPLAINED:
         return None
     return Pattern(Topology.MASTER, f"master and workers: rank {master} with {workers} workers", carried[master])
 
@@ -121,6 +152,29 @@ def _all_to_all(links: _Links) -> Pattern | None:
     # What a pair carries far beyond the typical one belongs to some other pattern.
     even = float(np.minimum(links.share, STANDS_OUT * np.median(links.share)).sum())
     return Pattern(Topology.ALL_TO_ALL, "all-to-all", even) if even >= EXPLAINED else None
+
+
+def _groups(links: _Links) -> Pattern | None:
+    """All-to-all along the rows of a 2-D grid, along its columns, or along both, as in a transpose by pencils."""
+    for width in (np.flatnonzero(links.ranks % np.arange(2, links.ranks // 2 + 1) == 0) + 2).tolist():
+        height = links.ranks // width
+        rows = _within(links, links.low // width == links.high // width, width)
+        columns = _within(links, links.low % width == links.high % width, height)
+        for share, text, size in (
+            (rows, f"groups of {width} consecutive ranks", width),
+            (columns, f"groups of {height} ranks that are {width} apart", height),
+            (rows + columns, f"the rows and the columns of a grid of {width} x {height}", min(width, height)),
+        ):
+            if share >= NEARLY_ALL and size > 2:
+                return Pattern(Topology.GROUPS, f"all-to-all within {text}", share)
+    return None
+
+
+def _within(links: _Links, inside: np.ndarray, size: int) -> float:
+    """The share that the links `inside` groups of `size` ranks carry evenly, or 0 unless they are all there."""
+    if inside.sum() < links.ranks * (size - 1) // 2:
+        return 0.0
+    return float(np.minimum(links.share[inside], STANDS_OUT * np.median(links.share[inside])).sum())
 
 
 def _butterfly(links: _Links) -> Pattern | None:
@@ -185,7 +239,9 @@ def _grid(links: _Links, holds: Callable[[np.ndarray, np.ndarray], bool]) -> Pat
                 words[0] = f"{len(axes)}-D torus" if all(wraps) else words[0]
                 words.append("periodic" if all(wraps) else f"periodic along {sum(wraps)} of its axes")
             words.append(plural(int(links.degrees(stencil).max()), "neighbour"))
-            return Pattern(Topology.GRID, f"{words[0]}: {', '.join(words[1:])}", share, shape)
+            text, position = f"{words[0]}: {', '.join(words[1:])}", grid_positions(shape)
+            reach = int((position[:, links.low[stencil]] != position[:, links.high[stencil]]).sum(axis=0).max())
+            return Pattern(Topology.GRID, text, share, shape, reach, any(wraps) and all(wraps))
     return None
 
 

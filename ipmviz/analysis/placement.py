@@ -10,18 +10,18 @@ import pandas as pd
 from scipy import sparse
 
 from ipmviz.analysis import partition
+from ipmviz.analysis.coverage import Coverage
+from ipmviz.analysis.cpu import cores_used
 from ipmviz.analysis.matrix import Matrix
 from ipmviz.analysis.pattern import Pattern, grid_positions
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
-from ipmviz.logs.run import Capability, Run, WarningKind
+from ipmviz.logs.run import Capability, Run
 
 # A new order must save this share of the bytes that now leave their node, or the present one is kept.
 LEAST_GAIN = 0.01
 # The search looks at this many of the heaviest links per rank. The shares are always those of all bytes.
 LINKS_PER_RANK = 64
 IMPROVED = 3  # how many of the best candidates are improved by swaps, unless the graph is large
-# With these, the matrix lacks bytes or has them between the wrong ranks.
-_DOUBTS = (WarningKind.LOCAL_RANKS, WarningKind.INTERCOMMUNICATOR, WarningKind.PERSISTENT, WarningKind.TABLE_FULL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,8 @@ class Placement:
     """`before` and `after` are the shares of the bytes between ranks that leave their node.
 
     `present` and `node` give each rank's node before and after. Every node keeps its number of ranks. `hosts` names
-    the nodes if `present` is from the log, and is empty if it is the plain order. `doubts` are the log's warnings
-    that bear on the advice.
+    the nodes if `present` is from the log, and is empty if it is the plain order. `cores` is how many each rank
+    kept busy.
     """
 
     before: float
@@ -39,20 +39,28 @@ class Placement:
     ranks_per_node: int
     present: np.ndarray
     hosts: tuple[str, ...]
-    doubts: tuple[WarningKind, ...]
+    cores: np.ndarray
 
     @property
     def nodes(self) -> int:
         return int(self.node.max()) + 1
 
 
-def place(run: Run, matrix: Matrix, pattern: Pattern, ranks_per_node: int | None = None) -> Placement | Reason:
-    """The default for `ranks_per_node` is the most that a host of the log has."""
+def place(
+    run: Run, matrix: Matrix, pattern: Pattern, covered: Coverage, ranks_per_node: int | None = None
+) -> Placement | Reason:
+    """The default for `ranks_per_node` is the most that a host of the log has.
+
+    A new order is given only if it saves more bytes than the matrix can have left out. At worst, all of those stay
+    inside the nodes today and would leave them.
+    """
     if reason := terse(run.warnings) or unrecorded(run.facts, Capability.BYTES):
         return reason
     if not matrix.known.all():
         return Reason(Why.RANKS_MISSING)
-    if not matrix.pairs["bytes"][matrix.pairs["sender"] != matrix.pairs["receiver"]].any():
+    if covered.misdirected:
+        return Reason(Why.WRONG_PEERS)
+    if not (volume := matrix.pairs["bytes"][matrix.pairs["sender"] != matrix.pairs["receiver"]].astype(float).sum()):
         return Reason(Why.NO_BYTES_TO_PLACE)
     present, hosts = _own_hosts(run)
     own = int(np.bincount(present).max()) if hosts else None
@@ -64,8 +72,9 @@ def place(run: Run, matrix: Matrix, pattern: Pattern, ranks_per_node: int | None
     before, after = _leaving(matrix, present), _leaving(matrix, node)
     if after >= before * (1 - LEAST_GAIN):
         node, after = present, before
-    doubts = tuple(kind for kind in _DOUBTS if any(warning.kind is kind for warning in run.warnings))
-    return Placement(before, after, node, ranks_per_node, present, hosts, doubts)
+    elif (before - after) * volume <= covered.most:
+        return Reason(Why.OUTWEIGHED)
+    return Placement(before, after, node, ranks_per_node, present, hosts, cores_used(run))
 
 
 def _own_hosts(run: Run) -> tuple[np.ndarray, tuple[str, ...]]:

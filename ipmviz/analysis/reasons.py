@@ -13,6 +13,7 @@ class Why(Enum):
     NOT_RECORDED = auto()
     UNREADABLE = auto()
     NOTHING_TO_JUDGE = auto()
+    FEW_CALLS = auto()
     NO_MESSAGES = auto()
     NO_MESSAGES_RECORDED = auto()  # by a format that would not show them if they were persistent
     COLLECTIVES_ONLY = auto()
@@ -25,11 +26,15 @@ class Why(Enum):
     NO_RANKS_PER_NODE = auto()
     NO_BYTES_TO_PLACE = auto()
     RANKS_MISSING = auto()
+    WRONG_PEERS = auto()
+    OUTWEIGHED = auto()  # by traffic that the matrix leaves out
     NO_SHARED_RANKS = auto()
     TOTALS_ONLY = auto()
     NO_TIMES = auto()
     TIMES_MISSING = auto()
     TIMES_OVERLAP = auto()
+    HELPER_THREAD = auto()
+    LITTLE_MPI = auto()
 
 
 @dataclass(frozen=True)

@@ -88,9 +88,11 @@ def rank_table(run: Run, matrix: Matrix) -> pd.DataFrame:
 
 
 def region_table(run: Run) -> pd.DataFrame:
-    """Columns: region, inside, ranks, wall time, MPI time. Times are means over the ranks that entered the region."""
+    """Columns: region, inside, ranks, wall time, MPI time. The wall time is the longest, and the MPI time the mean,
+    of the ranks that entered the region.
+    """
     groups = run.regions.groupby(["label", "parent"], sort=False)
-    table = groups.agg(**{"ranks": ("rank", "nunique"), "wall time": ("wall", "mean"), "MPI time": ("mpi", "mean")})
+    table = groups.agg(**{"ranks": ("rank", "nunique"), "wall time": ("wall", "max"), "MPI time": ("mpi", "mean")})
     return table.reset_index().rename(columns={"label": "region", "parent": "inside"})
 
 

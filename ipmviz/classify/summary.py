@@ -14,13 +14,15 @@ from ipmviz.analysis.features import SOURCE
 from ipmviz.analysis.motifs import call_graph
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
 from ipmviz.classify.traits import fingerprint
-from ipmviz.logs.calls import COMMUNICATION, of_kind
+from ipmviz.logs.calls import COMMUNICATION, Kind, of_kind
 from ipmviz.logs.run import Capability, Run, WarningKind
 
 SAMPLE_ROWS = 2000
 KS_RANKS = 32
 SEQUENCE_RANKS = 6
 SEQUENCE_LENGTH = 100
+# So few calls, in all or on the busiest rank, fit any number of programs. Receives only repeat the sends.
+LEAST_CALLS, HANDFUL = 20, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,11 @@ def summary_or_reason(run: Run) -> Summary | Reason:
         return reason
     run = comparable(run)
     moves = of_kind(run.entries["call"], *COMMUNICATION) & (run.entries["call"] != "MPI_Barrier")
-    return _of_comparable(run) if moves.any() else Reason(Why.NOTHING_TO_JUDGE)
+    if not moves.any():
+        return Reason(Why.NOTHING_TO_JUDGE)
+    own = run.entries[~of_kind(run.entries["call"], Kind.RECEIVE, Kind.BOOKKEEPING, Kind.POLL)]
+    by_rank = np.bincount(own["rank"], own["count"])
+    return Reason(Why.FEW_CALLS) if by_rank.sum() < LEAST_CALLS or by_rank.max() <= HANDFUL else _of_comparable(run)
 
 
 def summarise(run: Run) -> Summary:

@@ -11,7 +11,7 @@ from ipmviz.analysis.collectives import Collectives
 from ipmviz.analysis.matrix import span_name
 from ipmviz.figures import colours
 from ipmviz.figures.heatmap import NO_DATA, Look, colour_scale, flat
-from ipmviz.figures.theme import FRAMED, axis_suffix, colour_bar, figure, note, plain
+from ipmviz.figures.theme import FRAMED, axis_suffix, colour_bar, figure, note, plain, rank_ticks
 from ipmviz.units import FORMATS
 
 UNITS = {"bytes": "bytes", "calls": "number", "seconds": "seconds"}
@@ -35,7 +35,7 @@ def collectives_figure(runs: Mapping[str, Collectives], measure: str, look: Look
         traces += [trace | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"} for trace in drawn]
         domain = [panel / len(runs), (panel + (0.96 if len(runs) > 1 else 1)) / len(runs)]
         span = {"range": [-0.5, run.edges[-1] - 0.5], "domain": domain, "anchor": f"y{suffix}"}
-        layout[f"xaxis{suffix}"] = FRAMED | span | {"title": {"text": "rank"}, "tickformat": "d"}
+        layout[f"xaxis{suffix}"] = FRAMED | span | {"title": {"text": "rank"}} | rank_ticks(run.edges[-1])
         layout[f"yaxis{suffix}"] = FRAMED | names | {"anchor": f"x{suffix}", "showticklabels": panel == 0}
         if title:
             titles.append(note(plain(title), 0.5, 1, xref=f"x{suffix} domain", yanchor="bottom", yshift=3))

@@ -11,7 +11,7 @@ import plotly.graph_objects as go
 from ipmviz.analysis.binning import Grid, Window
 from ipmviz.analysis.matrix import span_name
 from ipmviz.figures import colours
-from ipmviz.figures.theme import FRAMED, axis_suffix, colour_bar, figure, logarithm, plain, ticks
+from ipmviz.figures.theme import FRAMED, axis_suffix, colour_bar, figure, logarithm, plain, rank_ticks, ticks
 from ipmviz.units import FORMATS, fitting_unit
 
 # A text for each of more cells than this is slow to make and to send, so the browser formats those, in one unit.
@@ -55,9 +55,7 @@ class Axes:
             "labelalias": aliases,
             "constrain": "domain",
         }
-        return (
-            axis if self.relative else axis | {"tickformat": "d", **({"dtick": 1} if shown[1] - shown[0] < 13 else {})}
-        )
+        return axis if self.relative else axis | rank_ticks(shown[1] - shown[0])
 
     def meta(self) -> dict[str, list[float]]:
         """For the page's script, which turns a zoom into a window."""

@@ -10,7 +10,7 @@ from ipmviz import units
 from ipmviz.analysis.binning import edges
 from ipmviz.analysis.matrix import span_name
 from ipmviz.figures.colours import ACCENT, CATEGORIES, UNKNOWN, call_colour
-from ipmviz.figures.theme import figure, plain, ticks
+from ipmviz.figures.theme import figure, plain, rank_ticks, ticks
 
 MOST_SERIES = 7
 OTHER_CALLS, OUTSIDE = "other calls", "outside these calls"
@@ -71,7 +71,7 @@ def by_rank_figure(values: pd.DataFrame, ranks: int, unit: str, title: str, pool
         traces,
         barmode="stack",
         bargap=0.15 if len(bounds) <= 65 else 0,
-        xaxis={"title": {"text": "rank"}, "tickformat": "d", "range": [-0.5, ranks - 0.5]},
+        xaxis={"title": {"text": "rank"}, "range": [-0.5, ranks - 0.5], **rank_ticks(ranks)},
         yaxis={"title": {"text": title}, **ticks(0, float(means.clip(lower=0).sum(axis=1).max()), unit)},
         showlegend=len(traces) > 1,
         legend={"traceorder": "normal"},
@@ -124,7 +124,7 @@ def rank_tests_figure(table: pd.DataFrame, alpha: float) -> go.Figure:
     ]
     return figure(
         traces,
-        xaxis={"title": {"text": "rank of A"}, "tickformat": "d"},
+        xaxis={"title": {"text": "rank of A"}, **rank_ticks(np.ptp(table["rank A"]) + 1)},
         yaxis={"title": {"text": "D"}, "rangemode": "tozero"},
         showlegend=True,
     )

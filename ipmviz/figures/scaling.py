@@ -43,11 +43,21 @@ def scaling_figure(ranks: np.ndarray, curves: Sequence[Curve], unit: str, height
         marks["tickvals"] = [10**position for position in marks["tickvals"]]
         y_axis = {"type": "log", "range": [math.log10(low), math.log10(high)], **marks}
     marked = _spaced(np.unique([*ranks, xs.min(), xs.max()]))
-    x_axis = {"type": "log", "title": {"text": "ranks, P"}, "tickvals": marked, "tickformat": ",d", "tickangle": 0}
+    x_axis: dict[str, Any] = {
+        "type": "log",
+        "title": {"text": "ranks, P"},
+        "tickvals": marked,
+        "tickformat": ",d",
+        "tickangle": 0,
+    }
+    room = (xs.max() / xs.min()) ** 0.06  # for the labels at both ends
+    x_axis |= {"range": [math.log10(xs.min() / room), math.log10(xs.max() * room)], "ticklabeloverflow": "allow"}
     legend = {"font": {"size": 10.5}, "x": 1, "xanchor": "right"}
     if len(curves) > 1 and curves[0].law is not None:
         legend |= {"itemclick": False, "itemdoubleclick": False}  # it would hide the dots but leave the law
-    return figure(traces, xaxis=x_axis, yaxis=y_axis, showlegend=len(curves) > 1, legend=legend, height=height)
+    return figure(
+        traces, xaxis=x_axis, yaxis=y_axis, showlegend=len(curves) > 1, legend=legend, height=height, margin={"r": 22}
+    )
 
 
 def _spaced(ranks: np.ndarray) -> list[float]:

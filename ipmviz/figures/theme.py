@@ -88,5 +88,10 @@ def ticks(low: float, high: float, unit: str, log: bool = False) -> dict[str, li
     return {"tickvals": positions, "ticktext": [FORMATS[unit](value) for value in values]}
 
 
+def rank_ticks(ranks: float) -> dict[str, Any]:
+    """For an axis that shows this many ranks. Left to itself, Plotly puts ticks between a few ranks and rounds them."""
+    return {"tickformat": "d"} | ({"dtick": 1} if ranks < 13 else {})
+
+
 def colour_bar(**options: Any) -> dict[str, Any]:
     return {"thickness": 10, "outlinewidth": 0, "tickfont": {"size": 11, "color": MUTED}, "xpad": 6, **options}

@@ -38,13 +38,19 @@ def bars_figure(amounts: pd.DataFrame, names: list[str], by: str, measure: str) 
         for source, (name, marker) in _LOOKS.items()
         if source in amounts
     ]
-    marked = list(range(0, len(shown), -(-len(shown) // 12) if by == "week" else 1))
-    bars = {"tickvals": marked, "ticktext": [shown[place][:40] for place in marked], "showgrid": False}
+    marked = list(range(len(shown) - 1, -1, len(shown) // -8 if by == "week" else -1))[::-1]  # from the newest week
+    bars: dict[str, object] = {
+        "tickvals": marked,
+        "ticktext": [shown[place][:40] for place in marked],
+        "showgrid": False,
+    }
+    bars["ticklabeloverflow"] = "allow"
     return figure(
         traces,
         barmode="stack",
         showlegend=True,
         legend={"traceorder": "normal"},
+        margin={"r": 36 if by == "week" else 10},
         height=300 if by == "week" else 100 + BAR_PIXELS * max(len(shown), 3),
         **{
             f"{along}axis": bars

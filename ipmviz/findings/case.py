@@ -9,6 +9,7 @@ import pandas as pd
 
 from ipmviz import units
 from ipmviz.analysis import calls
+from ipmviz.analysis.coverage import Coverage
 from ipmviz.analysis.matrix import Matrix
 from ipmviz.analysis.pattern import Pattern
 from ipmviz.logs import calls as names
@@ -61,6 +62,7 @@ class Case:
     run: Run
     matrix: Matrix
     pattern: Pattern
+    covered: Coverage
     times: pd.DataFrame
     found: dict[Kind, Finding] = field(default_factory=dict)
 
@@ -74,7 +76,7 @@ class Case:
 
     @cached_property
     def calls(self) -> pd.DataFrame | Unchecked:
-        """Columns: rank, call, count, bytes, seconds, slowest."""
+        """The table of `RankCalls`, without the start and the end of MPI."""
         by_rank = calls.rank_calls(self.run)
         if not by_rank.covered.all() or by_rank.table.empty or by_rank.table["seconds"].isna().any():
             return Unchecked("the log lacks the times of some calls")

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ipmviz.analysis import cpu
+from ipmviz.analysis.coverage import Coverage
 from ipmviz.analysis.efficiency import Efficiency, efficiency, useful_times
 from ipmviz.analysis.matrix import Matrix
 from ipmviz.analysis.pattern import Pattern
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.findings import hot_rank, imbalance, placement, shared_cores, slow_hosts, small_calls, waiting
-from ipmviz.findings.case import Case, Finding, Kind, Outcome, Unchecked
+from ipmviz.findings.case import LARGE_SHARE, Case, Finding, Kind, Outcome, Unchecked
 from ipmviz.logs.run import Run
 
 SHORTEST = 0.1  # seconds of wall time
@@ -41,30 +43,45 @@ _WITHOUT_TIMES = {
     Why.NO_MPI: "the log holds no MPI calls",
     Why.NO_TIMES: "the log lacks the ranks' wall and MPI times",
     Why.TIMES_OVERLAP: "some rank has more MPI time than wall time",
+    Why.HELPER_THREAD: "the log cannot tell a helper thread that waits in MPI from the rank waiting",
+    Why.LITTLE_MPI: "the job has next to no MPI traffic",
     Why.TIMES_MISSING: "the log lacks some ranks",
 }
+
+
+@dataclass(frozen=True)
+class OnRanks:
+    """Something that holds for `count` ranks, with its largest `value` and the `rank` that has that."""
+
+    count: int
+    rank: int
+    value: float
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     """`findings` start with shared cores, and go on from the largest saving. `wall` is the longest of any rank.
 
-    `unchecked` has the reason for each kind that could not be looked for.
+    `unchecked` has the reason for each kind that could not be looked for. `threads` are the cores that the ranks with
+    threads kept busy, and `idle` is the share of the wall time in which ranks were neither in MPI nor computing.
     """
 
     efficiency: Efficiency | Reason
     wall: float
     findings: tuple[Finding, ...]
     unchecked: tuple[tuple[Kind, str], ...]
+    threads: OnRanks | None = None
+    idle: OnRanks | None = None
 
     @property
     def shared_cores(self) -> bool:
         return any(finding.kind is Kind.SHARED_CORES for finding in self.findings)
 
 
-def diagnose(run: Run, matrix: Matrix, pattern: Pattern) -> Diagnosis:
+def diagnose(run: Run, matrix: Matrix, pattern: Pattern, covered: Coverage) -> Diagnosis:
     times, efficiencies = useful_times(run), efficiency(run)
-    case, unchecked = Case(run, matrix, pattern, pd.DataFrame() if isinstance(times, Reason) else times), []
+    case = Case(run, matrix, pattern, covered, pd.DataFrame() if isinstance(times, Reason) else times)
+    unchecked = []
     for kind, check in CHECKS.items():
         outcome = _held_back(kind, case, times if kind is Kind.SHARED_CORES else efficiencies) or check.function(case)
         if isinstance(outcome, Finding):
@@ -75,7 +92,16 @@ def diagnose(run: Run, matrix: Matrix, pattern: Pattern) -> Diagnosis:
         case.found.values(),
         key=lambda one: (one.kind is not Kind.SHARED_CORES, math.inf if math.isnan(one.seconds) else -one.seconds),
     )
-    return Diagnosis(efficiencies, float(run.tasks["wall"].max()), tuple(findings), tuple(unchecked))
+    wall = float(run.tasks["wall"].max())
+    if isinstance(times, Reason):
+        return Diagnosis(efficiencies, wall, tuple(findings), tuple(unchecked))
+    threads, idle = cpu.busy_cores(times)[cpu.threaded(times)], cpu.idle_seconds(times) / wall
+    idle = idle[(idle >= LARGE_SHARE) & (wall >= cpu.SHORTEST)]
+    return Diagnosis(efficiencies, wall, tuple(findings), tuple(unchecked), _on_ranks(threads), _on_ranks(idle))
+
+
+def _on_ranks(values: pd.Series) -> OnRanks | None:
+    return OnRanks(len(values), int(values.idxmax()), float(values.max())) if len(values) else None
 
 
 def _held_back(kind: Kind, case: Case, rests_on: object) -> Unchecked | None:

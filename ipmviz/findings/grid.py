@@ -68,6 +68,13 @@ def is_region(chosen: np.ndarray, shape: tuple[int, ...], inner: bool) -> bool:
     return changes == [1] or (inner and (changes == [2] or set(changes) == {1}))
 
 
+def patches(chosen: np.ndarray, shape: tuple[int, ...]) -> int:
+    """How many separate pieces of the grid the ranks make. Without a grid, they are taken to lie in a line."""
+    from scipy import ndimage  # slow to import
+
+    return int(ndimage.label(chosen.reshape(shape or len(chosen), order="F"))[1])
+
+
 def _explained(values: np.ndarray, groups: np.ndarray) -> float:
     """R squared, adjusted for what so many groups would explain by chance."""
     counts = np.bincount(groups)

@@ -25,6 +25,8 @@ def master(case: Case) -> tuple[int, float] | None:
 def check(case: Case) -> Outcome:
     if not case.matrix.known.all():
         return Unchecked("the log lacks the messages of some ranks")
+    if case.covered.misdirected:
+        return Unchecked("the log has some wrong peers")
     if not (found := master(case)):
         return None
     if isinstance(calls := case.calls, Unchecked):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ipmviz.analysis import cpu
 from ipmviz.findings import grid, hot_rank
 from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, ranks_in
 from ipmviz.units import duration, listing, rank_ranges
@@ -24,16 +25,23 @@ def check(case: Case) -> Outcome:
         return None
     if mean >= (LEAST_ALONG_AXIS if grid.follows_axis(even, case.pattern.shape) else LEAST_BALANCE) * most:
         return None
-    # What mending the slow hosts would save is not counted again.
+    # What replacing the slow hosts would save is not counted again.
     saving = min(most - mean, max(most, useful[list(slow.ranks)].max()) - mean - slow.seconds) if slow else most - mean
     busy = counted & (useful >= (mean + most) / 2)
     ranks = ranks_in(busy)
-    who = f"Rank {ranks[0]} computed for" if len(ranks) == 1 else f"{_several(ranks)} computed for up to"
+    who = f"Rank {ranks[0]} spent" if len(ranks) == 1 else f"{_several(ranks)} spent up to"
     place = grid.place_of(busy, even, case.pattern.shape)
     advice = f"Share the work more evenly{', by moving the cuts of the grid' if place else ' between the ranks'}."
     if hosts := _whole_hosts(case, busy):
         advice = f"{advice[:-1]}, unless a run on other nodes shows that {listing(hosts, 3)} was at fault."
-    summary = f"{who} {duration(most)}, against a mean of {duration(mean)}{among}{'; ' if place else ''}{place}."
+    idle = cpu.idle_seconds(case.times).to_numpy()
+    if idle[busy].mean() - idle[counted].mean() >= (useful[busy].mean() - mean) / 2:
+        advice = (
+            "CPU time shows that most of the extra time was not computing. Look for file I/O, a device or a sleep on "
+            f"{'that rank' if len(ranks) == 1 else 'those ranks'}, and share it more evenly."
+        )
+    against = f"against a mean of {duration(mean)}{among}"
+    summary = f"{who} {duration(most)} outside MPI, {against}{'; ' if place else ''}{place}."
     return Finding(Kind.LOAD_IMBALANCE, summary, advice, float(max(saving, 0)), ranks, hosts)
 
 

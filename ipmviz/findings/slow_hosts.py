@@ -1,5 +1,7 @@
 """Useful time goes with the host."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,8 @@ MOST_SLOW = 0.6  # of the hosts
 LEAST_GAP = 1.04
 STANDS_OUT = 2.5  # the gap against the other gaps, and the difference against the spread of ranks and of hosts
 AGREEING = 0.85  # of the ranks, on each side
+BY_CHANCE = 1e-3
+LEAST_PATCHES = 3
 
 
 def check(case: Case) -> Outcome:
@@ -23,11 +27,32 @@ def check(case: Case) -> Outcome:
         return Unchecked("the run used one host")
     if by_host.size().median() < 2:
         return Unchecked("with one rank per host, a slow host looks like a busy rank")
-    levels = by_host.median().sort_values(kind="stable")
+    number = by_host.ngroup().to_numpy()
+    # Where both find some, the hosts that are slow only in part count too.
+    masks = [mask for find in (_wholly_slow, _partly_slow) if (mask := find(case, by_host, number)) is not None]
+    if not masks:
+        return None
+    slow = np.any(masks, axis=0)
+    names, usual = sorted(host[slow].unique()), useful[~host.isin(host[slow]).to_numpy()]
+    whose = "The ranks" if slow.sum() == len(useful) - len(usual) else f"{slow.sum():,} ranks"
+    return Finding(
+        Kind.SLOW_HOSTS,
+        f"{whose} on {len(names):,} of the {by_host.ngroups:,} hosts ({listing(names, 3)}) spent a mean of "
+        f"{duration(useful[slow].mean())} outside MPI, against {duration(usual.mean())} on the other hosts.",
+        "Run it again on other nodes: if the same ranks are slow, they have more work; if not, report these hosts.",
+        float(max(useful[slow].max() - useful[~slow].max(), useful[slow].mean() - useful[~slow].mean())),
+        ranks_in(slow),
+        tuple(names),
+    )
+
+
+def _wholly_slow(case: Case, by_host: pd.api.typing.SeriesGroupBy, number: np.ndarray) -> np.ndarray | None:
+    """A mask of the ranks on the hosts whose level stands apart from that of the others."""
+    levels, useful = by_host.median().sort_values(kind="stable"), case.useful
     if not (count := _slow_count(levels.to_numpy())):
         return None
     hosts, usual = levels.iloc[-count:], levels.iloc[:-count]
-    slow, between = host.isin(hosts.index).to_numpy(), (hosts.min() + usual.max()) / 2
+    slow, between = case.times["host"].isin(hosts.index).to_numpy(), (hosts.min() + usual.max()) / 2
     difference = hosts.mean() - usual.mean()
     if (
         hosts.mean() < SLOWER * usual.mean()
@@ -35,20 +60,34 @@ def check(case: Case) -> Outcome:
         or difference < STANDS_OUT * (usual.quantile(0.75) - usual.quantile(0.25))
         or min((useful[slow] > between).mean(), (useful[~slow] < between).mean()) < AGREEING
         or grid.is_region(slow, case.pattern.shape, inner=count > 1)
-        or grid.axis_beats_hosts(useful, case.pattern.shape, by_host.ngroup().to_numpy(), slow)
+        or grid.axis_beats_hosts(useful, case.pattern.shape, number, slow)
     ):
         return None
-    names = sorted(hosts.index)
-    return Finding(
-        Kind.SLOW_HOSTS,
-        f"{count:,} of the {len(levels):,} hosts ({listing(names, 3)}) computed for "
-        f"{duration(useful[slow].mean())} per rank where the rest needed {duration(useful[~slow].mean())}; "
-        "a log cannot tell a slow node from one with more work.",
-        "Run it again on other nodes: if the same ranks are slow, they have more work; if not, report these hosts.",
-        float(max(useful[slow].max() - useful[~slow].max(), useful[slow].mean() - useful[~slow].mean())),
-        ranks_in(slow),
-        tuple(names),
-    )
+    return slow
+
+
+def _partly_slow(case: Case, by_host: pd.api.typing.SeriesGroupBy, number: np.ndarray) -> np.ndarray | None:
+    """A mask of the slow ranks, if they gather on scattered hosts and all ranks of the other hosts are alike.
+
+    Uneven work would lie in one or two patches of the grid, and noise would not spare so many hosts.
+    """
+    useful, most = case.useful, by_host.max().to_numpy()
+    surely_usual = useful[(most <= np.quantile(most, 1 - MOST_SLOW))[number]]
+    level = np.median(surely_usual)
+    slow = useful > level + max((SLOWER - 1) * level, WORTH_SAVING * case.wall, STANDS_OUT * surely_usual.std())
+    affected = np.bincount(number, slow) > 0
+    on_affected = affected[number]
+    if not slow.any() or affected.mean() > MOST_SLOW or np.ptp(useful[~on_affected]) > 2 * (SLOWER - 1) * level:
+        return None
+    # How likely it is that slow ranks, drawn by lot, would spare any set of that many hosts.
+    log_chance = (~on_affected).sum() * math.log1p(-slow.mean()) + math.log(math.comb(len(most), int(affected.sum())))
+    if (
+        log_chance > math.log(BY_CHANCE)
+        or grid.patches(on_affected, case.pattern.shape) < LEAST_PATCHES
+        or grid.axis_beats_hosts(useful, case.pattern.shape, number, slow)
+    ):
+        return None
+    return slow
 
 
 def _slow_count(levels: np.ndarray) -> int:

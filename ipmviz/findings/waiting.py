@@ -3,7 +3,7 @@
 import numpy as np
 
 from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, Unchecked, ranks_in
-from ipmviz.logs.calls import COLLECTIVES, kind_of
+from ipmviz.logs.calls import COLLECTIVES, OWN_BLOCK, kind_of
 from ipmviz.units import duration, size
 
 LONGER = 2
@@ -19,12 +19,12 @@ def check(case: Case) -> Outcome:
         return calls
     cause = max(causes, key=lambda finding: finding.seconds)
     busy = np.isin(np.arange(len(case.useful)), cause.ranks)
-    sums = calls.groupby([busy[calls["rank"]], "call"])[["count", "bytes", "seconds"]].sum()
+    sums = calls.groupby([busy[calls["rank"]], "call"])[["count", "logged", "seconds"]].sum()
     sums = sums.unstack(0, fill_value=0).swaplevel(axis="columns")
     if set(sums.columns.get_level_values(0)) != {False, True}:
         return None
     on_busy, elsewhere = sums[True] / busy.sum(), sums[False] / (~busy).sum()
-    moving = (elsewhere["bytes"] - on_busy["bytes"]).clip(lower=0) / SLOWEST_NETWORK
+    moving = (elsewhere["logged"] - on_busy["logged"]).clip(lower=0) / SLOWEST_NETWORK
     excess, lead = (
         elsewhere["seconds"] - on_busy["seconds"] - moving,
         case.useful[busy].mean() - case.useful[~busy].mean(),
@@ -34,15 +34,19 @@ def check(case: Case) -> Outcome:
     if not excess.max() >= WORTH_SAVING * case.wall:
         return None
     call = str(excess.idxmax())
-    mean_size = elsewhere["bytes"][call] / elsewhere["count"][call]
-    sized = f" of {size(mean_size)} on average" if mean_size and kind_of(call) in COLLECTIVES else ""
+    mean_size = elsewhere["logged"][call] / elsewhere["count"][call]
+    sized = (
+        f" of {size(mean_size)} on average"
+        if mean_size and kind_of(call) in COLLECTIVES and call not in OWN_BLOCK
+        else ""
+    )
     if sized and (one := _size_waited_in(case, call, busy)) is not None and size(one) != size(mean_size):
         sized = f", mostly those of {size(one)},"
     return Finding(
         Kind.WAITING,
         f"Calls to {call}{sized} took {duration(on_busy['seconds'][call])} per rank on {_CAUSES[cause.kind]} but "
         f"{case.time_and_share(elsewhere['seconds'][call])} on the others, which wait there for them.",
-        f"Mend the cause, since this waiting is only a symptom; its time is counted under {cause.kind}.",
+        f"Fix the cause, since this waiting is only a symptom; its time is counted under {cause.kind}.",
         0.0,
         ranks_in(~busy),
         calls=(call,),

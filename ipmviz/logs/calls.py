@@ -76,6 +76,17 @@ _NUMBERS = {name: number for number, name in enumerate(ORDER)}
 START_AND_END = ("MPI_Init", "MPI_Init_thread", "MPI_Finalize")
 # Without Capability.VECTOR_SIZES, the size of these is only the rank's own block.
 OWN_BLOCK = ("MPI_Alltoallv", "MPI_Ialltoallv", "MPI_Reduce_scatter", "MPI_Ireduce_scatter")
+# These send one block to each of several ranks, and the size of their entries is that of one block.
+EQUAL_BLOCKS = (
+    "MPI_Alltoall",
+    "MPI_Ialltoall",
+    "MPI_Neighbor_alltoall",
+    "MPI_Ineighbor_alltoall",
+    "MPI_Neighbor_allgather",
+    "MPI_Ineighbor_allgather",
+    "MPI_Neighbor_allgatherv",
+    "MPI_Ineighbor_allgatherv",
+)
 COLLECTIVES = (Kind.ROOTED, Kind.COLLECTIVE)
 MOVING = (Kind.SEND, Kind.PUT, Kind.GET)  # the entries that make the matrix
 WITH_PEER = (*MOVING, Kind.RECEIVE, Kind.SEND_SETUP, Kind.RECEIVE_SETUP, Kind.ROOTED)
@@ -108,6 +119,16 @@ def kind_of(call: str) -> Kind:
 def is_mpi(call: str) -> bool:
     """A call that the program chose to make: IPM 0.98x does not log the start and the end."""
     return call in _UNNAMED or (call.startswith("MPI_") and call not in START_AND_END)
+
+
+def has_blocks(call: str) -> bool:
+    """Whether a collective sends a block of its own to each peer. Such blocks belong in the matrix."""
+    return kind_of(call) is Kind.COLLECTIVE and re.search("alltoall|neighbor", call, re.IGNORECASE) is not None
+
+
+def named(calls: pd.Series, names: tuple[str, ...]) -> np.ndarray:
+    """A mask over a categorical column of call names, in which a call's `_c` form counts as the call."""
+    return spread(calls, [plain_form(name) in names for name in calls.cat.categories], bool)
 
 
 def of_kind(calls: pd.Series, *kinds: Kind) -> np.ndarray:

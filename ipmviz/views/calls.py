@@ -7,7 +7,7 @@ from ipmviz.analysis.calls import RankCalls, call_table, within_wall_time
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
 from ipmviz.figures.profile import sizes_figure
-from ipmviz.logs.calls import OWN_BLOCK
+from ipmviz.logs.calls import EQUAL_BLOCKS, OWN_BLOCK, plain_form
 from ipmviz.logs.run import Capability
 from ipmviz.views import wording
 from ipmviz.views.panels import Panel, Table, about, empty
@@ -35,10 +35,21 @@ def sizes_of(run: OpenRun, filter: Filter) -> pd.DataFrame | Reason:
     return sizes if len(sizes) else Reason(Why.NO_MESSAGES if filter == EVERYTHING else Why.FILTERED_OUT)
 
 
-def own_block_note(run: OpenRun) -> str:
-    if Capability.VECTOR_SIZES in run.facts.records:
-        return ""
-    return "The bytes of Alltoallv and Reduce_scatter are unknown, because IPM 2 logs only the rank's own block."
+def unknown_volumes(table: pd.DataFrame) -> str:
+    """Why some collectives or receives of a table with `call` and `bytes` have no bytes."""
+    calls = {plain_form(call) for call in table["call"][table["bytes"].isna()]}
+    causes = {
+        EQUAL_BLOCKS: "the log has the size of one block but not that of the communicator",
+        OWN_BLOCK: "IPM 2 logs only the rank's own block",
+        ("MPI_Recv",): "IPM 2 logs no size under MPI_STATUS_IGNORE",
+    }
+    return units.sentences(
+        *(
+            f"The bytes of {units.listing(sorted(calls.intersection(names)))} are unknown, because {cause}."
+            for names, cause in causes.items()
+            if calls.intersection(names)
+        )
+    )
 
 
 def calls_panels(run: OpenRun, filter: Filter = EVERYTHING) -> list[Panel]:
@@ -59,8 +70,10 @@ def _calls_panel(run: OpenRun, filter: Filter) -> Panel:
         caption.append("A dash is a figure that the log does not give for all of them.")
     if Capability.RECEIVED_SIZES not in run.facts.records:
         caption.append("Bytes of receives are the buffers posted, not what arrived.")
-    if table["call"].isin(OWN_BLOCK).any():
-        caption.append(own_block_note(run))
+    if Capability.BYTES in run.facts.records:
+        caption.append(unknown_volumes(table))
+    if filter.by_size:
+        caption.append("Calls whose size the log does not give pass no size filter.")
     if len(within_wall_time(table)) < len(table):
         caption.append("MPI_Init and MPI_Finalize have no share, because they lie outside the wall time.")
     covered = wording.coverage(by_rank.covered.sum(), run.facts.ranks)
@@ -80,8 +93,10 @@ def _sizes_panels(run: OpenRun, filter: Filter) -> list[Panel]:
     if isinstance(sizes, Reason):
         return [empty(Key.SIZES, "Message sizes", sizes)]
     notes = [wording.shortfall(run.overview().ranks_with_entries, run.facts.ranks)]
-    if run.rank_calls(filter).table["call"].isin(OWN_BLOCK).any():
-        notes.append(own_block_note(run))
+    if sizes["call"].isin(EQUAL_BLOCKS).any():
+        notes.append("The size of an all-to-all is that of one block.")
+    collectives = run.rank_calls(filter).table
+    notes.append(unknown_volumes(collectives[collectives["call"] != "MPI_Recv"]))
     counts = sizes.pivot_table("calls", "size", "call", aggfunc="sum")
     return [
         Panel(

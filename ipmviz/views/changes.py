@@ -10,14 +10,14 @@ from ipmviz import units
 from ipmviz.analysis import measures, rounding
 from ipmviz.analysis.comparable import logged_by_ipm
 from ipmviz.findings.diagnosis import Diagnosis
-from ipmviz.logs.calls import COLLECTIVES, Kind, kind_of
+from ipmviz.logs.calls import COLLECTIVES, Kind, has_blocks, kind_of
 from ipmviz.logs.run import Capability, WarningKind
 from ipmviz.views import wording
 from ipmviz.views.laws import QUANTITIES
 from ipmviz.workspace.open_run import OpenRun
 
 CALL_FIGURES = {"calls": "number", "bytes": "bytes", "seconds": "seconds"}
-_OF_MATRIX = (measures.BYTES, measures.MESSAGES, measures.PARTNERS)
+OF_MATRIX = (measures.BYTES, measures.MESSAGES, measures.PARTNERS)
 _LOST = {
     WarningKind.TERSE: "is terse, with totals per call but no peers",
     WarningKind.NO_MPI: "holds no MPI calls",
@@ -100,6 +100,10 @@ class Side:
         records = self.run.facts.records
         return Capability.BYTES in records and Capability.EXACT_SIZES not in records
 
+    @property
+    def has_blocks(self) -> bool:
+        return any(map(has_blocks, self.run.overview().matrix_calls))
+
     def missing(self, measure: str) -> Unknown | None:
         return self.lacks(_lack(self.run, measure)) if math.isnan(self.measured.values[measure]) else None
 
@@ -114,8 +118,10 @@ def of_measure(a: Side, b: Side, measure: str, total: bool = False) -> Change | 
         if unknown := side.missing(measure):
             return unknown
         facts, one_sided = side.run.facts, any(kind_of(call) in (Kind.PUT, Kind.GET) for call in other.calls)
-        if measure in _OF_MATRIX and one_sided and facts.reader == "ipm":
+        if measure in OF_MATRIX and one_sided and facts.reader == "ipm":
             return side.lacks("is IPM's, which does not record one-sided calls")
+        if measure in OF_MATRIX and side.measured.covered.lacks_blocks and other.has_blocks:
+            return side.lacks("lacks the blocks of its all-to-all calls, which the other log has")
         scale = facts.ranks if total else 1
         values.append(side.measured.values[measure] * scale)
         if measure == measures.BYTES and side.rounds:
@@ -125,14 +131,6 @@ def of_measure(a: Side, b: Side, measure: str, total: bool = False) -> Change | 
             parts.append(rounding.one_amount(values[-1]))
     name = f"total {quantity.name.removesuffix(' per rank')}" if total else quantity.name
     return Change(name, quantity.unit, values[0], values[1], (parts[0], parts[1]))
-
-
-def of_longest_wall(a: Side, b: Side) -> Change | Unknown:
-    """A job takes as long as its last rank, which the mean over many ranks can hide."""
-    if isinstance(mean := of_measure(a, b, measures.WALL), Unknown):
-        return mean
-    old, new = a.diagnosis.wall, b.diagnosis.wall
-    return Change("the longest wall time", mean.unit, old, new, (rounding.one_amount(old), rounding.one_amount(new)))
 
 
 def of_call(a: Side, b: Side, call: str, figure: str, total: bool = False) -> Change | Unknown:
@@ -188,7 +186,7 @@ def _lack(run: OpenRun, measure: str) -> str:
     if measure in measures.EFFICIENCIES:
         return "lacks usable wall and MPI times"
     lost: tuple[WarningKind, ...] = (WarningKind.NO_MPI,) if measure in measures.TIMED else measures.CALLS_LOST
-    if measure in _OF_MATRIX:
+    if measure in OF_MATRIX:
         if 0 < glance.ranks_with_entries < ranks:
             return f"has the messages of {wording.ranks_of(glance.ranks_with_entries, ranks)}"
         lost = (WarningKind.TERSE, *(measures.PEERS_LOST if measure == measures.PARTNERS else measures.MESSAGES_LOST))

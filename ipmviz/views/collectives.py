@@ -6,9 +6,8 @@ from ipmviz import units
 from ipmviz.analysis.collectives import Collectives
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.figures.collectives import collectives_figure
-from ipmviz.logs.calls import OWN_BLOCK
 from ipmviz.views import wording
-from ipmviz.views.calls import calls_of, own_block_note
+from ipmviz.views.calls import calls_of, unknown_volumes
 from ipmviz.views.panels import Panel, Table, about, empty
 from ipmviz.views.released import Key
 from ipmviz.views.traffic import VOLUMES, MatrixView
@@ -31,7 +30,7 @@ def _picture(runs: Mapping[str, Collectives], view: MatrixView, notes: list[str]
         f"Each rank's {measure} in each collective. A diamond marks a root, and white a rank that takes no part."
     ]
     if measure == "bytes":
-        caption.append("Bytes are the rank's own buffer, not what crossed the network.")
+        caption.append("Bytes are the rank's buffer, with all blocks of an all-to-all, not what crossed the network.")
     if any(collectives.unknown[measure].any() for collectives in runs.values()):
         caption.append("Grey is not in the log.")
     figure = collectives_figure(runs, measure, view.look)
@@ -50,8 +49,9 @@ def collectives_panels(run: OpenRun, view: MatrixView) -> list[Panel]:
     if isinstance(collectives, Reason):
         return [empty(Key.COLLECTIVES, "Collectives", collectives)]
     covered, ranks, roots = collectives.covered.sum(), run.facts.ranks, _roots_note(run, collectives)
-    own_block = own_block_note(run) if set(collectives.calls) & set(OWN_BLOCK) else ""
-    caption = units.sentences(f"Totals over {wording.ranks_of(covered, ranks)}.", roots, own_block)
+    caption = units.sentences(
+        f"Totals over {wording.ranks_of(covered, ranks)}.", roots, unknown_volumes(collectives.table)
+    )
     table = Table(collectives.table, VOLUMES, {"root count": "number of roots"})
     panels = [
         _picture({"": collectives}, view, [wording.shortfall(covered, ranks), roots]),

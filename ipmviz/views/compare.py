@@ -24,9 +24,11 @@ from ipmviz.views.changes import Side, on_shared_cores
 from ipmviz.views.laws import QUANTITIES
 from ipmviz.views.panels import BY_ROW, PLAIN, Panel, Table, about, empty
 from ipmviz.views.released import Key, for_programs
-from ipmviz.views.traffic import MEANINGS, MatrixView, matrix_of
+from ipmviz.views.traffic import MEANINGS, SENDER_ONLY, MatrixView, matrix_of
 from ipmviz.workspace.naming import told_apart
 from ipmviz.workspace.open_run import OpenRun
+
+WHOLE_RUNS = "From A to B, over the whole runs. The filters do not apply here."
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,13 @@ class Pair:
         """The sides whose logs lack the volume of the persistent requests that they made."""
         return [side for side, run in self.runs.items() if any(w.kind is WarningKind.PERSISTENT for w in run.warnings)]
 
+    @property
+    def without_blocks(self) -> str:
+        """The side whose log lacks the blocks of all-to-all calls, if the other has its own."""
+        a, b = self.sides
+        sides = (one for one, other in ((a, b), (b, a)) if one.measured.covered.lacks_blocks and other.has_blocks)
+        return "".join(side.letter for side in sides)
+
     def measures(self) -> list[str]:
         """Those that both runs can show."""
         return [one for one in self.a.overview().measures if one in self.b.overview().measures] or ["bytes"]
@@ -76,8 +85,9 @@ class Pair:
         matrices = self.a.matrix(filter), self.b.matrix(filter)
         times = rank_times(self.a.run, filter), rank_times(self.b.run, filter)
         lost = self.without_persistent
-        table = comparison.changes(matrices, times, count_alike=len(lost) != 1)
+        table = comparison.changes(matrices, times, count_alike=len(lost) != 1 and not self.without_blocks)
         besides = f"{units.listing(lost)} without persistent requests" if lost else ""
+        besides = besides or (self.without_blocks and f"{self.without_blocks} without all-to-all blocks")
         senders = self.coverage([matrix.known.sum() for matrix in matrices])
         notes = {
             Basis.JOB: [],
@@ -150,22 +160,20 @@ def _heaviest_pairs(matrices: tuple[Matrix, Matrix]) -> str:
     return "; ".join(f"{side}: {top['sender']:.0f} → {top['receiver']:.0f}" for side, top in tops.items())
 
 
-def _caveats(pair: Pair) -> str:
-    """Where the two logs count differently."""
+def _caveats(pair: Pair, filter: Filter) -> str:
+    """Where the two logs count differently, and what their matrices leave out."""
     exact = [Capability.EXACT_SIZES in run.facts.records for run in pair.runs.values()]
-    one_rounds, lost = exact[0] != exact[1] and not pair.lacking(Capability.BYTES), pair.without_persistent
+    one_rounds = exact[0] != exact[1] and not pair.lacking(Capability.BYTES)
     return units.sentences(
         f"Only {'B' if exact[0] else 'A'} rounds its sizes down, by up to 20%." if one_rounds else "",
-        f"The volume of persistent requests is missing from {units.listing(lost)}, so some pairs may look idle."
-        if lost
-        else "",
+        *(wording.left_out(run.coverage(filter), f"{side}'s matrix") for side, run in pair.runs.items()),
     )
 
 
 def summary_panel(pair: Pair) -> Panel:
     rows = pd.DataFrame(pair.highlights().items(), columns=["topic", "change"])
     partial = pair.coverage([run.overview().ranks_with_entries for run in pair.runs.values()])
-    caption = units.sentences("From A to B, over the whole runs.", partial and f"{partial}.")
+    caption = units.sentences(WHOLE_RUNS, partial and f"{partial}.")
     return about([Panel("Summary", Table(rows), caption, wide=True, key=Key.SUMMARY)], *pair.titles)[0]
 
 
@@ -196,7 +204,9 @@ def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:
         caption.append(f"{senders}; grey is not in the log.")
     elif measure == "seconds" and any(matrix.pairs["seconds"].isna().any() for matrix in (first, second)):
         caption.append("A grey pair has no time in the log.")
-    text = units.sentences(*caption, _caveats(pair), explained)
+    if measure == "seconds":
+        caption.append(SENDER_ONLY)
+    text = units.sentences(*caption, _caveats(pair, view.filter), explained)
     panel = Panel("Matrices", picture, text, wide=True, key=Key.MATRICES, settings=(MEANINGS[measure].lower(),))
     return about([panel], *pair.titles, filter=view.filter)[0]
 
@@ -205,10 +215,10 @@ def changes_panels(pair: Pair, filter: Filter = EVERYTHING) -> list[Panel]:
     if reason := pair.lacking(*filter.needs):
         return [empty(Key.CHANGES, "What changed", reason)]
     caption = units.sentences(
-        "Pairs, messages and bytes are point-to-point, and times are means.",
+        "Pairs, messages and bytes are those of the matrix. The wall time is the longest of any rank.",
         "A rank's partners are the ranks that it sends to.",
         "The times are those of the chosen regions." if filter.regions else "",
-        _caveats(pair),
+        _caveats(pair, filter),
     )
     changes = Panel("What changed", Table(pair.changes(filter), {"A": BY_ROW, "B": BY_ROW}), caption, key=Key.CHANGES)
     return about([changes, *_calls_panels(pair, filter)], *pair.titles, filter=filter)

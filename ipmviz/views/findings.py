@@ -47,7 +47,29 @@ def without_findings(diagnosis: Diagnosis) -> str:
         return f"The timings cannot be judged, because {unchecked[Kind.LOAD_IMBALANCE]}."
     if efficiencies(diagnosis)["parallel"] < GOOD:
         return "No known fault was found, but the efficiency is low."
+    if diagnosis.idle:
+        return "No fault was found in the MPI calls, but not all the time outside them was computing."
+    if diagnosis.threads:
+        return "No fault was found in the MPI calls, but the log does not show how well the threads were used."
     return "Nothing stands out."
+
+
+def _cpu_remarks(diagnosis: Diagnosis) -> list[str]:
+    """What the CPU times say about the time that counts as useful."""
+    lines = []
+    if (idle := diagnosis.idle) and not diagnosis.shared_cores:
+        others = f" {units.plural(idle.count, 'rank')} in all have such time." if idle.count > 1 else ""
+        lines.append(
+            f"Rank {idle.rank} was neither in MPI nor computing for at least {units.percent(idle.value)} of the wall "
+            f"time, as when it waits for a file, a device or another process.{others} The efficiencies count that "
+            "time as useful."
+        )
+    if threads := diagnosis.threads:
+        lines.append(
+            f"{units.plural(threads.count, 'rank')} ran threads, and kept up to {threads.value:.1f} cores busy. The "
+            "efficiencies count ranks, not threads."
+        )
+    return lines
 
 
 def saving(finding: Finding, diagnosis: Diagnosis) -> str:
@@ -71,6 +93,7 @@ def remarks(run: OpenRun) -> list[str]:
             if one.kind is Kind.SLOW_HOSTS and one.hosts[-1] not in one.summary
         ),
         _unexplained(run, diagnosis),
+        *_cpu_remarks(diagnosis),
         _cut_off(run),
         f"Checked for {units.listing(checked, len(CHECKS))}." if checked else "",
         *(f"Not checked for {units.listing(names, len(CHECKS))}, because {why}." for why, names in unchecked.items()),
@@ -118,6 +141,7 @@ def as_data(run: OpenRun) -> dict[str, Any]:
         "regions": [
             {name: _known(value) for name, value in row.items()} for row in by_region(run.run).to_dict("records")
         ],
+        "remarks": [line for line in (without_findings(diagnosis), *remarks(run)) if line],
         "unchecked": {str(kind): why for kind, why in diagnosis.unchecked},
     }
 

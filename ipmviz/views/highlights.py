@@ -57,7 +57,7 @@ def _time(a: Side, b: Side) -> str:
     gains = {f"in {call}": one.new - one.old for call, one in calls.items() if isinstance(one, Change)}
     largest = sorted(gains, key=lambda where: -abs(gains[where]))[:MOST_CALLS]
     if isinstance(mpi, Change):
-        gains |= {"in MPI": mpi.new - mpi.old, "outside MPI": wall.new - mpi.new - (wall.old - mpi.old)}
+        gains |= {"in MPI": mpi.new - mpi.old, "outside MPI": b.measured.outside - a.measured.outside}
         largest = [*(largest or ["in MPI"]), "outside MPI"]
     parts = [
         f"{units.duration(abs(gains[where]))} {'more' if gains[where] > 0 else 'less'} {where}"
@@ -65,13 +65,9 @@ def _time(a: Side, b: Side) -> str:
         if abs(gains[where]) > NOTABLE_TIME * max(wall.old, wall.new)
     ]
     shared = changes.on_shared_cores(a, b)
-    longest, aside = changes.of_longest_wall(a, b), ""
-    if isinstance(longest, Change) and abs(longest.share - wall.share) >= NOTABLE:
-        aside = f"That is the mean over the ranks; {longest.name} {longest.words()}."
     return units.sentences(
         _sentence(wall),
-        aside,
-        f"Per rank, B spends {units.listing(parts)}." if parts else "",
+        f"On average, a rank of B spends {units.listing(parts)}." if parts else "",
         f"The ranks of {shared} shared cores, so that means little." if shared else "",
     )
 
@@ -110,14 +106,14 @@ def _volume(a: Side, b: Side) -> str:
     # Where one call makes all the messages, its figures are the same news.
     calls = [one for one in changed_calls(a, b) if not any(_repeats(one, other) for other in traffic)]
     lines = {_sentence(one): _factor(one) for one in calls[:MOST_NAMED]}
-    lines[_traffic(found, traffic)] = max(map(_factor, traffic), default=1)
+    lines[units.sentences(_traffic(found, traffic), _left_out(a, b))] = max(map(_factor, traffic), default=1)
     return units.sentences(*sorted(lines, key=lambda line: -lines[line]))
 
 
 def _traffic(found: dict[str, Change | Unknown], notable: list[Change]) -> str:
     known = {noun: one for noun, one in found.items() if isinstance(one, Change)}
     if len(known) == len(found) and not any(one.old or one.new for one in known.values()):
-        return "Neither log has point-to-point messages."
+        return "Neither matrix has any messages."
     parts = [
         f"{noun} {one.trend()}{'' if _is_sure(one) else ' (the rounding of sizes could explain that)'}"
         for noun, one in known.items()
@@ -127,9 +123,18 @@ def _traffic(found: dict[str, Change | Unknown], notable: list[Change]) -> str:
     clauses = [units.listing(parts), same and f"{same} are within {units.percent(NOTABLE)}"]
     unknown = {noun: one.why for noun, one in found.items() if isinstance(one, Unknown)}
     return units.sentences(
-        f"Per rank, point-to-point {'; '.join(filter(None, clauses))}." if known else "",
+        f"In the matrix, per rank, {'; '.join(filter(None, clauses))}." if known else "",
         f"{capital(units.listing(unknown))} cannot be compared, because {min(unknown.values())}." if unknown else "",
     )
+
+
+def _left_out(a: Side, b: Side) -> str:
+    shares = [
+        f"{units.share_range(*side.measured.covered.shares)} of {side.letter}'s traffic"
+        for side in (a, b)
+        if not side.measured.covered.whole and side.measured.covered.seen
+    ]
+    return f"That covers {units.listing(shares)}." if shares else ""
 
 
 def _repeats(call: Change, traffic: Change) -> bool:

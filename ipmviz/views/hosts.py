@@ -32,6 +32,7 @@ def hosts_panels(run: OpenRun, view: MatrixView) -> list[Panel]:
     caption = units.sentences(
         _leaving(hosts, matrix),
         f"{MEANINGS[measure]} between hosts; the diagonal stays on a node.",
+        wording.left_out(run.coverage(view.filter)),
         wording.shortfall(matrix.known.sum(), matrix.ranks),
         "Grey rows have no data." if not hosts.matrix.known.all() else "",
         merged,

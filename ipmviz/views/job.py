@@ -7,6 +7,7 @@ import pandas as pd
 
 from ipmviz import units
 from ipmviz.analysis import calls, resources
+from ipmviz.analysis.matrix import INSIDE_COLLECTIVES, REQUESTS
 from ipmviz.analysis.reasons import Reason, Why, terse
 from ipmviz.logs.run import Capability, WarningKind
 from ipmviz.views import wording
@@ -24,8 +25,14 @@ def pattern_sentence(run: OpenRun) -> str:
         return wording.sentence(Reason(Why.NO_MESSAGES_RECORDED, run.facts.format))
     if glance.ranks_with_entries < run.facts.ranks:
         text = f"as far as the ranks with data show, {text}"
-    explains = f"This explains {units.percent(pattern.share)} of the {glance.measures[0]} between ranks."
-    return units.sentences(f"{text[0].upper()}{text[1:]}.", "" if math.isnan(pattern.share) else explains)
+    covered, measure = run.coverage(), glance.measures[0]
+    partial = not (covered.whole or covered.misdirected or glance.collectives_only or measure == INSIDE_COLLECTIVES)
+    where = "in the matrix" if partial and measure != REQUESTS else "between ranks"
+    return units.sentences(
+        f"{text[0].upper()}{text[1:]}.",
+        "" if math.isnan(pattern.share) else f"This explains {units.percent(pattern.share)} of the {measure} {where}.",
+        f"The matrix of bytes leaves out {wording.omitted(covered)}." if partial else "",
+    )
 
 
 def groups_sentence(run: OpenRun) -> str:
@@ -46,9 +53,7 @@ def headline(run: OpenRun) -> str:
         whose = (
             "" if glance.ranks_in_log == ranks else f" (of the {units.plural(glance.ranks_in_log, 'rank')} in the log)"
         )
-        parts.append(
-            f"{units.duration(glance.wall)} wall time, {units.percent(glance.mpi / glance.wall)} in MPI{whose}"
-        )
+        parts.append(f"{units.duration(glance.wall)} wall time, {units.percent(glance.mpi_share)} in MPI{whose}")
     return " · ".join([*parts, run.facts.format])
 
 
@@ -70,7 +75,7 @@ def job_facts(run: OpenRun) -> pd.DataFrame:
         ("hosts", f"{glance.hosts:,}" if glance.hosts else "", ""),
     ]
     if glance.wall > 0:
-        mpi = f"{units.duration(glance.mpi)} per rank ({units.percent(glance.mpi / glance.wall)})"
+        mpi = f"{units.duration(glance.mpi)} per rank on average ({units.percent(glance.mpi_share)})"
         rows.append(("wall time", units.duration(glance.wall), covering(glance.ranks_in_log)))
         rows.append(("MPI time", mpi, covering(glance.ranks_in_log)))
     known = glance.ranks_with_entries
@@ -93,6 +98,9 @@ def job_facts(run: OpenRun) -> pd.DataFrame:
         source = "from IPM's totals, which count sends to MPI_PROC_NULL too" if sent.from_totals else ""
         if sent.ranks:
             add_traffic(fact, sent.amount, text(sent.amount), covering(sent.ranks), source)
+    if known and not (covered := run.coverage()).whole and not covered.misdirected:
+        share = f"{units.share_range(*covered.shares)} of the traffic"
+        rows.append(("in matrix", share, f"without {wording.omitted(covered)}"))
     return pd.DataFrame([row for row in rows if row[1]], columns=["fact", "value", "note"])
 
 
@@ -103,7 +111,10 @@ def job_panels(run: OpenRun) -> list[Panel]:
     caption = units.sentences("An entry counts a rank's calls with one name, size, peer and region.", run.facts.caption)
     panels = [Panel("Job", table, caption, wide=len(regions) < 2, key=Key.JOB)]
     if len(regions) > 1:
-        caption = "Means over the ranks that entered a region. A region includes those inside it."
+        caption = (
+            "Of the ranks that entered a region, the wall time is the longest and the MPI time is the mean. A region "
+            "includes those inside it."
+        )
         table = Table(regions, {"wall time": "seconds", "MPI time": "seconds"})
         panels.append(Panel("Regions", table, units.sentences(caption, shortfall), key=Key.REGIONS))
     counters = resources.counter_table(run.run)

@@ -12,8 +12,6 @@ from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.errors import InputError
 from ipmviz.figures.heatmap import Look
 from ipmviz.figures.placement import placement_figure
-from ipmviz.logs.calls import COLLECTIVES, of_kind
-from ipmviz.logs.run import WarningKind
 from ipmviz.views import wording
 from ipmviz.views.panels import Panel
 from ipmviz.views.rank_orders import order_file
@@ -22,12 +20,6 @@ from ipmviz.workspace.open_run import OpenRun
 
 TITLE = "Placement"
 MOST_PER_NODE = 2**20
-_DOUBTS = {
-    WarningKind.LOCAL_RANKS: "some peers may be ranks of another communicator",
-    WarningKind.INTERCOMMUNICATOR: "some peers are on an intercommunicator",
-    WarningKind.PERSISTENT: "the bytes of persistent requests are missing",
-    WarningKind.TABLE_FULL: "some messages were not logged",
-}
 
 
 @dataclass(frozen=True)
@@ -43,7 +35,7 @@ class Order:
 
     def file(self, format: str, hosts: str | Sequence[str] = ()) -> str:
         """The text of a `rankfile`, `slurm` or `cray` file. `hosts` names the new job's nodes."""
-        return order_file(format, self._placement.node, hosts, self._placement.hosts)
+        return order_file(format, self._placement.node, self._placement.cores, hosts, self._placement.hosts)
 
 
 def order_of(run: OpenRun, ranks_per_node: int | None) -> Order:
@@ -79,6 +71,8 @@ def placement_panel(run: OpenRun, ranks_per_node: int | None = None, look: Look 
 
 
 def _declined(run: OpenRun, reason: Reason) -> str:
+    if reason.why is Why.OUTWEIGHED:
+        return units.sentences(wording.sentence(reason), wording.left_out(run.coverage()))
     if reason.why is not Why.RANKS_MISSING:
         return wording.sentence(reason)
     return (
@@ -103,7 +97,6 @@ def _summary(run: OpenRun, placement: Placement) -> str:
     pairs = run.matrix().pairs
     volume = pairs["bytes"][pairs["sender"] != pairs["receiver"]].astype(float).sum()
     most = "" if placement.nodes * placement.ranks_per_node == run.facts.ranks else "up to "
-    doubts = units.listing(_DOUBTS[kind] for kind in placement.doubts)
     return units.sentences(
         f"On {placement.nodes:,} nodes of {most}{units.plural(placement.ranks_per_node, 'rank')}, "
         f"{units.percent(placement.before)} of the {units.size(volume)} that the ranks send each other leave their "
@@ -111,16 +104,7 @@ def _summary(run: OpenRun, placement: Placement) -> str:
         f"A new order brings that down to {units.percent(placement.after)}. That saves bytes on the network; only a "
         "trial shows whether it saves time."
         if placement.after < placement.before
-        else "No better order was found, so there is nothing to gain.",
-        _collectives(run, volume),
-        f"The order may be wrong, because {doubts}." if doubts else "",
+        else "No better order was found for these bytes.",
+        wording.left_out(run.coverage()),
         merged if cut else "",
     )
-
-
-def _collectives(run: OpenRun, sent: float) -> str:
-    calls = run.rank_calls().table
-    volume = calls["bytes"][of_kind(calls["call"], *COLLECTIVES)]
-    if volume.sum() > sent:
-        return f"Collectives are not counted, and they carry more: at least {units.size(volume.sum())}."
-    return "Collectives are not counted." if len(volume) else ""

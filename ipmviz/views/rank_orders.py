@@ -15,28 +15,29 @@ _HOST_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
 @dataclass(frozen=True)
 class Format:
-    """`lines` takes each rank's node, and the nodes' names or none."""
+    """`lines` takes each rank's node and number of cores, and the nodes' names or none."""
 
     title: str
     file_name: str
     use: str
-    lines: Callable[[np.ndarray, Sequence[str]], list[str]]
+    lines: Callable[[np.ndarray, np.ndarray, Sequence[str]], list[str]]
 
 
-def _rankfile(node: np.ndarray, hosts: Sequence[str]) -> list[str]:
+def _rankfile(node: np.ndarray, cores: np.ndarray, hosts: Sequence[str]) -> list[str]:
     """`+n3` is the fourth node of whatever allocation the job gets."""
-    slots = pd.Series(node).groupby(node).cumcount()
+    last = pd.Series(cores).groupby(node).cumsum() - 1
+    slots = [str(end) if count == 1 else f"{end - count + 1}-{end}" for end, count in zip(last, cores, strict=True)]
     return [
         f"rank {rank}={hosts[own] if hosts else f'+n{own}'} slot={slot}"
         for rank, (own, slot) in enumerate(zip(node, slots, strict=True))
     ]
 
 
-def _host_file(node: np.ndarray, hosts: Sequence[str]) -> list[str]:
+def _host_file(node: np.ndarray, cores: np.ndarray, hosts: Sequence[str]) -> list[str]:
     return [hosts[own] if hosts else f"node{own}" for own in node]
 
 
-def _rank_order(node: np.ndarray, hosts: Sequence[str]) -> list[str]:
+def _rank_order(node: np.ndarray, cores: np.ndarray, hosts: Sequence[str]) -> list[str]:
     by_node = np.split(np.argsort(node, kind="stable"), np.bincount(node).cumsum()[:-1])
     return [",".join(map(str, ranks)) for ranks in by_node]
 
@@ -45,8 +46,9 @@ FORMATS = {
     "rankfile": Format(
         "Open MPI rankfile",
         "rankfile",
-        "Start with mpirun --rankfile FILE, which binds each rank to one core. Outside a batch job, +n0 and the like "
-        "must be the nodes' names.",
+        "Start with mpirun --map-by rankfile:file=FILE under Open MPI 5, or --rankfile FILE under 4. It binds each "
+        "rank to as many cores as it kept busy in the log. Outside a batch job, +n0 and the like must be the nodes' "
+        "names.",
         _rankfile,
     ),
     "slurm": Format(
@@ -66,14 +68,16 @@ FORMATS = {
 }
 
 
-def order_file(format: str, node: np.ndarray, hosts: str | Sequence[str] = (), logged: Sequence[str] = ()) -> str:
+def order_file(
+    format: str, node: np.ndarray, cores: np.ndarray, hosts: str | Sequence[str] = (), logged: Sequence[str] = ()
+) -> str:
     """`hosts` are the new job's nodes. Only Slurm needs names, so only its file falls back on the `logged` ones."""
     if (key := format.strip().lower()) not in FORMATS:
         raise InputError(f"There is no format {format[:30]!r}; choose from {listing(FORMATS)}.")
     names = _checked(hosts, int(node.max()) + 1)
     if not names and key == "slurm" and all(map(_HOST_NAME.fullmatch, logged)):
         names = list(logged)
-    return "\n".join(FORMATS[key].lines(node, names)) + "\n"
+    return "\n".join(FORMATS[key].lines(node, cores, names)) + "\n"
 
 
 def _checked(hosts: str | Sequence[str], nodes: int) -> list[str]:

@@ -109,12 +109,13 @@ def judge(rule: Rule, old: Side, new: Side) -> Result:
 
 
 def _change(rule: Rule, old: Side, new: Side) -> Change | Unknown:
-    """Each figure but the wall time is the one that the comparison's tables give."""
+    """Each figure is the one that the comparison's tables give."""
     if not rule.relative:  # a level needs only the new run
         return changes.of_measure(new, new, rule.figure)
-    if rule.figure == measures.WALL:
-        return changes.of_longest_wall(old, new)
     if not rule.call:
+        for side in (old, new):
+            if rule.figure in changes.OF_MATRIX and side.measured.covered.lacks_blocks:
+                return side.lacks("lacks the blocks of its all-to-all calls, which could outweigh the rest")
         return changes.of_measure(old, new, rule.figure, total=rule.figure in _TOTALS)
     present = {call.casefold(): call for call in changes.calls_of(old, new)}
     if rule.call.casefold() not in present and plain_form(rule.call) not in KINDS:

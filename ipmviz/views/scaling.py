@@ -8,7 +8,6 @@ import pandas as pd
 
 from ipmviz import units
 from ipmviz.analysis import measures
-from ipmviz.analysis.laws import CONFIDENCE
 from ipmviz.analysis.series import ONE_CALL
 from ipmviz.figures.colours import CATEGORIES, call_colour
 from ipmviz.figures.scaling import Curve, scaling_figure
@@ -29,8 +28,8 @@ PLOTS = {
     Key.EFFICIENCY_LAWS: ("Efficiencies", list(measures.EFFICIENCIES)),
 }
 HOW_TO_READ = (
-    f"Dots are runs, the dotted line is the law, and the band is its {CONFIDENCE:.0%} interval. A hollow dot is left "
-    "out of the law. Bytes and messages are point-to-point."
+    f"Dots are runs, and the dotted line is the law. A hollow dot is left out of the law. {laws.INTERVALS} Bytes and "
+    "messages are those of the matrix."
 )
 
 
@@ -51,7 +50,7 @@ def _plot(study: Study, key: Key, title: str, shown: Sequence[str]) -> Panel:
     series = study.series
     words = [laws.law_sentence(study, measure) for measure in shown]
     curves = [
-        Curve(_short(measure), colour, series.values(measure), series.counted(measure), _law_points(study, measure))
+        Curve(_short(measure), colour, series.values(measure), series.in_law(measure), _law_points(study, measure))
         for measure, colour in zip(shown, CATEGORIES, strict=False)
         if (series.values(measure) > 0).any()
     ]
@@ -74,18 +73,19 @@ def _short(measure: str) -> str:
 
 def _law_points(study: Study, measure: str) -> np.ndarray | None:
     """Three bands of efficiency would hide each other."""
-    if study.series.laws[measure] is None or measure in measures.EFFICIENCIES:
+    if measure in measures.EFFICIENCIES or study.series.laws[measure] is None:
         return None
     ends = [*study.series.ranks.clip(2), *([study.predict] if study.predict else [])]
     at = np.unique(np.geomspace(min(ends), max(ends), LAW_POINTS).round())
-    return np.vstack([at, study.series.predicted(measure, at)])
+    points = np.vstack([at, study.series.predicted(measure, at)])
+    return points[:, points[1] > 0] if (points[1] > 0).any() else None
 
 
 def _calls_plot(study: Study, by: str) -> Panel:
     quantity, table, title = CALL_QUANTITIES[by], study.series.by_call(by), "By call"
     weight = study.series.by_call("seconds" if by == ONE_CALL else by)
     weight = weight.div(weight.sum(axis=1), axis=0).max().sort_values(ascending=False, kind="stable")
-    named = [study.fastest.call] if study.fastest else []
+    named = [one.call for one in (study.dominant, study.fastest) if one]
     calls = [call for call in dict.fromkeys([*named, *weight.index]) if (table[call] > 0).any()][:MOST_CALLS]
     if not calls:
         return Panel(title, f"These logs do not have any call's {quantity.name}.", key=Key.CALL_LAWS)
@@ -109,7 +109,7 @@ def laws_panel(study: Study) -> Panel:
             laws.formula(law, QUANTITIES[measure].unit) if law else None,
             law.exponent if law else math.nan,
             *study.prediction(measure),
-            "shared cores" if study.shared_cores and measure in measures.TIMED else "",
+            _note(study, measure),
         )
         for measure, law in study.series.laws.items()
     ]
@@ -117,10 +117,21 @@ def laws_panel(study: Study) -> Panel:
     table = pd.DataFrame(rows, columns=["measure", "unit", "law", "exponent", *predictions, "note"])
     caption = "The exponent is that of a plain power law."
     if study.predict:
-        caption += f" The prediction is for {study.predict:,} ranks, with a {CONFIDENCE:.0%} interval."
+        caption += f" The prediction is for {study.predict:,} ranks. {laws.INTERVALS}"
     formats = {"exponent": "score"} | dict.fromkeys(predictions, BY_ROW)
     body = Table(table if study.predict else table.drop(columns=predictions), formats)
     return Panel("Laws", body, caption, wide=True, key=Key.LAWS)
+
+
+def _note(study: Study, measure: str) -> str:
+    law = study.series.laws[measure]
+    notes = {
+        "shared cores": study.shared_cores and measure in measures.TIMED,
+        "poor fit": law and law.poor and not study.by_pattern(measure),
+        "from the pattern": study.by_pattern(measure),
+        "of the larger runs": law and law.regime,
+    }
+    return "; ".join(note for note, applies in notes.items() if applies)
 
 
 def _calls_panel(study: Study) -> Panel:
@@ -128,8 +139,7 @@ def _calls_panel(study: Study) -> Panel:
     columns: dict[str, pd.Series] = {}
     for by in BY:
         table = series.by_call(by)
-        fitted = {call: series.call_law(table[call]) for call in table}
-        exponents = pd.Series({call: law.exponent if law else math.nan for call, law in fitted.items()}, dtype=float)
+        exponents = pd.Series({call: series.call_exponent(table[call]) for call in table}, dtype=float)
         columns |= {by: table.iloc[series.largest], f"{by} exponent": exponents}
     rows = pd.DataFrame(columns).sort_values(["seconds", "calls"], ascending=False).rename_axis("call").reset_index()
     if rows.empty:

@@ -13,6 +13,7 @@ from ipmviz.analysis.matrix import (
     Matrix,
     between,
     heaviest,
+    receiving_seconds,
     span_name,
 )
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
@@ -26,10 +27,12 @@ from ipmviz.workspace.open_run import OpenRun
 MOST_PAIRS = 200
 MOST_CALLS = 1000
 VOLUMES = {"bytes": "bytes", "seconds": "seconds", "size": "bytes", MEAN_SIZE: "bytes"}
+SENDER_ONLY = "Seconds are the sender's; the time for which the receiver waited is not in them."
+SENDER_HEADINGS = {"seconds": "sender's time"}
 MEANINGS = {
     "bytes": "Bytes sent",
     "messages": "Messages sent",
-    "seconds": "Seconds in send calls",
+    "seconds": "The sender's seconds in send calls",
     MEAN_SIZE: "Mean bytes per message",
     REQUESTS: "Persistent send requests set up",
     INSIDE_COLLECTIVES: "Bytes sent inside collectives",
@@ -86,7 +89,11 @@ def matrix_panel(run: OpenRun, view: MatrixView, cell: tuple[range, range] | Non
     if not matrix.known.all():
         caption.append(f"{wording.shortfall(matrix.known.sum(), matrix.ranks)} Grey rows have no data.")
     if grid.unmeasured.any():
-        caption.append("Grey cells have messages whose time the log does not give.")
+        caption.append("Grey cells have messages with no time of their own; filter by call to see the others.")
+    if measure == "seconds":
+        caption.append(SENDER_ONLY)
+    if measure not in (INSIDE_COLLECTIVES, REQUESTS):
+        caption.append(wording.left_out(run.coverage(view.filter)))
     if height * width > 1:
         caption.append(f"A cell holds {height} × {width} ranks.")
     picture = matrix_figure(grid, MEASURES[measure].unit, view.window, view.look)
@@ -110,9 +117,10 @@ def pairs_panel(run: OpenRun, view: MatrixView) -> Panel:
         pairs = pairs[["sender", "receiver", "messages"]].rename(columns={"messages": "requests"})
     caption = units.sentences(
         f"The top {len(pairs):,} of {units.plural(len(matrix.pairs), 'pair')} by {measure}.",
+        SENDER_ONLY if "seconds" in pairs else "",
         wording.shortfall(matrix.known.sum(), matrix.ranks),
     )
-    table = Table(pairs, VOLUMES | {"sender": PLAIN, "receiver": PLAIN})
+    table = Table(pairs, VOLUMES | {"sender": PLAIN, "receiver": PLAIN}, SENDER_HEADINGS)
     settings = f"by {measure}", *wording.coverage(matrix.known.sum(), matrix.ranks)
     panel = Panel("Heaviest pairs", table, caption, key=Key.PAIRS, settings=settings)
     return about([panel], run.name, filter=view.filter)[0]
@@ -134,5 +142,14 @@ def cell_panel(run: OpenRun, senders: range, receivers: range, filter: Filter) -
     # There is room for only one of the two, and the bytes are the size times the count.
     calls = calls.drop(columns="region" if len(run.overview().regions) < 2 else "bytes")
     calls = calls.assign(call=calls["call"].astype("str"))
-    panel = Panel(title, Table(calls, VOLUMES), units.sentences(caption, missing))
+    waits = [_receiving(run, *ends, filter) for ends in dict.fromkeys([(senders, receivers), (receivers, senders)])]
+    timed = SENDER_ONLY if calls["seconds"].notna().any() else ""
+    panel = Panel(title, Table(calls, VOLUMES, SENDER_HEADINGS), units.sentences(caption, timed, *waits, missing))
     return about([panel], run.name, filter=filter)[0]
+
+
+def _receiving(run: OpenRun, senders: range, receivers: range, filter: Filter) -> str:
+    if not (seconds := receiving_seconds(run.run, senders, receivers, filter)):
+        return ""
+    who = f"Rank{'s' if len(receivers) > 1 else ''} {span_name(receivers)}"
+    return f"{who} spent {units.duration(seconds)} in receives from {span_name(senders)}."

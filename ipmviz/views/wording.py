@@ -3,9 +3,11 @@
 import math
 
 from ipmviz import units
+from ipmviz.analysis.coverage import Coverage
 from ipmviz.analysis.filters import Filter
 from ipmviz.analysis.reasons import Reason, Why
-from ipmviz.logs.run import Capability
+from ipmviz.logs.calls import UNNAMED_COLLECTIVE
+from ipmviz.logs.run import Capability, WarningKind
 
 _REASONS = {
     Why.TERSE: "The log is terse: it has totals, but no peers or sizes; rerun the job with IPM_LOG=full.",
@@ -15,6 +17,8 @@ _REASONS = {
     Why.UNREADABLE: "{problem}",
     Why.NOTHING_TO_JUDGE: "The log has no sends, receives or collectives that carry data, so there is nothing to judge "
     "it by.",
+    Why.FEW_CALLS: "The log has only a handful of sends and collectives, which are too few to judge it by; record a "
+    "longer run.",
     Why.NO_MESSAGES: "The ranks with data sent no messages.",
     Why.NO_MESSAGES_RECORDED: "The log records no messages, but this format ({format}) can miss some, such as those of "
     "persistent requests.",
@@ -30,6 +34,8 @@ _REASONS = {
     Why.NO_BYTES_TO_PLACE: "The log has no bytes in messages between ranks, so there is nothing to order the ranks by.",
     Why.RANKS_MISSING: "The log lacks the messages of some ranks, and an order made without them could be worse than "
     "the present one; record all ranks.",
+    Why.WRONG_PEERS: "The log has some wrong peers, so no order can rest on it; record the job with `ipmviz record`.",
+    Why.OUTWEIGHED: "No order is advised, because the traffic that the matrix leaves out could outweigh the gain.",
     Why.NO_SHARED_RANKS: "No corresponding ranks have MPI entries in both runs.",
     Why.TOTALS_ONLY: "The log has only totals per call, which cannot be filtered in this way; rerun the job with "
     "IPM_LOG=full.",
@@ -37,12 +43,21 @@ _REASONS = {
     Why.TIMES_MISSING: "The log lacks some ranks, and the busiest may be among them; use the whole log.",
     Why.TIMES_OVERLAP: "Some rank has more MPI time than wall time, as when several threads call MPI at once, so its "
     "useful time is unknown.",
+    Why.HELPER_THREAD: "The ranks ran threads, and one of those was in MPI for most of the run. This log cannot tell "
+    "a helper thread that waits from the rank waiting.",
+    Why.LITTLE_MPI: "The job has next to no MPI traffic. If its ranks wait for each other by other means, the log does "
+    "not show it.",
 }
 _CAPABILITIES = {
     Capability.CALLS: "the names of calls",
     Capability.SIZES: "the sizes of single messages",
     Capability.MESSAGES: "the number of messages",
     Capability.SECONDS: "times",
+}
+_LEFT_OUT = {
+    WarningKind.PERSISTENT: "persistent requests",
+    WarningKind.UNKNOWN_CALL: "calls that ipmviz does not know",
+    WarningKind.TABLE_FULL: "the messages that did not fit IPM's table",
 }
 
 
@@ -59,6 +74,20 @@ def ranks_of(count: int, ranks: int) -> str:
 def shortfall(count: int, ranks: int) -> str:
     """A sentence for a figure that lacks some ranks, and nothing for one that has all."""
     return "" if count == ranks else f"The log has this for {ranks_of(count, ranks)}."
+
+
+def left_out(covered: Coverage, whose: str = "The matrix") -> str:
+    """What share of the traffic a matrix holds, unless that is nearly all."""
+    if covered.misdirected:
+        return f"{whose} has an unknown share of the traffic between the wrong ranks."
+    if covered.whole:
+        return ""
+    return f"{whose} holds {units.share_range(*covered.shares)} of the traffic; it leaves out {omitted(covered)}."
+
+
+def omitted(covered: Coverage) -> str:
+    calls = ["the messages inside collectives" if call == UNNAMED_COLLECTIVE else call for call in covered.calls]
+    return units.listing([*(_LEFT_OUT[kind] for kind in covered.warnings if kind in _LEFT_OUT), *calls], 3)
 
 
 def filter_parts(filter: Filter) -> list[str]:

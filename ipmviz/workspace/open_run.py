@@ -13,6 +13,7 @@ import pandas as pd
 from ipmviz.analysis import calls, distributions, features, motifs, rounding, sketch
 from ipmviz.analysis.collectives import Collectives, collectives
 from ipmviz.analysis.comparable import comparable
+from ipmviz.analysis.coverage import Coverage, coverage
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.matrix import INSIDE_COLLECTIVES, REQUESTS, Matrix, Traffic
 from ipmviz.analysis.measures import Measures, measures
@@ -132,6 +133,10 @@ class OpenRun:
         return self._traffic(kinds).matrix(filter)
 
     @stored(Keep.CACHE)
+    def coverage(self, filter: Filter = EVERYTHING) -> Coverage:
+        return coverage(self.run, self.matrix(filter), self.rank_calls(filter), filter)
+
+    @stored(Keep.CACHE)
     def overview(self) -> Overview:
         return overview(self.run, self.matrix())
 
@@ -140,15 +145,18 @@ class OpenRun:
 
     @stored(Keep.BESIDE_RUN)
     def pattern(self) -> Pattern:
-        return describe(self._main_matrix())
+        measure, covered = self.overview().measures[0], self.coverage()
+        if measure == REQUESTS:  # whose volume is unknown
+            covered = replace(covered, least=0)
+        return describe(self._main_matrix(), Coverage() if measure == INSIDE_COLLECTIVES else covered)
 
     @stored(Keep.BESIDE_RUN)
     def diagnosis(self) -> Diagnosis:
-        return diagnose(self.run, self.matrix(), self.pattern())
+        return diagnose(self.run, self.matrix(), self.pattern(), self.coverage())
 
     @stored(Keep.BESIDE_RUN)
     def measures(self) -> Measures:
-        return measures(self.run, self.matrix(), self.rank_calls())
+        return measures(self.run, self.matrix(), self.rank_calls(), self.coverage(), self.pattern())
 
     @stored(Keep.BESIDE_RUN)
     def sketch(self) -> sketch.Sketch:
@@ -200,7 +208,7 @@ class OpenRun:
 
     @stored(Keep.CACHE)
     def placement(self, ranks_per_node: int | None = None) -> Placement | Reason:
-        return place(self.run, self.matrix(), self.pattern(), ranks_per_node)
+        return place(self.run, self.matrix(), self.pattern(), self.coverage(), ranks_per_node)
 
     @stored(Keep.CACHE)
     def rank_tests(self, other: "OpenRun") -> distributions.RankTests | Reason:

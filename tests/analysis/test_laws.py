@@ -40,10 +40,13 @@ def test_a_power_law_is_found_and_lies_in_its_interval():
         (lambda p: 85 + 2 * p, "85 + 2 × P"),
         (lambda p: 2 + 640 / p, "2 + 640 × P^-1"),
         (lambda p: 6 - 6 * p ** (-1 / 3), "6 - 6 × P^(-1/3)"),
+        (lambda p: 10 + 0.002 * p**1.5, "10 + 0.002 × P^(3/2)"),
+        (lambda p: 40 + p**0.5 * np.log2(p) ** 2, "40 + 1 × P^(1/2) (log2 P)^2"),
     ],
 )
-def test_only_five_rank_counts_or_more_get_a_richer_law(truth, words):
-    assert fit(FOUR, truth(FOUR)).plain
+def test_a_richer_law_needs_five_rank_counts_or_four_that_it_fits_exactly(truth, words):
+    assert fit(FOUR[:3], truth(FOUR[:3])).plain
+    assert fit(FOUR, truth(FOUR) * [1, 1.02, 0.98, 1]).plain
     law = fit(SIX, truth(SIX))
     assert (formula(law, "number"), law.at(FAR)[0]) == (words, pytest.approx(truth(4096)))
 
@@ -98,3 +101,15 @@ def test_no_wall_time_is_predicted_below_the_mpi_time():
     value, low, high = series.predicted(m.WALL, np.array([1024]))[:, 0]
     assert value == pytest.approx(10.24)
     assert low < 1000 / 1024 + 10.24 < high
+
+
+def test_a_poor_fit_gives_no_prediction():
+    sizes = {8: 100, 16: 900, 32: 150, 64: 2000}
+    series = Series([m.Measures(p, run(p).values | {m.MEAN_SIZE: size}, None) for p, size in sizes.items()])
+    assert np.isnan(series.predicted(m.MEAN_SIZE, FAR)).all()
+
+
+def test_the_call_that_will_dominate_is_not_the_one_that_grows_fastest():
+    series = Series([run(p, MPI_Bcast=5, MPI_Barrier=0.02 * p**0.5) for p in FOUR])
+    assert (series.fastest(True).call, series.dominant(True, 256).call) == ("MPI_Barrier", "MPI_Bcast")
+    assert series.dominant(True, 10**6).call == "MPI_Barrier"

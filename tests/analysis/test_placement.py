@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from ipmviz.analysis import partition
+from ipmviz.analysis.coverage import Coverage
 from ipmviz.analysis.matrix import Traffic
 from ipmviz.analysis.pattern import describe
 from ipmviz.analysis.placement import place
@@ -14,7 +15,7 @@ from tests.support import RING, case, load, public, run_of, sample
 
 def placed(run, ranks_per_node=None):
     matrix = Traffic(run).matrix()
-    return place(run, matrix, describe(matrix), ranks_per_node)
+    return place(run, matrix, describe(matrix), Coverage(), ranks_per_node)
 
 
 def run_from(dense, hosts=""):

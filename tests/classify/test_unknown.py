@@ -5,14 +5,16 @@ import pytest
 from scipy.optimize import approx_fprime
 from sklearn.metrics.cluster import pair_confusion_matrix
 
+from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.classify import dwarfs, weighing
 from ipmviz.classify.calibration import Calibration
 from ipmviz.classify.families import Families, pairwise_f1
 from ipmviz.classify.folds import kinds_of_input
 from ipmviz.classify.methods import METHODS
+from ipmviz.classify.summary import summary_or_reason
 from ipmviz.workspace import selection
 from ipmviz.workspace.selection import Detail
-from tests.support import sample
+from tests.support import run_of, sample
 
 
 def test_pairwise_f1_equals_that_of_scikit_learns_pairs():
@@ -85,3 +87,9 @@ def test_the_hard_evaluation_agrees_with_its_confusion_matrix(few_codes, with_fe
     assert unseen["named"] == pytest.approx(np.trace(counts) / counts.sum())
     assert 0.5 < unseen["accepted"] <= unseen["named"]
     assert "unknown runs flagged" in cli("evaluate", few_codes, "--method", "fingerprint", "--protocol", "hard").out
+
+
+@pytest.mark.parametrize(("ranks", "calls", "declined"), [(2, 8, True), (64, 3, True), (4, 26, False)])
+def test_a_handful_of_calls_is_declined(ranks, calls, declined):
+    run = run_of([(rank, "MPI_Send", 1024, (rank + 1) % ranks, calls) for rank in range(ranks)], ranks)
+    assert (summary_or_reason(run) == Reason(Why.FEW_CALLS)) == declined

@@ -152,4 +152,4 @@ def test_one_rank_that_ends_late_fails_a_rule_on_wall_time(cli, tmp_path):
         (tmp_path / name).write_text(text)
     answer = cli("compare", tmp_path / "old", tmp_path / "new", "--fail-if", "wall>+10%")
     assert answer.status == 3
-    assert "That is the mean over the ranks; the longest wall time rose by 30%, from 10 s to 13 s." in answer.out
+    assert "Wall time rose by 30%, from 10 s to 13 s. On average, a rank of B spends 750 ms more" in answer.out

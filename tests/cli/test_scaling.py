@@ -94,3 +94,23 @@ def test_bad_input(cli):
         assert (answer.status, answer.out, cause in answer.err) == (2, "", True)
     with pytest.raises(ipmviz.InputError, match="whole number"):
         ipmviz.scaling(RING, predict=0.5)
+
+
+def test_a_change_of_regime_is_noticed(cli):
+    """Each rank sends 1,000 B up to 16 ranks, and 100 P^2 B from 32 on."""
+    answer = cli("scaling", *(CASES / "wrong" / "two-regimes").glob("*.csv"), "--predict", 512, "--json").json
+    assert answer["measures"]["bytes_per_rank"]["predicted"] == pytest.approx(25 * 2**20)
+    assert "from 32 ranks on" in answer["measures"]["bytes_per_rank"]["law"]
+    assert any("different problems" in note for note in answer["notes"])
+
+
+@pytest.mark.parametrize("counts", [(8, 16, 32), (8, 16, 32, 64)])
+def test_a_torus_keeps_its_six_partners(cli, counts):
+    answer = cli("scaling", *series("comd-lj", *counts), "--predict", 4096, "--json").json
+    assert answer["measures"]["partners_per_rank"]["predicted"] == pytest.approx(6)
+    assert (answer["measures"]["wall_seconds"]["confidence"], answer["dominant_call"]["call"]) == (None, "MPI_Sendrecv")
+    assert not any("different problems" in note for note in answer["notes"])
+
+
+def test_command_lines_that_differ_get_a_note(cli):
+    assert "different problems" in cli("scaling", sample("lulesh-s10-np8"), sample("lulesh-s24-np27")).err

@@ -11,9 +11,10 @@ import ipmviz
 from ipmviz.analysis.efficiency import by_region, efficiency
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.logs.run import table
-from ipmviz.views import findings
+from ipmviz.views import compare, findings, job
+from ipmviz.views.placement import order_of
 from ipmviz.workspace.open_run import OpenRun
-from tests.support import case, load, public, read_bytes, run_of, sample, sample_bytes
+from tests.support import CASES, case, load, public, read_bytes, run_of, sample, sample_bytes
 
 TIMED = "faults-none-np16"
 LULESH = "lulesh-s10-np64"  # a 4 x 4 x 4 grid
@@ -97,9 +98,9 @@ def test_a_region_has_its_own_efficiencies():
     assert region["load_balance"] == pytest.approx(0.25 / 0.4, rel=0.01)
 
 
-def test_a_healthy_run_says_what_was_checked(cli):
+def test_a_run_without_findings_says_what_was_checked(cli):
     out = cli("diagnose", sample(TIMED)).out
-    assert out.startswith("Nothing stands out.")
+    assert out.startswith("No fault was found in the MPI calls")  # it sleeps in place of working
     assert re.search("Checked for .*uneven load", out)
     assert re.search("Not checked for slow hosts.*one host", out)
 
@@ -168,7 +169,7 @@ def test_one_busy_rank_neither_hides_the_slow_hosts_nor_makes_a_corner():
 
 def test_many_busy_ranks_are_counted():
     summary = found(with_times(load(sample(LULESH)), np.tile([37, 37, 60, 60], 16)))["load-imbalance"].summary
-    assert summary.startswith("32 ranks, starting with 2–3, 6–7 and 10–11, computed")
+    assert summary.startswith("32 ranks, starting with 2–3, 6–7 and 10–11, spent")
 
 
 @pytest.mark.parametrize("everywhere", [0, 6])
@@ -285,3 +286,82 @@ def test_the_panels_behind_the_findings_have_the_times_of_the_log():
 def test_the_report_opens_with_the_findings(cli, tmp_path):
     cli("report", case("ring"), "-o", tmp_path / "report.html")
     assert re.findall("<h2>(.*?)</h2>", (tmp_path / "report.html").read_text().rpartition("<body>")[2])[0] == "Findings"
+
+
+def planes(slow_planes, seed, side=4):
+    """29 planes of a grid, each on a host of its own. On a slow one, some or all ranks need up to twice the time."""
+    rng, size = np.random.default_rng(seed), side * side
+    grid = np.arange(29 * size).reshape(29, side, side)
+    links = [
+        (a, b) for axis in range(3) for a, b in zip(*(np.delete(grid, end, axis).flat for end in (-1, 0)), strict=True)
+    ]
+    run = run_of([(a, "MPI_Send", 4096, b, 100) for link in links for a, b in (link, link[::-1])], grid.size)
+    useful = 38 * rng.uniform(0.92, 1.08, (29, size))
+    for plane in slow_planes:
+        hit = rng.permutation(size)[: rng.integers(size // 4, size + 1)]
+        useful[plane, hit] = 38 * rng.uniform(1.3, 2, len(hit))
+    return with_times(run, useful.ravel(), np.arange(grid.size) // size)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_scattered_hosts_with_some_slow_ranks_are_slow_hosts(seed):
+    slow = sorted(np.random.default_rng(seed).choice(29, 12, replace=False))
+    listed = found(planes(slow, seed))
+    assert listed["slow-hosts"].hosts == tuple(f"n{host:02}" for host in slow)
+    assert "load-imbalance" not in listed
+
+
+def test_slow_ranks_in_neighbouring_planes_are_uneven_work():
+    assert "slow-hosts" not in found(planes(range(9, 21), 0))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_busy_ranks_that_ignore_the_hosts_are_uneven_work(seed):
+    run = planes([], seed)
+    useful = np.where(np.random.default_rng(seed).random(run.facts.ranks) < 0.04, 70, 38)
+    assert list(found(with_times(run, useful)))[:1] == ["load-imbalance"]
+
+
+def busy_run(**tasks):
+    run = with_calls([(rank, "MPI_Send", 8, rank ^ 1, 100, 0.1) for rank in range(4)], [9.9] * 4, 10)
+    return OpenRun.from_run("run", replace(run, tasks=run.tasks.assign(**tasks)))
+
+
+def test_a_job_with_next_to_no_mpi_is_not_judged():
+    run = OpenRun.from_run(
+        "run", with_calls([(rank, "MPI_Bcast", 128, 0, 1, 0.07) for rank in range(4)], [9.9] * 4, 10)
+    )
+    assert run.diagnosis().efficiency == Reason(Why.LITTLE_MPI)
+    assert "next to no MPI traffic" in findings.without_findings(run.diagnosis())
+
+
+def test_a_job_is_healthy_only_if_its_cpu_times_show_one_thread_computing():
+    assert findings.without_findings(busy_run().diagnosis()) == "Nothing stands out."
+    asleep, threads = busy_run(user=[10, 10, 2, 10]), busy_run(user=40)
+    assert "not all the time outside them was computing" in findings.without_findings(asleep.diagnosis())
+    assert findings.remarks(asleep)[0].startswith("Rank 2 was neither in MPI nor computing for at least 79%")
+    assert "threads" in findings.without_findings(threads.diagnosis())
+
+
+def test_a_rank_that_sleeps_is_not_said_to_have_more_work():
+    run = with_calls([(rank, "MPI_Barrier", 0, -1, 100, 6 * (rank > 0)) for rank in range(4)], [10, 4, 4, 4], 10)
+    finding = found(replace(run, tasks=run.tasks.assign(user=[4, 10, 10, 10])))["load-imbalance"]
+    assert "file I/O" in finding.advice
+
+
+def test_a_helper_thread_that_waits_gives_no_efficiency(cli):
+    answer = cli("diagnose", CASES / "wrong" / "listener.ipmviz", "--json").json
+    assert (answer["findings"], set(answer["efficiency"].values())) == ([], {None})
+
+
+def test_wall_time_is_the_longest_everywhere():
+    run = busy_run(wall=[100, 0.2, 0.1, 0.1])
+    assert "100 s wall time" in job.headline(run)
+    assert job.job_facts(run).set_index("fact")["value"]["wall time"] == "100 s"
+    assert run.measures().values["wall_seconds"] == 100
+    assert compare.Pair(run, run).changes().set_index("quantity")["A"]["wall time"] == 100
+
+
+def test_a_rankfile_gives_each_rank_the_cores_that_it_used():
+    lines = order_of(busy_run(user=[49, 45, 38, 10]), 2).file("rankfile").splitlines()
+    assert [line.partition("slot=")[2] for line in lines] == ["0-4", "5-9", "0-4", "5"]

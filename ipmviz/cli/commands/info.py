@@ -16,7 +16,7 @@ def run(arguments: Namespace) -> int:
     opened = shared.open_log(arguments, arguments.log)
     shared.warn(opened)
     if arguments.json:
-        matrix = opened.matrix()
+        matrix, covered = opened.matrix(), opened.coverage()
         known = bool(matrix.known.any())
         show_json(
             {
@@ -25,7 +25,8 @@ def run(arguments: Namespace) -> int:
                 "pairs": len(matrix.pairs) if known else None,
                 "messages": matrix.total("messages"),
                 "bytes": matrix.total("bytes"),
-                "pattern": opened.pattern().text if known else None,
+                "coverage": dict(zip(("least", "most"), covered.shares, strict=True)) if known else None,
+                "pattern": opened.pattern().text if known and not covered.misdirected else None,
                 "warnings": [vars(warning) for warning in opened.warnings],
             }
         )

@@ -14,7 +14,6 @@ def options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ipmviz.analysis.laws import CONFIDENCE
     from ipmviz.analysis.measures import TIMED
     from ipmviz.units import sentences
     from ipmviz.views import laws
@@ -33,8 +32,8 @@ def run(arguments: Namespace) -> int:
         return 0
     show(f"P is the rank count: {', '.join(map(str, study.series.ranks))}.")
     if study.predict:
-        show(f"Each prediction comes with its {CONFIDENCE:.0%} interval.")
-    show(f"\n{laws.fastest_sentence(study)}\n")
+        show(laws.INTERVALS)
+    show(f"\n{laws.summary(study)}\n")
     for measure in laws.QUANTITIES:
         if measure == TIMED[0] and study.shared_cores:
             show("\nThe ranks shared cores, so the rest means little.")

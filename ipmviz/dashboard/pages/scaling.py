@@ -69,7 +69,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         matrices = [_matrix(*one) for one in zip(study.members, study.names, strict=True)]
         return [
             html.Div([*matrices, html.P(MATRICES, className="caption")], className="series"),
-            html.P(laws.fastest_sentence(study), id="scaling-fastest", className="lead"),
+            html.P(laws.summary(study), id="scaling-fastest", className="lead"),
             *(cards.notice(note, "warning") for note in laws.notes(study)),
             html.Div([cards.card(panel) for panel in plots], className="plots"),
             html.P(scaling.HOW_TO_READ, className="facts"),
