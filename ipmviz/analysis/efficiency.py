@@ -13,8 +13,8 @@ from ipmviz.logs.run import NO_REGION, Run, WarningKind
 # Clocks and rounding can put MPI time a little above wall time. Beyond this, several threads were in MPI at once.
 MOST_MPI = 1.02
 
-# A job that communicates by other means makes no more sends and collectives per rank than this to set those up.
-FEW_CALLS = 10
+# A job that communicates by other means needs no more calls and bytes per rank than these to set those up.
+FEW_CALLS, FEW_BYTES = 10, 2**20
 NO_WAITING = 0.9  # of the wall time, outside MPI
 # Where ranks have threads and MPI has more of the wall time than this on all of them, a helper may be what waits.
 MOST_MPI_WITH_THREADS = 0.75
@@ -62,8 +62,10 @@ def _little_mpi(run: Run, times: pd.DataFrame) -> bool:
         return False
     rows = run.entries if run.totals.empty else run.totals
     calls = rows["count"][of_kind(rows["call"], *MOVING, *COLLECTIVES, Kind.WAIT)].sum()
-    in_calls = rows["seconds"][of_kind(rows["call"], *COMMUNICATION)].sum()  # a helper thread's too
-    return bool(calls <= FEW_CALLS * rows["rank"].nunique() and in_calls < (1 - NO_WAITING) * times["wall"].sum())
+    ranks, rows = rows["rank"].nunique(), rows[of_kind(rows["call"], *COMMUNICATION)]
+    volume = (rows["bytes"] * (rows["count"] if run.totals.empty else 1)).sum()
+    waited = rows["seconds"].sum() / times["wall"].sum()  # by a helper thread too
+    return bool(calls <= FEW_CALLS * ranks and volume <= FEW_BYTES * ranks and waited < 1 - NO_WAITING)
 
 
 def of_all_ranks(run: Run) -> pd.DataFrame | Reason:

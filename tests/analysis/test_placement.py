@@ -10,6 +10,7 @@ from ipmviz.analysis.matrix import Traffic
 from ipmviz.analysis.pattern import describe
 from ipmviz.analysis.placement import place
 from ipmviz.analysis.reasons import Why
+from ipmviz.workspace.open_run import OpenRun
 from tests.support import RING, case, load, public, run_of, sample
 
 
@@ -96,9 +97,8 @@ def test_it_declines_what_it_cannot_know():
     assert placed(replace(ring, tasks=ring.tasks.assign(host=["a", "a", "b", ""]))).why is Why.NO_RANKS_PER_NODE
 
 
-def test_doubtful_peers_are_passed_on():
-    assert placed(load(public("minidft-2.0.0")), 3).doubts == ("local-ranks",)
-    assert placed(load(RING), 2).doubts == ()
+def test_wrong_peers_get_no_order():
+    assert OpenRun.from_run("", load(public("minidft-2.0.0"))).placement(3).why is Why.WRONG_PEERS
 
 
 def test_many_links_of_equal_weight_are_not_all_dropped():

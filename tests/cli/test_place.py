@@ -59,7 +59,8 @@ def test_a_host_file_takes_the_logs_names_only_if_they_are_names(tmp_path):
 def test_what_the_advice_rests_on_is_said(cli, tmp_path):
     assert "No better order" in cli("place", sample("npb_cg-s-np128"), "--ranks-per-node", 16).out
     assert "ran on one node" in cli("place", RING).out
-    assert "they carry more" in cli("place", sample("npb_is-b-np16"), "--ranks-per-node", 4).out
+    answer = cli("place", sample("npb_is-b-np16"), "--ranks-per-node", 4)
+    assert "leaves out MPI_Alltoallv" in answer.out + answer.err
     (tmp_path / "cut.xml").write_bytes(on_hosts(RING.read_bytes(), 2).replace(b">node", b">fourteen-chars"))
     assert "can merge nodes" in cli("place", tmp_path / "cut.xml").out
 

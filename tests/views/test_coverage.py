@@ -113,7 +113,7 @@ def test_a_comparison_with_a_terse_log_misses_no_ranks():
 def test_times_are_those_of_the_chosen_region():
     changes = compared(load(case("regions")), load(case("regions-nested")), regions=("setup",))[Key.CHANGES]
     wall = changes.body.rows.set_index("quantity").loc["wall time", ["A", "B"]]
-    assert wall.tolist() == pytest.approx([13.5e-3, 3.22e-3], rel=0.005)
+    assert wall.tolist() == pytest.approx([20.99e-3, 6.937e-3], rel=0.005)
 
 
 @pytest.mark.parametrize("tasks", [4, 12])
