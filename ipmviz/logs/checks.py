@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ipmviz.logs.calls import Kind, mpi_only, of_kind, spread, status_ignored
+from ipmviz.errors import InputError
+from ipmviz.logs import limits
+from ipmviz.logs.calls import COLLECTIVES, MOVING, Kind, mpi_only, of_kind, spread, status_ignored
 from ipmviz.logs.run import LogWarning, Run, WarningKind
 from ipmviz.units import listing, percent, plural
 
@@ -56,6 +58,23 @@ def warnings(run: Run, state: FileState) -> tuple[LogWarning, ...]:
     }
     raised = tuple(LogWarning(kind, text) for kind, text in messages.items() if text)
     return raised + unknown_calls(state.unknown_calls)
+
+
+def refuse_impossible_totals(run: Run) -> None:
+    """The sizes of receives and waits may be those of buffers, or garbage, so they are not added up."""
+    for rows in (run.entries, run.transfers):
+        if rows.empty:
+            continue
+        count, size = rows["count"].to_numpy(), rows["bytes"].to_numpy()
+        calls = count.sum(dtype=float)
+        if calls * np.fmax.reduce(size, initial=1) <= limits.TOTAL:
+            continue
+        moving = of_kind(rows["call"], *MOVING, *COLLECTIVES) | (rows is run.transfers)
+        if max(calls, np.nansum(size[moving] * count[moving])) > limits.TOTAL:
+            raise InputError(
+                "The log's bytes or calls add up to over 4.6e18, which no job can reach; it is damaged, so copy or "
+                "export it again."
+            )
 
 
 def unknown_calls(entries: Mapping[str, int]) -> tuple[LogWarning, ...]:

@@ -1,5 +1,6 @@
 """Which column of a table holds what."""
 
+import difflib
 from collections.abc import Sequence
 
 from ipmviz.errors import InputError
@@ -28,6 +29,7 @@ _NAMES = {
     "seconds": ("seconds", "totaltime", "time"),
 }
 ROLES = tuple(_NAMES)
+AMOUNTS = ("bytes", "messages")
 _PLACES = {
     name: (role, order)
     for role, groups in _NAMES.items()
@@ -84,7 +86,26 @@ def columns_of(header: Sequence[str], chosen: Sequence[tuple[str, str]]) -> dict
         raise InputError(
             "No column is known to hold bytes or messages; name one with --column bytes=NAME or --column messages=NAME."
         )
+    _check_spelling(unused(header, columns), [role for role in AMOUNTS if role not in (*columns, *settled)])
     return columns
+
+
+def unused(header: Sequence[str], columns: dict[str, int]) -> list[str]:
+    return [cell for place, cell in enumerate(header) if cell and place not in columns.values()]
+
+
+def _check_spelling(cells: Sequence[str], missing: Sequence[str]) -> None:
+    """Without its counts, a table of entries would still be read, with one call for each row."""
+    for role in missing:
+        usual = " ".join(_NAMES[role][:2]).split()
+        for cell in cells:
+            name = sheets.plain_name(cell)
+            alike = [known for known in usual if abs(len(known) - len(name)) <= 1]
+            if not role_of(cell) and (meant := difflib.get_close_matches(name, alike, 1, 0.8)):
+                raise InputError(
+                    f"The column {cell!r} is not known, and may be a slip for {meant[0]!r}; rename it, or use "
+                    f"--column {role}={cell} to read it or --column {role}= to leave it out."
+                )
 
 
 def _role(word: str) -> str:

@@ -1,5 +1,6 @@
 """Read a square matrix from CSV: one row per sender and one column per receiver, with or without rank labels."""
 
+import itertools
 import re
 from dataclasses import dataclass, replace
 
@@ -12,13 +13,14 @@ from ipmviz.logs import checks, csv_columns, limits, numerals, sheets, square
 from ipmviz.logs.content import Content
 from ipmviz.logs.reader import OpenLog, Reader
 from ipmviz.logs.run import LogWarning, Run, WarningKind
-from ipmviz.units import plural
+from ipmviz.units import plural, sentences
 
 _NUMERIC = re.compile("[-+]?\\d[\\d.,'’ \u00a0\u202f]*(?:[eE][-+]?\\d+)?|nan|n/?a|", re.I)
 _LABEL = re.compile(r"[A-Za-z _#]*([0-9]{1,9}(?:[.,][0-9]+)?(?:[eE]\+[0-9][0-9])?)")
 _WORD = re.compile(r"[^\W\d]|#")
 # Commas come last: they may be inside the numbers of a sheet that is cut at something else.
 _DELIMITERS = (";", "\t", "|", ",", " ")
+_NOT_WHOLE = "is not a whole number; if it holds times, use `ipmviz add --unit seconds`, or else save whole numbers"
 _TYPES = {"row": np.int32, "column": np.int32, "value": np.float64}
 
 
@@ -32,6 +34,7 @@ class _Block:
     left: list[str]
     top: list[str]
     skipped: list[int]
+    fractions: InputError | None  # raised only once the table is known to be a matrix
 
 
 def _layout(head: bytes) -> sheets.Layout | None:
@@ -45,6 +48,8 @@ def _layout(head: bytes) -> sheets.Layout | None:
             if not _is_row(line, delimiter) or not (any(cells[1:]) or cells[0].isdigit()):  # or a title
                 continue
             alike = [_is_row(row, delimiter) for row in below]
+            if _repeats_a_keyword([line, *itertools.compress(below, alike)], delimiter):
+                continue
             if (any(alike[:2]) and sum(alike) >= len(alike) / 2) or (not below and len(line) > 2**15):
                 return sheets.Layout(delimiter, number, ())
     return None
@@ -53,6 +58,12 @@ def _layout(head: bytes) -> sheets.Layout | None:
 def _is_row(line: bytes, delimiter: str) -> bool:
     cells = sheets.split(line[:1024], delimiter)[1:]
     return bool(cells) and all(_NUMERIC.fullmatch(cell) or _LABEL.fullmatch(cell) for cell in cells[:-1] or cells)
+
+
+def _repeats_a_keyword(rows: list[bytes], delimiter: str) -> bool:
+    """The labels of a matrix differ, unlike the words in front of measurements, as in `DATA 1.5 1.6`."""
+    labels = [sheets.split(row[:1024], delimiter)[0] for row in rows[-2:]]
+    return len(labels) == 2 and labels[0] == labels[1] and labels[0].isalpha() and _is_word(labels[0])
 
 
 def recognises(content: Content) -> bool:
@@ -71,11 +82,17 @@ def read(opened: OpenLog) -> Run:
             buffer += np.ascontiguousarray(block.cells.pop(name), _TYPES[name]).data
         blocks.append(block)
         height += len(block.lines)
-        limits.check_ranks(height - 1)
+        if height > limits.COLUMNS:
+            raise InputError(
+                f"The table has over {limits.COLUMNS:,} rows, so it is not a square matrix; give an edge list the "
+                "header sender,receiver,bytes."
+            )
     if content.cut:
         raise InputError("The compressed table is cut off; copy or export it again.")
     cells = {name: np.frombuffer(buffers.pop(name), kind) for name, kind in _TYPES.items()}
     ranks, caption = _take_off_labels(cells, blocks, layout.delimiter)
+    if fractions := next((block.fractions for block in blocks if block.fractions), None):
+        raise fractions
     pa.default_memory_pool().release_unused()
     unknown = np.flatnonzero(np.isnan(cells["value"]))
     unknown_rows = np.bincount(cells["row"][unknown], minlength=ranks)
@@ -84,7 +101,7 @@ def read(opened: OpenLog) -> Run:
     skipped = _rows_above(content.head, layout, ranks) + [line for block in blocks for line in block.skipped]
     return replace(
         run,
-        facts=replace(run.facts, caption=caption),
+        facts=replace(run.facts, caption=sentences(caption, sheets.open_end(content))),
         tasks=run.tasks.assign(detailed=unknown_rows < ranks),
         warnings=run.warnings + _without_value(len(unknown)) + checks.skipped_rows(skipped),
     )
@@ -110,7 +127,8 @@ def _block(rows: sheets.Rows, layout: sheets.Layout, unit: str) -> _Block:
     filled[[column * height for column, cell in enumerate(top) if _is_word(cell)]] = False
     column, row = np.divmod(np.flatnonzero(filled).astype(np.int32), max(height, 1))
     cells = numerals.Cells(text.filter(pa.array(filled)), rows.lines[row], "value", layout.delimiter, not unit)
-    values = _values(cells, unit)
+    values = numerals.numbers(cells, whole=unit != "seconds", fractions_pass=True)
+    cells.refuse(values < 0, "is negative; correct that line")
     wanted = values != 0
     if (missing := np.isnan(values)).any():  # a cell of spaces is as good as an empty one
         wanted &= ~missing | pc.not_equal(pc.utf8_trim_whitespace(cells.text), "").to_numpy(zero_copy_only=False)
@@ -121,22 +139,12 @@ def _block(rows: sheets.Rows, layout: sheets.Layout, unit: str) -> _Block:
         left,
         top,
         skipped,
+        None if unit == "seconds" else cells.error(values > np.floor(values), _NOT_WHOLE),
     )
 
 
 def _is_word(cell: str) -> bool:
     return _WORD.search(cell) is not None and not _NUMERIC.fullmatch(cell)
-
-
-def _values(cells: numerals.Cells, unit: str) -> np.ndarray:
-    if unit == "seconds":
-        values = numerals.numbers(cells, whole=False)
-    else:
-        values = numerals.numbers(
-            cells, whole=True, remedy="if it holds times, use `ipmviz add --unit seconds`, or else save whole numbers"
-        )
-    cells.refuse(values < 0, "is negative; correct that line")
-    return values
 
 
 def _keep(cells: dict[str, np.ndarray], wanted: np.ndarray) -> None:
@@ -234,4 +242,4 @@ def _without_value(count: int) -> tuple[LogWarning, ...]:
 
 
 # A job's folder is full of columns of numbers that are not matrices of traffic.
-READER = Reader("matrix", recognises, read, by_layout=True, suffixes=(".csv", ".tsv"))
+READER = Reader("matrix", recognises, read, by_layout=True, suffixes=(".csv", ".tsv"), repetitive=True)

@@ -24,6 +24,7 @@ _SUM_WORDS = [
     for colon in ("", ":")
 ]
 _CALL = re.compile(r"[A-Za-z@_][A-Za-z0-9@_ ]*(?:\(\))?")
+_MOST_FILLED_IN = 2**24  # empty cells, to complete the short rows of one block
 _NO_CALL = "is not the name of a call; give one such as MPI_Send"
 
 
@@ -79,6 +80,8 @@ def read(chunks: Iterable[bytes], sheet: Sheet) -> Values:
 
 def _block(rows: sheets.Rows, sheet: Sheet) -> _Block:
     width = len(sheet.header) or len(sheet.columns)
+    if (width - len(rows.columns)) * len(rows.lines) > _MOST_FILLED_IN:
+        raise InputError(f"The rows from line {rows.lines[0]} on have far fewer cells than the header; correct it.")
     missing = [pa.repeat("", len(rows.lines)) for _ in range(width - len(rows.columns))]
     rows, skipped = _data_rows(sheets.Rows(rows.lines, rows.widths, rows.columns + missing), sheet)
     for column in rows.columns[width:]:

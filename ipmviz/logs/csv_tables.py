@@ -92,7 +92,9 @@ def read(opened: OpenLog) -> Run:
     else:
         run = _run_of_pairs(values.columns, size_name)
     skipped = _rows_above(content.head, sheet) + values.skipped
-    facts = replace(run.facts, caption=sentences(run.facts.caption, about_times))
+    facts = replace(
+        run.facts, caption=sentences(run.facts.caption, about_times, _unused(sheet), sheets.open_end(content))
+    )
     return replace(run, facts=facts, warnings=run.warnings + checks.skipped_rows(skipped))
 
 
@@ -111,6 +113,17 @@ def _sheet(head: bytes, options: Options) -> Sheet:
         _check_only_sends(head, layout)
     called_time = "seconds" in columns and sheets.plain_name(layout.cells[columns["seconds"]]) == "time"
     return Sheet(layout.delimiter, layout.line + 1, layout.cells, columns, called_time and "seconds" not in chosen)
+
+
+def _unused(sheet: Sheet) -> str:
+    """Where an amount is missing, it may be in a column whose name is not known."""
+    missing = [role for role in csv_columns.AMOUNTS if role not in sheet.columns]
+    if not missing or not (names := csv_columns.unused(sheet.header, sheet.columns)):
+        return ""
+    return (
+        f"ipmviz does not use the {'column' if len(names) == 1 else 'columns'} {listing(map(repr, names))}; "
+        f"--column {missing[0]}=NAME reads one as the {missing[0]}."
+    )
 
 
 def _chosen_roles(options: Options) -> set[str]:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from ipmviz.errors import InputError
-from ipmviz.logs import csv_columns, csv_tables, limits, refusals
+from ipmviz.logs import checks, csv_columns, csv_tables, limits, refusals
 from ipmviz.logs.cleaning import clean_run
 from ipmviz.logs.content import Content
 from ipmviz.logs.reader import Log, OpenLog, Options, Reader
@@ -55,12 +55,19 @@ def recognise(content: Content, options: Options = _NO_OPTIONS, *, search: bool 
             related=reader is not None,
         )
     if reader is not None:
+        content.repetitive = reader.repetitive
         return reader
     head = content.head
     while search and is_text and content.advance():
         if reader := _first(content, lambda reader: reader.anywhere):
             return reader
         advice = advice or refusals.advice(content)
+        if content.compressed and content.unpacked_size > limits.SEARCHED_BYTES:
+            raise NotALogError(
+                f"The first {size(limits.SEARCHED_BYTES)} of this compressed file hold no log; to have all of a "
+                "job's output searched, unpack it.",
+                related=True,
+            )
     if advice:
         raise ReportError(advice, related=True)
     raise NotALogError(_why_not(head))
@@ -111,7 +118,9 @@ def read_with_id(log: Log, progress: Progress = silent) -> tuple[Run, str]:
 def id_of(log: Log) -> str:
     """The id alone, which is much quicker to find than the run."""
     with ExitStack() as stack:
-        return _id(OpenLog(log, stack, silent, hashed=True))
+        opened = OpenLog(log, stack, silent, hashed=True)
+        recognise(opened.first, log.options)  # which settles the limits
+        return _id(opened)
 
 
 def _id(opened: OpenLog) -> str:
@@ -121,4 +130,5 @@ def _id(opened: OpenLog) -> str:
 def _read(opened: OpenLog) -> Run:
     reader = recognise(opened.first, opened.log.options)
     run = reader.read(opened)
+    checks.refuse_impossible_totals(run)
     return clean_run(replace(run, facts=replace(run.facts, reader=reader.name)))

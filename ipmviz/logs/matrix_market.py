@@ -2,16 +2,17 @@
 
 import io
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ipmviz.errors import InputError
-from ipmviz.logs import limits, square
+from ipmviz.logs import limits, sheets, square
 from ipmviz.logs.content import Content
 from ipmviz.logs.reader import OpenLog, Reader
-from ipmviz.logs.run import Run
+from ipmviz.logs.run import LogWarning, Run, WarningKind
 
 _BANNER = re.compile(rb"\s*%%?MatrixMarket[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)", re.I)
 _VALUE = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -24,6 +25,10 @@ _LINES = {
     ),
     "array": (rb"(\d{1,18})\s+(\d{1,18})", f"^{_VALUE}$", "one number"),
 }
+_NO_SIZE = "The line with the matrix's size is missing or damaged; export the file again."
+_MAY_BE_CUT = LogWarning(
+    WarningKind.TRUNCATED, f"{sheets.MAY_BE_CUT}; copy the file again, or end that line if it is whole."
+)
 
 
 def recognises(content: Content) -> bool:
@@ -57,7 +62,8 @@ def read(opened: OpenLog) -> Run:
         raise InputError("The matrix has negative or huge values, so it is not traffic; supply bytes or messages.")
     sent = values > 0
     unit = opened.log.options.unit
-    return square.run_of_values("Matrix Market", ranks, sender[sent], receiver[sent], values[sent], unit)
+    run = square.run_of_values("Matrix Market", ranks, sender[sent], receiver[sent], values[sent], unit)
+    return replace(run, warnings=(*run.warnings, _MAY_BE_CUT)) if opened.first.ends_in_digit else run
 
 
 def _kind(head: bytes) -> tuple[str, str]:
@@ -77,28 +83,43 @@ def _kind(head: bytes) -> tuple[str, str]:
 def _body(content: Content, layout: str, symmetry: str) -> tuple[int, bytes]:
     """The ranks, and the lines below the comments. SciPy ignores the end of a line, so each is checked here."""
     size_line, data_line, expected = _LINES[layout]
-    text = b"".join(content.chunks()).decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-    lines = pc.utf8_trim_whitespace(pc.split_pattern(pa.array([text], pa.large_string()), "\n").values)
-    del text
-    numbers = pc.indices_nonzero(pc.invert(pc.or_(pc.equal(lines, ""), pc.starts_with(lines, "%"))))
-    lines = lines.take(numbers)
-    size = re.fullmatch(size_line, lines[0].as_py().encode()) if len(lines) else None
-    if size is None:
-        raise InputError("The line with the matrix's size is missing or damaged; export the file again.")
-    ranks, columns, *stated = map(int, size.groups())
+    ranks, count, found, parts = 0, 0, 0, []
+    for first, block in sheets.blocks(content.chunks()):
+        text = pa.array([block.decode(errors="replace")], pa.large_string())
+        lines = pc.utf8_trim_whitespace(pc.split_pattern(text, "\n").values)
+        numbers = pc.indices_nonzero(pc.invert(pc.or_(pc.equal(lines, ""), pc.starts_with(lines, "%"))))
+        lines = lines.take(numbers)
+        if not len(lines):
+            continue
+        whole = pa.LargeListArray.from_arrays([0, len(lines)], lines)
+        joined = pc.binary_join(whole, pa.scalar("\n", pa.large_string()))[0].as_buffer().to_pybytes()
+        parts.append(joined.replace(b"+", b"") + b"\n")
+        if not ranks:
+            ranks, count = _size(re.fullmatch(size_line, lines[0].as_py().encode()), symmetry)
+            lines, numbers = lines[1:], numbers[1:]
+        if (wrong := pc.index(pc.match_substring_regex(lines, data_line), False).as_py()) >= 0:
+            raise InputError(f"Line {first + numbers[wrong].as_py()} does not hold {expected}; correct that line.")
+        found += len(lines)
+        if found > count:
+            raise InputError(f"The file should have {count:,} values but has more; export it again.")
+    if not ranks:
+        raise InputError(_NO_SIZE)
+    if found < count or content.cut:
+        raise InputError(
+            f"The file should have {count:,} values but has {found:,}, or is cut off; copy or export it again."
+        )
+    return ranks, b"".join(parts)
+
+
+def _size(line: re.Match[bytes] | None, symmetry: str) -> tuple[int, int]:
+    """The number of ranks and of values."""
+    if line is None:
+        raise InputError(_NO_SIZE)
+    ranks, columns, *stated = map(int, line.groups())
     if ranks != columns or ranks == 0:
         raise InputError(f"The matrix has {ranks:,} rows and {columns:,} columns; supply one of each per rank.")
     limits.check_ranks(ranks)
-    if (wrong := pc.index(pc.match_substring_regex(lines[1:], data_line), False).as_py()) >= 0:
-        raise InputError(f"Line {numbers[wrong + 1].as_py() + 1} does not hold {expected}; correct that line.")
-    count = stated[0] if stated else ranks**2 if symmetry == "general" else ranks * (ranks + 1) // 2
-    if count != len(lines) - 1 or content.cut:
-        raise InputError(
-            f"The file should have {count:,} values but has {len(lines) - 1:,}, or is cut off; copy or export it again."
-        )
-    whole = pa.LargeListArray.from_arrays([0, len(lines)], lines)
-    body = pc.binary_join(whole, pa.scalar("\n", pa.large_string()))[0].as_buffer().to_pybytes()
-    return ranks, body.replace(b"+", b"") + b"\n"
+    return ranks, stated[0] if stated else ranks**2 if symmetry == "general" else ranks * (ranks + 1) // 2
 
 
 READER = Reader("matrix-market", recognises, read)

@@ -30,12 +30,18 @@ class Cells:
     unit_assumed: bool = False  # then `1.024` may be seconds, although bytes are whole
 
     def refuse(self, wrong: np.ndarray | pd.Series, why: str) -> None:
-        if wrong.any():
-            places = np.flatnonzero(wrong)
-            first = places[np.argmin(self.lines[places])]
-            value = self.text[first].as_py().strip()[:40]
-            subject = f"{self.what} {value!r}" if value else self.what
-            raise InputError(f"On line {self.lines[first]}, the {subject} {why}.")
+        if error := self.error(wrong, why):
+            raise error
+
+    def error(self, wrong: np.ndarray | pd.Series, why: str) -> InputError | None:
+        """About the first of the `wrong` cells."""
+        if not wrong.any():
+            return None
+        places = np.flatnonzero(wrong)
+        first = places[np.argmin(self.lines[places])]
+        value = self.text[first].as_py().strip()[:40]
+        subject = f"{self.what} {value!r}" if value else self.what
+        return InputError(f"On line {self.lines[first]}, the {subject} {why}.")
 
 
 def plain_integers(text: pa.Array) -> np.ndarray | None:
@@ -44,15 +50,15 @@ def plain_integers(text: pa.Array) -> np.ndarray | None:
     return values if values is not None and _in_range(values) else None
 
 
-def numbers(cells: Cells, *, whole: bool, remedy: str = "correct that line") -> np.ndarray:
-    """Integers or floats; a missing value is NaN. `remedy` is for a number that should be whole and is not."""
+def numbers(cells: Cells, *, whole: bool, fractions_pass: bool = False) -> np.ndarray:
+    """Integers or floats; a missing value is NaN. With `fractions_pass`, the caller checks that they are whole."""
     if whole and (integers := plain_integers(cells.text)) is not None:
         return integers
     values = _cast(cells.text, pa.float64())
     if values is None or not _in_range(values) or (whole and _needs_care(cells.text, values)):
         values = _formatted_numbers(cells, whole)
-    if whole:
-        cells.refuse(values > np.floor(values), f"is not a whole number; {remedy}")
+    if whole and not fractions_pass:
+        cells.refuse(values > np.floor(values), "is not a whole number; correct that line")
     return values
 
 

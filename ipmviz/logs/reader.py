@@ -81,5 +81,7 @@ class Reader:
     suffixes: tuple[str, ...] = ()
     # Whether the format may begin anywhere in a job's output, so that all of such a file is searched for it.
     anywhere: bool = False
+    # Whether a true file of this format can be nearly all alike, so that it packs far better than any log.
+    repetitive: bool = False
     # For a file that stands for its whole run: from its path, the run's other files and folders. Else nothing.
     companions: Callable[[Path], list[Path]] = lambda path: []

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 
+import pandas as pd
+
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
+from ipmviz.logs.calls import is_unknown, spread
 from ipmviz.logs.content import Content
 from ipmviz.logs.reader import OpenLog, Reader
 from ipmviz.logs.recorded_rows import Rows
@@ -27,12 +30,12 @@ from ipmviz.logs.run import (
     WarningKind,
     table_of_rows,
 )
-from ipmviz.units import plural
+from ipmviz.units import listing, plural
 
 VERSION = 1
 
-_START = re.compile(rb"ipmviz-record (\d{1,9})\r?\n")
-_PART = re.compile(rb"\n(?=task |end\r?\n)")
+_START = re.compile(rb"ipmviz-record (\d{1,9})\n")
+_PART = re.compile(rb"\n(?=task |end[ \t\r]*\n)")
 _RECORDS = frozenset(
     {
         Capability.CALLS,
@@ -83,19 +86,28 @@ def read(log: OpenLog) -> Run:
         task_table(tasks),
         regions=table_of_rows("regions", (row for task in tasks for row in task.regions)),
         transfers=transfers,
-        warnings=tuple(_warnings(tasks, facts.ranks, rows.strays, cut=ending is None, trailing=trailing)),
+        warnings=tuple(_warnings(tasks, facts.ranks, rows.strays, cut=ending is None, trailing=trailing))
+        + _unknown_calls(entries, transfers),
     )
 
 
 def _parts(content: Content) -> Iterator[bytes]:
     """The head, each rank's lines, and the end. Only the last can lack its line break."""
     rest = b""
-    for chunk in content.chunks():
+    for chunk in content.bounded_chunks():
         *whole, rest = _PART.split(rest + chunk)
-        yield from (part + b"\n" for part in whole)
+        yield from (_trimmed(part + b"\n") for part in whole)
         if len(rest) > 4 * limits.LINE_BYTES:
             raise InputError(DAMAGED)
-    yield rest
+    yield _trimmed(rest)
+
+
+def _trimmed(part: bytes) -> bytes:
+    """Without the blanks that an editor or another system has left at the ends of lines."""
+    if b"\r" not in part and b"\t" not in part and b" \n" not in part:
+        return part
+    *lines, unfinished = part.split(b"\n")
+    return b"\n".join([*(line.rstrip() for line in lines), unfinished])
 
 
 def _facts(head: bytes) -> Facts:
@@ -158,6 +170,20 @@ def _warnings(tasks: list[Task], ranks: int, strays: int, *, cut: bool, trailing
     for kind, sentences in ((WarningKind.PARTIAL, partial), (WarningKind.TABLE_FULL, full)):
         if sentences:
             yield LogWarning(kind, " ".join(sentences))
+
+
+def _unknown_calls(entries: pd.DataFrame, transfers: pd.DataFrame) -> tuple[LogWarning, ...]:
+    """The recorder gives a size or a peer only to calls that are known here, and to their persistent forms."""
+    names: set[str] = set()
+    for rows in (entries, transfers):
+        strange = [is_unknown(call) and is_unknown(call.removesuffix("_init")) for call in rows["call"].cat.categories]
+        rows = rows[spread(rows["call"], strange, bool)]
+        names.update(rows["call"][(rows["peer"] >= 0) | (rows["bytes"] > 0)])
+    message = (
+        f"The log has traffic under {listing(sorted(names))}, which ipmviz does not know, so the matrix may be wrong; "
+        "the log is most likely damaged, so copy it again from where the job wrote it."
+    )
+    return (LogWarning(WarningKind.UNKNOWN_CALL, message),) if names else ()
 
 
 READER = Reader("recorded", recognises, read)

@@ -30,7 +30,7 @@ class Task:
 
 
 def fields_of(line: bytes, word: str) -> dict[str, str]:
-    first, *pairs = line.decode(errors="replace").rstrip("\r").split(" ")
+    first, *pairs = line.decode(errors="replace").split(" ")
     if first != word or not all("=" in pair for pair in pairs):
         raise InputError(DAMAGED)
     return {key: unquote(value) for key, _, value in (pair.partition("=") for pair in pairs)}

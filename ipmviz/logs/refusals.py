@@ -28,6 +28,8 @@ _REPORTS = {
     rb"\| (?:Data Transfers per Rank|Function summary for all [Rr]anks)": _APS,
     rb"<title>[^<]{0,40}Application Performance Snapshot": _APS,
     rb"<cube version=": _CUBE,
+    rb" bytes\t\d+ msgs sent": "This is Open MPI's monitoring without its headings, as early versions wrote it, so "
+    f"ipmviz cannot tell the program's messages from MPI's own; monitor with Open MPI 4.1, or {_RECORD}.",
 }
 # A .cubex file is a tar archive with members of these names.
 _CUBE_MEMBER = re.compile(rb"(?:anchor\.xml|remapping\.spec|\d+\.(?:data|index))\0")

@@ -17,14 +17,17 @@ import pyarrow.csv
 
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
+from ipmviz.logs.content import Content
 
 Result = TypeVar("Result")
 
 DELIMITERS = (",", ";", "\t", "|", " ")
 TITLE_LINES = 30
 BLOCK_BYTES = 2**21  # a block takes some twenty times its size while it is parsed
+MAY_BE_CUT = "The last line has no line break, so its last number may be cut short"
 
 _THREADS = min(4, os.cpu_count() or 1)
+_ARROW_COLUMNS = 2**13  # Arrow's reader takes some 8 KiB of memory for each column
 _BRACKETS = re.compile(r"\((.*?)\)|\[(.*?)\]")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _SPACE, _NEWLINE = b" \n"
@@ -88,7 +91,7 @@ def read_rows(
     """What `convert` makes of each block of rows from `first_line` on, in order. Blocks are parsed on threads."""
     waiting: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(_THREADS) as threads:
-        for line, block in _blocks(chunks, first_line):
+        for line, block in blocks(chunks, first_line):
             waiting.append(threads.submit(lambda *where: convert(_rows(*where)), block, delimiter, line))
             if len(waiting) > _THREADS:
                 yield waiting.popleft().result()
@@ -96,7 +99,7 @@ def read_rows(
             yield future.result()
 
 
-def _blocks(chunks: Iterable[bytes], first_line: int) -> Iterator[tuple[int, bytes]]:
+def blocks(chunks: Iterable[bytes], first_line: int = 1) -> Iterator[tuple[int, bytes]]:
     """Whole lines that end in a plain line feed, with the number of the first."""
     line = 1
     for block in _whole_lines(chunks):
@@ -142,6 +145,8 @@ def _single_spaced(block: bytes) -> bytes:
 def _rows(block: bytes, delimiter: str, line: int) -> Rows:
     if delimiter == " ":
         block = _single_spaced(block)
+    if block.count(delimiter.encode(), 0, block.index(b"\n")) >= _ARROW_COLUMNS:
+        return _uneven_rows(block, delimiter, line)
     return _even_rows(block, delimiter, line) or _uneven_rows(block, delimiter, line)
 
 
@@ -168,6 +173,9 @@ def _even_rows(block: bytes, delimiter: str, line: int) -> Rows | None:
 
 
 def _uneven_rows(block: bytes, delimiter: str, line: int) -> Rows:
+    for text in block.split(b"\n"):
+        if len(text) >= limits.COLUMNS:
+            limits.check_columns(text.count(delimiter.encode()) + 1)
     reader = csv.reader(io.StringIO(block.decode(errors="replace")), delimiter=delimiter, skipinitialspace=True)
     rows, lines, start = [], [], line
     try:
@@ -191,6 +199,11 @@ def _uneven_rows(block: bytes, delimiter: str, line: int) -> Rows:
 
 def _holds_a_row(cell: str, delimiter: str, width: int) -> bool:
     return any(line.count(delimiter) >= max(width - 1, 1) for line in cell.split("\n")[1:])
+
+
+def open_end(content: Content) -> str:
+    """For a caption. CSV allows a last line without a line break, so that is no ground for a warning."""
+    return f"{MAY_BE_CUT}." if content.ends_in_digit else ""
 
 
 def is_remark(cells: Iterable[str]) -> bool:

@@ -1,7 +1,11 @@
 """Past a limit the refusal is clear, and comes before the memory is spent."""
 
+import bz2
 import gzip
 import io
+import lzma
+import subprocess
+import sys
 import tarfile
 import tracemalloc
 import zipfile
@@ -10,7 +14,9 @@ import pytest
 
 from ipmviz.errors import InputError
 from ipmviz.logs import archives, content, formats, limits
-from tests.support import RING
+from ipmviz.logs.compression import zstd
+from ipmviz.logs.reader import Log
+from tests.support import CASES, RING
 
 MIB = 2**20
 
@@ -40,7 +46,16 @@ def test_a_plain_file_over_the_limit_is_refused_by_its_size():
     assert file.tell() <= content.HEAD_BYTES
 
 
-@pytest.mark.parametrize("start", [b'<task mpi_rank="0" mpi_size="1" ><cmdline>', b"sender,receiver,bytes\n0,1,"])
+@pytest.mark.parametrize(
+    "start",
+    [
+        b'<task mpi_rank="0" mpi_size="1" ><cmdline>',
+        b"sender,receiver,bytes\n0,1,",
+        b"ipmviz-record 1\njob ranks=1 command=",
+        b"%%MatrixMarket matrix array real general\n%",
+        b"# POINT TO POINT\n",
+    ],
+)
 def test_an_endless_line_is_refused_under_a_memory_cap(read, monkeypatch, start):
     monkeypatch.setattr(limits, "LINE_BYTES", 4 * MIB)
     bomb = gzip.compress(start) + gzip.compress(b"1" * 16 * MIB) * 64
@@ -51,6 +66,65 @@ def test_an_endless_line_is_refused_under_a_memory_cap(read, monkeypatch, start)
         assert tracemalloc.get_traced_memory()[1] < 64 * MIB
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstd.compress])
+@pytest.mark.parametrize(
+    ("start", "filling", "cause"),
+    [
+        (b"", b" ", "blanks"),
+        (b"", b"\n", "blanks"),
+        (b"", b"a\n", "times its size"),
+        (RING.read_bytes(), b"\0", "times its size"),
+        (b"%%MatrixMarket matrix array real general\n", b"%\n", "times its size"),
+        (b"sender,receiver,bytes\n", b"\n", "blanks"),
+    ],
+    ids=["spaces", "lines", "text", "ipm", "matrix market", "table"],
+)
+def test_a_compression_bomb_is_refused(tmp_path, monkeypatch, pack, start, filling, cause):
+    monkeypatch.setattr(limits, "LINE_BYTES", 2 * MIB)
+    monkeypatch.setattr(limits, "ARCHIVE_RATIO_FROM", 2 * MIB)
+    monkeypatch.setattr(limits, "LOG_BYTES", 16 * MIB)  # reading on would end in another message
+    monkeypatch.setattr(limits, "ARCHIVE_RATIO", 20)  # the files are so small that one buffer holds them
+    (path := tmp_path / "bomb").write_bytes(pack(start) + pack(filling * MIB) * 32)
+    with pytest.raises(InputError, match=cause):
+        formats.read_with_id(Log.of(path))
+
+
+def test_a_sparse_square_matrix_may_pack_beyond_the_ratio(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ARCHIVE_RATIO_FROM", MIB)
+    (path := tmp_path / "zeros").write_bytes(bz2.compress((b"0," * 999 + b"7\n") * 1000))
+    run, run_id = formats.read_with_id(Log.of(path))
+    assert (len(run.entries), formats.id_of(Log.of(path))) == (1000, run_id)
+
+
+def test_only_the_start_of_compressed_output_is_searched(read, monkeypatch):
+    monkeypatch.setattr(limits, "SEARCHED_BYTES", MIB)
+    output = b"step\n" * MIB + (CASES / "misread" / "all-ranks.prof").read_bytes()
+    assert len(read(output).entries)
+    with pytest.raises(InputError, match="unpack it"):
+        read(gzip.compress(output))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("10," * 499_999 + "1\n", "500,000 cells"),
+        ("sender,receiver,bytes\n0,1,5\n0,1,5" + "," * 500_000 + "\n", "500,003 cells"),
+        (("1," * 199_999 + "1\n") * 2, "not a square matrix"),
+        ("sender,receiver,bytes" + ",x" * 20_000 + "\n" + "0,1,5\n" * 200_000, "fewer cells than the header"),
+    ],
+    ids=["one row", "a late row", "under the limit", "header"],
+)
+def test_a_wide_table_is_refused_in_little_memory(tmp_path, text, cause):
+    (tmp_path / "wide.csv").write_text(text)
+    # A child's own peak, since ru_maxrss starts from that of the process that forked it.
+    program = "import sys, ipmviz.cli; ipmviz.cli.main(sys.argv[1:]); print(open('/proc/self/status').read())"
+    done = subprocess.run(
+        [sys.executable, "-c", program, "info", tmp_path / "wide.csv"], capture_output=True, text=True
+    )
+    assert cause in done.stderr
+    assert int(done.stdout.partition("VmHWM:")[2].split()[0]) * 1024 < 700 * MIB
 
 
 def test_unpacked_size(read, monkeypatch):

@@ -34,7 +34,7 @@ def cells_of(run, unit="bytes"):
         "Bytes sent,,\n,,\n" + PLAIN + ",,\n",
         "sep=,\n0,5,0,\n0,0,7,\n9,0,0,\n",
         "0.0e+00 5.0e+00 0.0e+00\n0.0e+00 0.0e+00 7.0e+00\n9.0e+00 0.0e+00 0.0e+00\n",
-        MARKET + "coordinate integer general\r\n% note\r\n\r\n3 3 3\r\n1 2 5\r\n 2\t3 7.0\r\n3 1 0.9e+1",
+        MARKET + "coordinate integer general\r\n% note\r\n\r\n3 3 3\r\n1 2 5\r\n 2\t3 7.0\r\n3 1 0.9e+1\r\n",
         MARKET + "array real general\n3 3\n0\n0\n9\n5\n0\n0\n0\n7\n0\n",
     ],
 )

@@ -45,7 +45,11 @@ def kinds(run):
     return [warning.kind for warning in run.warnings]
 
 
-@pytest.mark.parametrize("data", [LOG, LOG.replace(b"\n", b"\r\n"), gzip.compress(LOG)], ids=["plain", "crlf", "gzip"])
+@pytest.mark.parametrize(
+    "data",
+    [LOG, LOG.replace(b"\n", b"\r\n"), LOG.replace(b"\n", b" \n"), LOG.replace(b"\n", b"\t \r\n"), gzip.compress(LOG)],
+    ids=["plain", "crlf", "trailing space", "trailing blanks", "gzip"],
+)
 def test_every_field(read, data):
     run = read(data)
     facts = run.facts
