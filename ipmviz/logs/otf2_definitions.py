@@ -5,6 +5,8 @@ from typing import Any
 
 import _otf2
 
+from ipmviz.logs.calls import standard_name
+
 NO_RANK = -1
 
 
@@ -35,10 +37,14 @@ class Definitions:
     windows: dict[int, int] = field(default_factory=dict)  # the communicator
 
     def calls(self) -> dict[int, str]:
-        """The regions that are MPI calls. EZTrace marks none of its regions as MPI, so there the name decides."""
+        """The regions that are MPI calls. EZTrace marks none of its regions as MPI, so there the name decides.
+
+        TAU puts brackets after a name.
+        """
         marked = any(is_mpi for _, is_mpi in self.regions.values())
         names = {ref: self.strings.get(name, "") for ref, (name, is_mpi) in self.regions.items() if is_mpi == marked}
-        return {ref: name for ref, name in names.items() if name.lower().startswith("mpi_")}
+        bare = {ref: name.partition("(")[0].strip() for ref, name in names.items()}
+        return {ref: standard_name(name) for ref, name in bare.items() if name.lower().startswith("mpi_")}
 
     def threads(self) -> list[list[int]]:
         """The locations of each rank."""

@@ -9,16 +9,19 @@ from typing import Any
 
 import _otf2
 
+from ipmviz.logs.calls import COMMUNICATION, START_AND_END, Kind, kind_of, plain_form
 from ipmviz.logs.otf2_definitions import NO_RANK, Definitions, Group
 
-_START_OR_END = re.compile(r"mpi_(?:init|init_thread|finalize)_*$", re.I)
 _STARTS_REQUESTS = re.compile(r"mpi_start", re.I)
+_OF_NEIGHBOURS = re.compile(r"mpi_i?neighbor_(?!.*_init)", re.I)
 _SENDS_TOO = re.compile(r"mpi_i?sendrecv", re.I)
 # Score-P multiplies the buffer of these by the communicator's size, or by one less with MPI_IN_PLACE.
-_FOR_EACH_MEMBER = ("ALLREDUCE", "ALLTOALL", "ALLGATHER", "ALLGATHERV")
+_FOR_EACH_MEMBER = ("ALLREDUCE", "ALLTOALL", "ALLGATHER", "ALLGATHERV", "REDUCE_SCATTER_BLOCK")
 _FROM_ROOT = ("BCAST", "SCATTER", "SCATTERV")
 # Score-P also records the making and freeing of a communicator as a collective.
 _MANAGEMENT = ("CREATE_HANDLE", "DESTROY_HANDLE", "ALLOCATE", "DEALLOCATE")
+# The blocks of an all-to-all take a row per pair of ranks. In a larger job they are left unknown.
+MOST_RANKS_WITH_BLOCKS = 1024
 
 
 @dataclass
@@ -28,10 +31,21 @@ class _Call:
     name: str
     start: int
     ticks: float = math.nan
-    size: int = 0
+    size: float = 0
     peer: int = NO_RANK
     described: bool = False
     request: int | None = None
+
+
+@dataclass(frozen=True)
+class _Thread:
+    """Its times are ticks between MPI_Init and MPI_Finalize."""
+
+    is_main: bool
+    communicates: bool
+    wall: int
+    mpi: int
+    flushing: int
 
 
 class Tally:
@@ -39,36 +53,67 @@ class Tally:
 
     def __init__(self, definitions: Definitions, calls: dict[int, str], rank: int, score_p: bool) -> None:
         self._definitions, self._calls, self._rank, self._score_p = definitions, calls, rank, score_p
-        self.entries: dict[tuple[str, int, int], list[float]] = {}  # count, and total, least and most ticks
-        self.transfers: Counter[tuple[str, int, int, str]] = Counter()
+        self.entries: dict[tuple[str, float, int], list[float]] = {}  # count, and total, least and most ticks
+        self.transfers: Counter[tuple[str, float, int, str]] = Counter()
         self.strays = 0  # messages whose peer is not a rank of the job
         self.paused = self.derived_sizes = False
         self.command = ""
-        self.wall = self.mpi = 0.0
+        self._threads: list[_Thread] = []
+        self._all_to_alls: Counter[tuple[str, float, int]] = Counter()  # by call, size of a block and communicator
         self._groups: dict[int, Group | None] = {}
         self._requests: dict[int, _Call] = {}
         self._probed: dict[int, int] = {}
         self._matched: dict[int, int] = {}
         self.begin_thread()
 
-    def begin_thread(self) -> None:
+    def begin_thread(self, is_master: bool = False) -> None:
         self._open: list[_Call] = []
         self._times: dict[str, int] = {}
-        self._in_mpi = self._while_paused = 0
+        self._is_master, self._communicates = is_master, False
+        self._in_mpi = self._while_paused = self._flushing = 0
+        self._flushed_before = self._flush_start = self._flush_ticks = 0
 
     def end_thread(self) -> None:
-        """Like IPM's, the rank's times leave out MPI_Init and MPI_Finalize. They are those of its busiest thread."""
+        """Like IPM's, a thread's times leave out MPI_Init and MPI_Finalize."""
         times = self._times
         if times:
             end = min(times.get("finalize", times["last"]), times.get("off", times["last"]))
             span = end - times.get("init", times["first"]) - self._while_paused
-            self.wall, self.mpi = max(self.wall, span), max(self.mpi, self._in_mpi)
+            thread = _Thread("init" in times or self._is_master, self._communicates, span, self._in_mpi, self._flushing)
+            self._threads.insert(0 if "init" in times else len(self._threads), thread)
         for call in self._open:
             self._count(call)
 
     def end(self) -> None:
         for call in self._requests.values():
             self._count(call)
+        for (name, size, communicator), count in self._all_to_alls.items():
+            group = self._group(communicator)
+            for peer in group.members if group else ():
+                if peer < len(self._definitions.world):
+                    self.transfers[name, size, peer, "sent"] += count
+
+    def times(self) -> tuple[float, float, float]:
+        """The main thread's ticks in all, in MPI, and in writing the trace. Another thread may wait while it computes.
+
+        If it leaves all communication to other threads, the trace does not show whether it waits for them.
+        """
+        main = next((thread for thread in self._threads if thread.is_main), None)
+        if main is None or main.wall <= 0:
+            return math.nan, math.nan, 0
+        delegates = not main.communicates and any(thread.communicates for thread in self._threads)
+        return main.wall, math.nan if delegates else main.mpi, main.flushing
+
+    def clock(self, time: int) -> int:
+        """An event's time on a clock that stands still while the tracer writes its buffer to disk."""
+        return time - self._flushed_before - min(max(time - self._flush_start, 0), self._flush_ticks)
+
+    def flush(self, start: int, stop: int) -> None:
+        """Unlike the handlers, this takes the trace's own times."""
+        self._flushed_before += self._flush_ticks
+        self._flush_start, self._flush_ticks = start, max(stop - start, 0)
+        if "finalize" not in self._times and not (self._open and self._open[0].name in START_AND_END):
+            self._flushing += self._flush_ticks
 
     def handlers(self) -> dict[str, Callable[..., object]]:
         contexts = self._definitions.contexts
@@ -103,7 +148,7 @@ class Tally:
         self._times.setdefault("first", time)
         self._times["last"] = time
         if name := self._calls.get(region):
-            self._open.append(_Call(name, time))
+            self._open.append(_Call(name, time, size=math.nan if _OF_NEIGHBOURS.match(name) else 0))
 
     def _leave(self, time: int, region: int) -> None:
         self._times.setdefault("first", time)
@@ -112,10 +157,11 @@ class Tally:
             return
         call = self._open.pop()
         call.ticks = time - call.start
-        if not _START_OR_END.match(call.name):
+        if call.name not in START_AND_END:
             self._in_mpi += 0 if self._open else time - call.start
-        elif "init" in call.name.lower():
-            self._times["init"], self._in_mpi = time, 0
+            self._communicates = self._communicates or kind_of(call.name) in (*COMMUNICATION, Kind.WAIT)
+        elif call.name != "MPI_Finalize":
+            self._times["init"], self._in_mpi, self._flushing = time, 0, 0
         else:
             self._times["finalize"] = call.start
         if call.request is None:
@@ -128,7 +174,7 @@ class Tally:
         entry = self.entries.setdefault((call.name, call.size, call.peer), [0, 0, call.ticks, call.ticks])
         entry[:] = entry[0] + 1, entry[1] + call.ticks, min(entry[2], call.ticks), max(entry[3], call.ticks)
 
-    def _describe(self, unnamed: str, size: int, peer: int) -> None:
+    def _describe(self, unnamed: str, size: float, peer: int) -> None:
         """Give the open call its size and peer. An event that lies in no call, or in a full one, is its own entry."""
         if self._open and not self._open[-1].described:
             self._open[-1].size, self._open[-1].peer, self._open[-1].described = size, peer, True
@@ -159,7 +205,7 @@ class Tally:
         if self._open and not self._inside(_STARTS_REQUESTS) and not self._inside(_SENDS_TOO):
             self._open[-1].request = request
 
-    def _settle(self, request: int, size: int = 0, peer: int = NO_RANK) -> bool:
+    def _settle(self, request: int, size: float = 0, peer: int = NO_RANK) -> bool:
         """Count the call that posted the request. False if it is not known."""
         call = self._requests.pop(request, None)
         if call:
@@ -198,7 +244,17 @@ class Tally:
         operation = str(kind).rpartition(".")[2]
         if operation.startswith(_MANAGEMENT):
             return
-        size = self._buffer(operation, communicator, sent, received)
+        call = self._requests.get(request) if request is not None else self._open[-1] if self._open else None
+        name = call.name if call else ""
+        size: float
+        if _OF_NEIGHBOURS.match(name):
+            # The trace has the sum of the blocks, but not the number of neighbours.
+            size = sent if self._score_p and operation in ("ALLTOALLV", "ALLTOALLW") else math.nan
+        else:
+            size = self._buffer(operation, communicator, sent, received)
+            with_blocks = self._score_p and len(self._definitions.world) <= MOST_RANKS_WITH_BLOCKS
+            if with_blocks and size and plain_form(name) in ("MPI_Alltoall", "MPI_Ialltoall"):
+                self._all_to_alls[name, size, communicator] += 1
         peer = self._rank if root == _otf2.COLLECTIVE_ROOT_SELF.value else self._peer(communicator, root)
         if request is None:
             self._describe(f"MPI_{operation.capitalize()}", size, peer)
@@ -206,7 +262,7 @@ class Tally:
             self._count(_Call(f"MPI_I{operation.lower()}", 0, size=size, peer=peer))
 
     def _buffer(self, operation: str, communicator: int, sent: int, received: int) -> int:
-        """The size of the rank's buffer, which is what IPM logs."""
+        """The size of the rank's buffer or of one block, as `ipmviz record` and IPM log it."""
         group = self._group(communicator)
         members = len(group.members) if group else 0
         if not self._score_p or members < 2:

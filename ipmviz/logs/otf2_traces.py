@@ -20,7 +20,7 @@ from ipmviz.logs.content import Content
 from ipmviz.logs.reader import OpenLog, Reader
 from ipmviz.logs.run import ENTRIES, NO_PEER, NO_REGION, Capability, Facts, LogWarning, Run, WarningKind, table
 from ipmviz.parallel import Progress
-from ipmviz.units import listing, plural, rank_ranges, sentences
+from ipmviz.units import duration, listing, plural, rank_ranges, sentences
 
 _WORKER = "ipmviz.logs.otf2_worker"
 # The anchor file names the format. The other files begin with the number of their first record, which is 1.
@@ -36,6 +36,9 @@ _PAUSED = "Recording was switched off for part of the run, and the figures cover
 _DERIVED = (
     "The sizes of collectives are worked out from Score-P's totals, and can be too low where a call uses MPI_IN_PLACE."
 )
+
+# Score-P records these calls, but not their messages.
+_SILENT_IN_SCORE_P = ("MPI_Isendrecv", "MPI_Isendrecv_replace", "MPI_Psend_init")
 
 Reports = dict[str, list[dict[str, Any]]]
 
@@ -83,6 +86,7 @@ def read(opened: OpenLog) -> Run:
         caption=sentences(
             _PAUSED if any(rank["paused"] for rank in ranks) else "",
             _DERIVED if any(rank["derived_sizes"] for rank in ranks) else "",
+            _flushes(ranks),
         ),
     )
     transfers = _table("transfers", ranks, ("call", "bytes", "peer", "direction", "count"))
@@ -143,14 +147,25 @@ def _from_worker(anchor: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _table(name: str, ranks: list[dict[str, Any]], columns: tuple[str, ...]) -> pd.DataFrame:
     rows = pd.DataFrame([(rank["rank"], *row) for rank in ranks for row in rank[name]], columns=["rank", *columns])
-    call = rows["call"].map({call: calls.standard_name(call) for call in rows["call"].unique()})
-    rows["call"] = call.astype("str").astype("category")
+    rows["call"] = rows["call"].astype("str").astype("category")
     rows["bytes"] = rows["bytes"].astype(float)
     if (rows["bytes"] > limits.VALUE).any():
         raise InputError("The trace holds a message of an impossible size, so it is damaged; copy it again.")
     if name == "entries":  # a writer may give a root even to a collective that has none
         rows["peer"] = rows["peer"].mask(calls.of_kind(rows["call"], calls.Kind.COLLECTIVE), NO_PEER)
     return table(name, {**rows, "region": NO_REGION})
+
+
+def _flushes(ranks: list[dict[str, Any]]) -> str:
+    flushing = {rank["rank"]: rank["flushing"] for rank in ranks if rank["flushing"]}
+    if not flushing:
+        return ""
+    return (
+        f"{'Rank' if len(flushing) == 1 else 'Ranks'} {rank_ranges(list(flushing))} spent "
+        f"{'' if len(flushing) == 1 else 'up to '}{duration(max(flushing.values()))} flushing the trace's buffer. "
+        "That time is left out, but other ranks may have waited for it in MPI. In Score-P, a larger "
+        "SCOREP_TOTAL_MEMORY avoids this."
+    )
 
 
 def _lost_ranks(reports: Reports, ranks: int) -> tuple[LogWarning, ...]:
@@ -171,22 +186,50 @@ def _lost_ranks(reports: Reports, ranks: int) -> tuple[LogWarning, ...]:
 def _lost_messages(
     entries: pd.DataFrame, transfers: pd.DataFrame, ranks: list[dict[str, Any]], score_p: bool
 ) -> tuple[LogWarning, ...]:
-    """Score-P leaves out only the sends to MPI_PROC_NULL, but EZTrace has no message for some calls at all."""
     reasons = []
     if strays := sum(rank["strays"] for rank in ranks):
         reasons.append(f"The matrix leaves out {plural(strays, 'message')} whose peer is not a rank of this trace.")
-    sending = calls.of_kind(entries["call"], *calls.MOVING)
-    silent = set(entries["call"][sending]) - set(entries["call"][entries["peer"] >= 0])
-    if not (transfers["direction"] == "sent").any():
-        silent |= set(entries["call"][calls.of_kind(entries["call"], calls.Kind.SEND_SETUP)])
-    if silent and not score_p:
+    if silent := _silent_calls(entries, transfers, score_p):
         reasons.append(
-            f"The trace has calls of {listing(sorted(silent))} but none of their messages, so the matrix lacks that "
-            "traffic; trace with Score-P, or use `ipmviz record`."
+            f"The trace has calls of {listing(silent)} but none of their messages, so the matrix lacks that "
+            f"traffic; {'' if score_p else 'trace with Score-P, or '}use `ipmviz record`."
+        )
+    elif unsent := _received_but_not_sent(entries, transfers, [rank["rank"] for rank in ranks]):
+        reasons.append(
+            f"The matrix lacks {plural(unsent, 'message')} that the trace has as received but not as sent; unless "
+            "recording was switched off or filtered, an event file is damaged, so copy the trace again."
         )
     unknown = entries["call"][(entries["peer"] >= 0) & calls.of_kind(entries["call"], calls.Kind.OTHER)]
     partial = (LogWarning(WarningKind.PARTIAL, sentences(*reasons)),) if reasons else ()
     return partial + checks.unknown_calls(unknown.value_counts().to_dict())
+
+
+def _silent_calls(entries: pd.DataFrame, transfers: pd.DataFrame, score_p: bool) -> list[str]:
+    """Those that send, but have no message anywhere. Score-P rightly has none for a send to MPI_PROC_NULL."""
+    call = entries["call"]
+    silent = set(call[calls.of_kind(call, *calls.MOVING)]) - set(call[entries["peer"] >= 0])
+    setups = set(call[calls.of_kind(call, calls.Kind.SEND_SETUP)])
+    # In Score-P's traces, started messages are those of the other kinds of request, if there are any.
+    if not _started(transfers).any() or (score_p and len(setups) > 1):
+        silent |= setups
+    return sorted(name for name in silent if not score_p or calls.plain_form(name) in _SILENT_IN_SCORE_P)
+
+
+def _started(transfers: pd.DataFrame) -> pd.Series:
+    """A mask of the messages of persistent requests."""
+    return (transfers["direction"] == "sent") & ~calls.of_kind(transfers["call"], *calls.COLLECTIVES)
+
+
+def _received_but_not_sent(entries: pd.DataFrame, transfers: pd.DataFrame, known: list[int]) -> int:
+    """The OTF2 library passes over a record whose type is damaged, so only the other side shows the loss."""
+
+    def per_pair(kind: calls.Kind, others: pd.Series, keys: list[str]) -> pd.Series:
+        rows = pd.concat([entries[calls.of_kind(entries["call"], kind)], transfers[others]])
+        return rows[rows["peer"].isin(known)].groupby(keys)["count"].sum().rename_axis(["sender", "receiver"])
+
+    sent = per_pair(calls.Kind.SEND, _started(transfers), ["rank", "peer"])
+    received = per_pair(calls.Kind.RECEIVE, transfers["direction"] == "received", ["peer", "rank"])
+    return int((received - sent.reindex(received.index, fill_value=0)).clip(lower=0).sum())
 
 
 READER = Reader("otf2", recognises, read, run_of=run_of, suffixes=(".otf2", ".def", ".evt"), companions=companions)

@@ -47,6 +47,7 @@ def main(anchor: Path) -> None:
                 raise EOFError
             before = done
             for location in active:
+                tally.begin_thread(is_master=location == definitions.world[rank])
                 for events in _read_thread(reader, location, stated[location], tally, ".def" in suffixes):
                     _say("progress", events=before + min(events, stated[location]))
                 before += stated[location]
@@ -64,8 +65,8 @@ def main(anchor: Path) -> None:
 def _is_whole(file: Path) -> bool:
     """The library does not notice that a file is cut off, and reads on into whatever is in its buffer."""
     with file.open("rb") as stream:
-        stream.seek(max(0, stream.seek(0, os.SEEK_END) - len(_END_OF_FILE)))
-        return stream.read() == _END_OF_FILE
+        stream.seek(max(0, stream.seek(0, os.SEEK_END) - len(_END_OF_FILE) - len(b"\r\n")))
+        return stream.read().rstrip(b"\r\n").endswith(_END_OF_FILE)  # a repository's hook may add a line break
 
 
 def _read_thread(reader: Any, location: int, stated: int, tally: Tally, has_definitions: bool) -> Iterator[int]:
@@ -75,12 +76,12 @@ def _read_thread(reader: Any, location: int, stated: int, tally: Tally, has_defi
         _otf2.Reader_ReadAllLocalDefinitions(reader, definitions)
         _otf2.Reader_CloseDefReader(reader, definitions)
     events, callbacks = _otf2.Reader_GetEvtReader(reader, location), _otf2.EvtReaderCallbacks_New()
-    handlers = {record: _callback(handler) for record, handler in tally.handlers().items()}
+    handlers = {record: _callback(handler, tally.clock) for record, handler in tally.handlers().items()}
+    handlers["BufferFlush"] = _callback(tally.flush, lambda time: time)
     for record, handler in handlers.items():
         getattr(_otf2, f"EvtReaderCallbacks_Set{record}Callback")(callbacks, handler)
     _otf2.Reader_RegisterEvtCallbacks(reader, events, callbacks, None)
     _otf2.EvtReaderCallbacks_Delete(callbacks)
-    tally.begin_thread()
     count, batch = 0, _BATCH_EVENTS
     try:
         while batch == _BATCH_EVENTS:
@@ -94,19 +95,21 @@ def _read_thread(reader: Any, location: int, stated: int, tally: Tally, has_defi
     tally.end_thread()
 
 
-def _callback(handler: Callable[..., object]) -> Callable[..., None]:
+def _callback(handler: Callable[..., object], clock: Callable[[int], int]) -> Callable[..., None]:
     def callback(location: int, time: int, position: int, user_data: Any, attributes: Any, *fields: Any) -> None:
-        handler(time, *fields)
+        handler(clock(time), *fields)
 
     return callback
 
 
 def _results(tally: Tally, tick: float) -> dict[str, Any]:
+    wall, mpi, flushing = tally.times()
     return {
         "entries": [(*key, count, *(t * tick for t in ticks)) for key, (count, *ticks) in tally.entries.items()],
         "transfers": [(*key, count) for key, count in tally.transfers.items()],
-        "wall": tally.wall * tick or None,
-        "mpi": tally.mpi * tick if tally.wall else None,
+        "wall": wall * tick,
+        "mpi": mpi * tick,
+        "flushing": flushing * tick,
         "command": tally.command,
         "strays": tally.strays,
         "paused": tally.paused,

@@ -3,11 +3,13 @@
 import gzip
 import importlib.util
 import itertools
+import re
 import shutil
 from contextlib import contextmanager
 
 import pytest
 
+from ipmviz.analysis.efficiency import usage
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.logs.archives import Member, member_name
@@ -30,6 +32,10 @@ def log_in(path, spool=None):
     assert finder.failures == []
     (source,) = finder.sources
     return source.log
+
+
+def wrong(name):
+    return formats.read(log_in(CASES / "wrong" / name))
 
 
 class Job:
@@ -204,6 +210,79 @@ def test_damaged_definitions_and_a_lone_anchor_are_refused(written, tmp_path):
         formats.read(log_in(tmp_path / "job"))
     with pytest.raises(InputError, match="whole folder"):
         formats.read(Log.of(written / "traces.otf2"))
+
+
+@pytest.mark.parametrize("name", ["plain-names", "tau-names"])
+def test_the_start_and_the_end_are_left_out_however_they_are_spelt(name):
+    measured = usage(wrong(name))
+    assert (measured.wall, measured.efficiency) == pytest.approx((2, 0.625), abs=0.002)
+
+
+def test_files_may_end_in_a_line_break():
+    run = wrong("final-newline")
+    assert (rows_of(run), run.warnings) == ([[rank, (rank + 1) % 4, 10, 10_000] for rank in range(4)], ())
+
+
+def test_flushing_the_buffer_is_not_the_program_s_work():
+    run = wrong("scorep-flush")
+    assert (run.tasks["wall"] - run.tasks["mpi"]).tolist() == pytest.approx([10] * 4, abs=0.01)
+    assert "Rank 0 spent 5 s flushing" in run.facts.caption
+
+
+def test_a_flush_inside_a_call_is_not_mpi_time(tmp_path):
+    with job_in(tmp_path / "job") as job:
+        writer = job.trace.event_writer_from_location(job.masters[0])
+        barrier = job.defined.region("MPI_Barrier", paradigm=otf2.Paradigm.MPI)
+        writer.buffer_flush(1005, 3005)  # its record comes before the event that did not fit
+        writer.enter(1005, barrier)
+        writer.leave(3105, barrier)
+    assert formats.read(log_in(tmp_path / "job")).tasks.loc[0, ["wall", "mpi"]].tolist() == pytest.approx([1.1, 0.1])
+
+
+@pytest.mark.parametrize(("name", "call"), [("isendrecv", "MPI_Isendrecv"), ("psend", "MPI_Psend_init")])
+def test_the_messages_that_score_p_leaves_out_are_named(name, call):
+    (warning,) = wrong(f"scorep-{name}").warnings
+    assert (warning.kind, call in warning.message) == ("partial", True)
+
+
+def test_a_block_has_the_size_that_the_recorder_gives_it():
+    assert {row[1] for row in entries_of(wrong("scorep-block"), "MPI_Reduce_scatter_block")} == {40}
+
+
+def test_an_all_to_all_has_its_blocks_and_a_neighbourhood_s_are_unknown(tmp_path):
+    with job_in(tmp_path / "job") as job:
+        half, operation = job.comm(3, 1), otf2.CollectiveOp.ALLTOALL
+        for rank in (1, 3, 3):
+            job.call(rank, "MPI_Alltoall", ("mpi_collective_end", operation, half, NO_ROOT, 2 * 40, 2 * 40))
+        job.call(0, "MPI_Neighbor_alltoall", ("mpi_collective_end", operation, job.world, NO_ROOT, 2 * 40, 2 * 40))
+        job.call(2, "MPI_Neighbor_alltoall")
+        job.call(2, "MPI_Neighbor_alltoall")
+    run = formats.read(log_in(tmp_path / "job"))
+    blocks = run.transfers[["rank", "peer", "bytes", "count"]].to_numpy().tolist()
+    assert sorted(blocks) == [[1, 1, 40, 1], [1, 3, 40, 1], [3, 1, 40, 2], [3, 3, 40, 2]]
+    neighbours = run.entries[run.entries["call"] == "MPI_Neighbor_alltoall"]
+    assert (neighbours["bytes"].isna().tolist(), neighbours["count"].tolist()) == ([True, True], [1, 2])
+
+
+def test_a_helper_thread_that_waits_is_not_the_rank_waiting():
+    tasks = wrong("scorep-threads").tasks
+    assert (tasks["mpi"] / tasks["wall"]).tolist() == pytest.approx([0] * 4, abs=0.001)
+
+
+def test_mpi_time_is_unknown_if_only_other_threads_communicate(tmp_path):
+    with job_in(tmp_path / "job") as job:
+        job.call(job.defined.location("worker", group=job.processes[0]), "MPI_Barrier")
+        for rank in (0, 1):
+            job.call(rank, "MPI_Finalize")
+    assert formats.read(log_in(tmp_path / "job")).tasks["mpi"][:2].isna().tolist() == [True, False]
+
+
+def test_a_send_that_is_lost_from_a_damaged_file_is_noticed(tmp_path):
+    file = shutil.copytree(CASES / "wrong" / "plain-names", tmp_path / "job") / "traces" / "0.evt"
+    send = re.compile(rb"\x0e(?=.\x01\x01\0\0\x02\xe8\x03)", re.S)  # to rank 1, of 1,000 bytes
+    file.write_bytes(send.sub(b"\xf0", file.read_bytes(), 1))
+    (warning,) = formats.read(log_in(tmp_path / "job")).warnings
+    assert (warning.kind, "lacks 1 message " in warning.message) == ("partial", True)
 
 
 def test_without_the_package_the_refusal_names_the_extra(monkeypatch):
