@@ -39,6 +39,7 @@ _DERIVED = (
 
 # Score-P records these calls, but not their messages.
 _SILENT_IN_SCORE_P = ("MPI_Isendrecv", "MPI_Isendrecv_replace", "MPI_Psend_init")
+_NOTABLE_FLUSH = 0.01  # of a rank's wall time
 
 Reports = dict[str, list[dict[str, Any]]]
 
@@ -86,11 +87,10 @@ def read(opened: OpenLog) -> Run:
         caption=sentences(
             _PAUSED if any(rank["paused"] for rank in ranks) else "",
             _DERIVED if any(rank["derived_sizes"] for rank in ranks) else "",
-            _flushes(ranks),
         ),
     )
     transfers = _table("transfers", ranks, ("call", "bytes", "peer", "direction", "count"))
-    warnings = _lost_ranks(reports, facts.ranks) + _lost_messages(entries, transfers, ranks, score_p)
+    warnings = _lost_ranks(reports, facts.ranks) + _lost_messages(entries, transfers, ranks, score_p) + _flushes(ranks)
     return Run(facts, entries, table("tasks", tasks | {"detailed": True}), transfers=transfers, warnings=warnings)
 
 
@@ -156,16 +156,16 @@ def _table(name: str, ranks: list[dict[str, Any]], columns: tuple[str, ...]) -> 
     return table(name, {**rows, "region": NO_REGION})
 
 
-def _flushes(ranks: list[dict[str, Any]]) -> str:
-    flushing = {rank["rank"]: rank["flushing"] for rank in ranks if rank["flushing"]}
+def _flushes(ranks: list[dict[str, Any]]) -> tuple[LogWarning, ...]:
+    flushing = {rank["rank"]: rank["flushing"] for rank in ranks if rank["flushing"] > _NOTABLE_FLUSH * rank["wall"]}
     if not flushing:
-        return ""
-    return (
-        f"{'Rank' if len(flushing) == 1 else 'Ranks'} {rank_ranges(list(flushing))} spent "
-        f"{'' if len(flushing) == 1 else 'up to '}{duration(max(flushing.values()))} flushing the trace's buffer. "
-        "That time is left out, but other ranks may have waited for it in MPI. In Score-P, a larger "
-        "SCOREP_TOTAL_MEMORY avoids this."
+        return ()
+    who = f"Rank {min(flushing)} spent" if len(flushing) == 1 else f"Ranks {rank_ranges(list(flushing))} spent up to"
+    message = (
+        f"{who} {duration(max(flushing.values()))} flushing the trace's buffer. That time is left out, but other "
+        "ranks' MPI time includes their waiting for it; trace with a larger buffer (SCOREP_TOTAL_MEMORY)."
     )
+    return (LogWarning(WarningKind.FLUSHED, message),)
 
 
 def _lost_ranks(reports: Reports, ranks: int) -> tuple[LogWarning, ...]:

@@ -143,6 +143,7 @@ class WarningKind(StrEnum):
     ROWS_SKIPPED = "rows-skipped"
     UNKNOWN_CALL = "unknown-call"
     INTERCOMMUNICATOR = "intercommunicator"
+    FLUSHED = "flushed"
     DAMAGED = "damaged"  # of the library's copy, not of the log
     LABELS_DAMAGED = "labels-damaged"
 

@@ -226,7 +226,7 @@ def test_files_may_end_in_a_line_break():
 def test_flushing_the_buffer_is_not_the_program_s_work():
     run = wrong("scorep-flush")
     assert (run.tasks["wall"] - run.tasks["mpi"]).tolist() == pytest.approx([10] * 4, abs=0.01)
-    assert "Rank 0 spent 5 s flushing" in run.facts.caption
+    assert (kinds_of(run), "Rank 0 spent 5 s flushing" in run.warnings[0].message) == (["flushed"], True)
 
 
 def test_a_flush_inside_a_call_is_not_mpi_time(tmp_path):
