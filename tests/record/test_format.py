@@ -29,7 +29,7 @@ sent MPI_Alltoallv 0 0 1 7 0 0 0
 task rank=2 regions=0 rows=0 whole=1 merged=0 dropped=0 wall=9000000000 user=1 system=1 mpi=0 host=b
 end
 """
-PAIRS = {(0, 1): (5, 5_000_000_005), (0, 2): (6, 600), (2, 0): (1, 64)}
+PAIRS = {(0, 1): (5, 5_000_000_005), (0, 2): (6, 600), (1, 0): (1, 7), (2, 0): (1, 64)}
 
 
 @pytest.fixture
@@ -88,7 +88,8 @@ def test_a_cut_keeps_exactly_the_whole_ranks(read):
                 read(LOG[:cut])
         else:
             run = read(LOG[:cut])
-            assert (run.known.sum(), kinds(run), pairs(run)) == (whole, [WarningKind.TRUNCATED], PAIRS)
+            logged = {pair: traffic for pair, traffic in PAIRS.items() if whole > 1 or pair != (1, 0)}
+            assert (run.known.sum(), kinds(run), pairs(run)) == (whole, [WarningKind.TRUNCATED], logged)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +129,7 @@ def test_a_rank_that_gave_up_is_unknown_and_not_silent(read):
 
 def test_messages_to_other_jobs_are_left_out_with_a_warning(read):
     run = read(LOG.replace(b"MPI_Send 1", b"MPI_Send -2").replace(b"MPI_Startall 2", b"MPI_Startall -2"))
-    assert pairs(run) == {(2, 0): (1, 64)}
+    assert pairs(run) == {(1, 0): (1, 7), (2, 0): (1, 64)}
     assert "11 messages" in run.warnings[0].message
 
 

@@ -158,7 +158,15 @@ def test_all_to_all_calls_keep_their_bytes_per_peer(run, call, by_receiver):
     expected = {(rank, peer): (1, size) for rank in RANKS for peer, size in enumerate(by_receiver)}
     for name in (call, f"I{call.lower()}"):
         assert pairs(run, region="collectives", calls=[f"MPI_{name}"]) == expected
-    assert pairs(run, region="collectives") == {}
+
+
+def test_the_default_matrix_has_all_the_blocks(run):
+    """Each call is made in its blocking and its non-blocking form."""
+    by_receiver = [(6, 2 * (44 + 12 + 32)), (6, 2 * (44 + 8 + 12)), (6, 2 * (44 + 4 + 4)), (4, 2 * (44 + 1))]
+    assert pairs(run, region="collectives") == {(rank, peer): by_receiver[peer] for rank in RANKS for peer in RANKS}
+    up, down = (10, 2 * (12 + 16 + 20 + 4 + 8)), (10, 2 * (12 + 16 + 20 + 8 + 16))
+    line = {(rank, rank + 1): up for rank in range(3)} | {(rank + 1, rank): down for rank in range(3)}
+    assert pairs(run, region="line") == line
 
 
 def test_in_place_ignores_what_mpi_ignores(run):
@@ -178,7 +186,6 @@ def test_neighbours_on_a_line_with_open_ends(run, call, up, down):
     expected = {(rank, rank + 1): (1, up) for rank in range(3)} | {(rank + 1, rank): (1, down) for rank in range(3)}
     for name in ("MPI_Neighbor_", "MPI_Ineighbor_"):
         assert pairs(run, region="line", calls=[name + call]) == expected
-    assert pairs(run, region="line") == {}
 
 
 def test_neighbours_in_graphs(run):
@@ -194,7 +201,8 @@ def test_the_messages_inside_mpi_io_are_not_the_programs(run):
 
 def test_calls_of_mpi_4(mpich):
     run = mpich.recording("traffic", 4, mpich.program("traffic.c"))
-    assert pairs(run, region="newer") == ring(3, 51 + 52 + 56)
+    others = set(run.entries["call"]) - {"MPI_Alltoallv"}
+    assert pairs(run, region="newer", calls=others) == ring(3, 51 + 52 + 56)
     assert counted(run.entries, 0, "newer")["Irecv", 3, 51] == 1
     blocks = {(rank, peer): (3, 3 * size) for rank in RANKS for peer, size in enumerate([12, 8, 4])}
     assert pairs(run, region="newer", calls=["MPI_Alltoallv"]) == blocks
