@@ -65,11 +65,12 @@ def matrix(log: Log, *, call: Names = (), region: Names = ()) -> pd.DataFrame:
     return checked_matrix(_open(log), Filter(_names(call), _names(region))).table()
 
 
-def heatmap(
-    log: Log, *, measure: str = "bytes", log_scale: bool = False, call: Names = (), region: Names = ()
-) -> go.Figure:
-    """The sender-by-receiver heatmap of bytes, messages, seconds, mean size or persistent requests."""
-    if measure not in MEASURES:
+def heatmap(log: Log, *, measure: str = "", log_scale: bool = False, call: Names = (), region: Names = ()) -> go.Figure:
+    """The sender-by-receiver heatmap of bytes, messages, seconds, mean size or persistent requests.
+
+    By default it shows the measure that suits the run best, which is bytes for most.
+    """
+    if measure and measure not in MEASURES:
         raise InputError(f"There is no measure {measure!r}; choose from {listing(MEASURES)}.")
     run, filter = _open(log), Filter(_names(call), _names(region))
     checked_matrix(run, filter)

@@ -59,6 +59,8 @@ def coverage(run: Run, matrix: Matrix, by_rank: RankCalls, filter: Filter = EVER
     # IPM drops the entries that do not fit its table. A log with exact sizes only merges them.
     dropping = () if Capability.RECEIVED_SIZES in run.facts.records else (WarningKind.TABLE_FULL,)
     missing = [kind for kind in (*_MISSING, *dropping) if kind in warned]
+    if lacks_some_messages(run):
+        missing.append(WarningKind.PARTIAL)
     left_out = dict(sorted(_left_out(run, by_rank, filter), key=lambda call: call[1][::-1], reverse=True))
     return Coverage(
         float(matrix.pairs["bytes"].to_numpy(float).sum()),
@@ -68,6 +70,11 @@ def coverage(run: Run, matrix: Matrix, by_rank: RankCalls, filter: Filter = EVER
         tuple(call for call, (_, most) in left_out.items() if most),
         (*missing, *(kind for kind in MISDIRECTED if kind in warned)),
     )
+
+
+def lacks_some_messages(run: Run) -> bool:
+    """Whether the log is partial although it has every rank. Where ranks are missing, `Matrix.known` says so."""
+    return any(warning.kind is WarningKind.PARTIAL for warning in run.warnings) and bool(run.known.all())
 
 
 def _left_out(run: Run, by_rank: RankCalls, filter: Filter) -> Iterator[tuple[str, tuple[float, float]]]:

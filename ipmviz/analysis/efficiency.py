@@ -75,6 +75,8 @@ def of_all_ranks(run: Run) -> pd.DataFrame | Reason:
         return times
     if len(times) < run.facts.ranks:
         return Reason(Why.TIMES_MISSING)
+    if any(warning.kind is WarningKind.FLUSHED for warning in run.warnings):
+        return Reason(Why.FLUSHED)
     return Reason(Why.LITTLE_MPI) if _little_mpi(run, times) else times
 
 

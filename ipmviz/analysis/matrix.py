@@ -22,10 +22,12 @@ class Measure:
 
 
 MEAN_SIZE, REQUESTS, INSIDE_COLLECTIVES = "mean size", "persistent requests", "bytes inside collectives"
+VALUES = "values"
 MEASURES = {
     "bytes": Measure("bytes", (Capability.BYTES,)),
     "messages": Measure("number", (Capability.MESSAGES,)),
     "seconds": Measure("seconds", (Capability.SECONDS,)),
+    VALUES: Measure("number", (Capability.VALUES,)),
     MEAN_SIZE: Measure("bytes", (Capability.BYTES, Capability.MESSAGES)),
     REQUESTS: Measure("number", (Capability.CALLS,)),
     INSIDE_COLLECTIVES: Measure("bytes", (Capability.BYTES,)),
@@ -37,7 +39,8 @@ _AMOUNTS = {"messages": Capability.MESSAGES, "bytes": Capability.BYTES, "seconds
 class Matrix:
     """`pairs` has sender, receiver, messages, bytes and seconds, sorted; `known` marks the ranks with data.
 
-    A pair's seconds are NaN if any of its messages has no time. `blank` names the columns that the format lacks.
+    A pair's seconds are NaN if any of its messages has no time. `blank` names the columns that the format lacks. A
+    file that states no unit lacks all three, and its pairs have `values` too.
     """
 
     pairs: pd.DataFrame
@@ -57,11 +60,11 @@ class Matrix:
         return self.pairs[column].sum(skipna=False).item() if self.known.any() and column not in self.blank else np.nan
 
     def weights(self) -> np.ndarray:
-        """Each pair's bytes; or its messages where no bytes were sent or logged; or its seconds, if that is all."""
+        """Each pair's bytes; or its messages where no bytes were sent or logged; or else what there is."""
         for column in ("bytes", "messages"):
             if column not in self.blank and self.pairs[column].any():
                 return self.pairs[column].to_numpy(float)
-        return np.nan_to_num(self.pairs["seconds"].to_numpy(float))
+        return np.nan_to_num(self.pairs[VALUES if VALUES in self.pairs else "seconds"].to_numpy(float))
 
 
 def movements(run: Run, *kinds: Kind) -> tuple[pd.DataFrame, np.ndarray]:
@@ -123,6 +126,7 @@ class Traffic:
         if self._untimed is not None:
             seconds[self._untimed @ chosen > 0] = np.nan
         present = slice(None) if messages.all() else np.flatnonzero(messages)
+        plain = {VALUES: volume[present].copy()} if Capability.VALUES in self._run.facts.records else {}
         pairs = {
             "sender": self._senders[present],
             "receiver": self._receivers[present],
@@ -131,7 +135,7 @@ class Traffic:
             "seconds": seconds[present],
         }
         blank = tuple(column for column, need in _AMOUNTS.items() if need not in self._run.facts.records)
-        return Matrix(pd.DataFrame(pairs, copy=False), self._known, blank)
+        return Matrix(pd.DataFrame(pairs | plain, copy=False), self._known, blank)
 
 
 def _by_pair(senders: np.ndarray, receivers: np.ndarray, ranks: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ipmviz.analysis.calls import RankCalls, within_wall_time
-from ipmviz.analysis.coverage import Coverage
+from ipmviz.analysis.coverage import Coverage, lacks_some_messages
 from ipmviz.analysis.efficiency import UNKNOWN, Efficiency, efficiency
 from ipmviz.analysis.matrix import Matrix
 from ipmviz.analysis.pattern import Pattern
@@ -43,7 +43,7 @@ class Measures:
 
 def measures(run: Run, matrix: Matrix, by_rank: RankCalls, covered: Coverage, pattern: Pattern) -> Measures:
     ranks, warned = run.facts.ranks, {warning.kind for warning in run.warnings}
-    whole = matrix.known.all() and warned.isdisjoint(MESSAGES_LOST)
+    whole = matrix.known.all() and warned.isdisjoint(MESSAGES_LOST) and not lacks_some_messages(run)
     volume, messages = (matrix.total(column) if whole else math.nan for column in ("bytes", "messages"))
     partners = (matrix.pairs["sender"] != matrix.pairs["receiver"]).sum()
     calls, collectives = None, math.nan

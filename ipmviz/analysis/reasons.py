@@ -35,6 +35,7 @@ class Why(Enum):
     TIMES_OVERLAP = auto()
     HELPER_THREAD = auto()
     LITTLE_MPI = auto()
+    FLUSHED = auto()
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ipmviz.analysis.binning import Window, bin_matrix, edges
 from ipmviz.analysis.calls import RankCalls
-from ipmviz.analysis.matrix import Matrix
+from ipmviz.analysis.matrix import VALUES, Matrix
 from ipmviz.logs.calls import COMMUNICATION, of_kind
 
 CELLS = 128
@@ -23,7 +23,7 @@ class Sketch:
 
 def of_matrix(matrix: Matrix) -> Sketch:
     """If few ranks have data, the sketch is of their corner, with a grey band for the rest."""
-    measure = "bytes" if matrix.pairs["bytes"].any() else "messages"
+    measure = VALUES if VALUES in matrix.pairs else "bytes" if matrix.pairs["bytes"].any() else "messages"
     window = Window()
     if matrix.known.mean() < 0.5:
         senders, receivers = (matrix.pairs[end].to_numpy() for end in ("sender", "receiver"))

@@ -45,6 +45,7 @@ _WITHOUT_TIMES = {
     Why.TIMES_OVERLAP: "some rank has more MPI time than wall time",
     Why.HELPER_THREAD: "the log cannot tell a helper thread that waits in MPI from the rank waiting",
     Why.LITTLE_MPI: "the job has next to no MPI traffic",
+    Why.FLUSHED: "the tracer stopped the ranks to write its buffers",
     Why.TIMES_MISSING: "the log lacks some ranks",
 }
 

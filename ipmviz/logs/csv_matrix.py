@@ -20,7 +20,7 @@ _LABEL = re.compile(r"[A-Za-z _#]*([0-9]{1,9}(?:[.,][0-9]+)?(?:[eE]\+[0-9][0-9])
 _WORD = re.compile(r"[^\W\d]|#")
 # Commas come last: they may be inside the numbers of a sheet that is cut at something else.
 _DELIMITERS = (";", "\t", "|", ",", " ")
-_NOT_WHOLE = "is not a whole number; if it holds times, use `ipmviz add --unit seconds`, or else save whole numbers"
+_NOT_WHOLE = "is not a whole number; if it holds times, use `--unit seconds`, or else save whole numbers"
 _TYPES = {"row": np.int32, "column": np.int32, "value": np.float64}
 
 
@@ -139,7 +139,7 @@ def _block(rows: sheets.Rows, layout: sheets.Layout, unit: str) -> _Block:
         left,
         top,
         skipped,
-        None if unit == "seconds" else cells.error(values > np.floor(values), _NOT_WHOLE),
+        cells.error(values > np.floor(values), _NOT_WHOLE) if unit in square.WHOLE_UNITS else None,
     )
 
 

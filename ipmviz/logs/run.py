@@ -118,6 +118,7 @@ class Capability(StrEnum):
     MESSAGES = "messages"
     BYTES = "bytes"
     SECONDS = "seconds"
+    VALUES = "values"  # one number per pair, of no stated unit; the entries hold it as `bytes`
     EXACT_SIZES = "exact sizes"
     RECEIVED_SIZES = "received sizes"  # what arrived, not the buffer that was posted
     VECTOR_SIZES = "vector sizes"  # all that a rank gives to MPI_Alltoallv and its kin, not only its own block
@@ -168,7 +169,7 @@ class Facts:
     started: float | None = None
     caption: str = ""
     reader: str = ""
-    unit: str = ""  # bytes, messages or seconds, and only where the file does not say what its numbers count
+    unit: str = ""  # bytes, messages, seconds or values, and only where the file does not say what its numbers count
 
 
 @dataclass(frozen=True, eq=False)

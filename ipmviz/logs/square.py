@@ -8,17 +8,19 @@ from ipmviz.errors import InputError
 from ipmviz.logs.calls import UNNAMED_SEND
 from ipmviz.logs.run import NO_REGION, Capability, Facts, LogWarning, Run, WarningKind, table
 
-DEFAULT_UNIT = "bytes"
+PLAIN_VALUES = "values"
 _RECORDS = {
     "bytes": frozenset({Capability.BYTES, Capability.EXACT_SIZES}),
     "messages": frozenset({Capability.MESSAGES}),
     "seconds": frozenset({Capability.SECONDS}),
+    PLAIN_VALUES: frozenset({Capability.VALUES}),
 }
-UNITS = tuple(_RECORDS)
-_COLUMNS = {"bytes": "bytes", "messages": "count", "seconds": "seconds"}
-_ASSUMED = LogWarning(
+WHOLE_UNITS = ("bytes", "messages")
+UNITS = (*WHOLE_UNITS, "seconds")
+_COLUMNS = {"bytes": "bytes", "messages": "count", "seconds": "seconds", PLAIN_VALUES: "bytes"}
+NO_UNIT = LogWarning(
     WarningKind.UNIT_ASSUMED,
-    "The file does not say what its numbers count, so they are shown as bytes; set the unit with "
+    "The file does not say what its numbers count, so they are shown as plain values; set the unit with "
     "--unit bytes, messages or seconds, or on the run's page.",
 )
 
@@ -26,14 +28,18 @@ _ASSUMED = LogWarning(
 def run_of_values(
     format: str, ranks: int, sender: np.ndarray, receiver: np.ndarray, values: np.ndarray, unit: str
 ) -> Run:
-    """`values` are all above zero. An empty `unit` stands for bytes, with a warning."""
+    """`values` are all above zero. With an empty `unit` they stay plain values, with a warning."""
     run = Run(
         Facts(format, ranks, frozenset()),
         table("entries"),
         table("tasks", {"rank": np.arange(ranks), "detailed": True}),
-        warnings=() if unit else (_ASSUMED,),
+        warnings=() if unit else (NO_UNIT,),
     )
-    return _filled(run, sender, receiver, values, unit or DEFAULT_UNIT)
+    return _filled(run, sender, receiver, values, _checked(unit) if unit else PLAIN_VALUES)
+
+
+def without_unit(facts: Facts) -> Facts:
+    return replace(facts, records=_RECORDS[PLAIN_VALUES], unit=PLAIN_VALUES)
 
 
 def with_unit(run: Run, unit: str) -> Run:
@@ -43,13 +49,17 @@ def with_unit(run: Run, unit: str) -> Run:
     sender, receiver = run.entries["rank"].to_numpy(), run.entries["peer"].to_numpy()
     values = run.entries[_COLUMNS[run.facts.unit]].to_numpy(float)
     others = tuple(warning for warning in run.warnings if warning.kind != WarningKind.UNIT_ASSUMED)
-    return _filled(replace(run, warnings=others), sender, receiver, values, unit)
+    return _filled(replace(run, warnings=others), sender, receiver, values, _checked(unit))
+
+
+def _checked(unit: str) -> str:
+    if unit not in UNITS:
+        raise InputError(f"The unit {unit!r} is not known; choose bytes, messages or seconds.")
+    return unit
 
 
 def _filled(run: Run, sender: np.ndarray, receiver: np.ndarray, values: np.ndarray, unit: str) -> Run:
-    if unit not in UNITS:
-        raise InputError(f"The unit {unit!r} is not known; choose bytes, messages or seconds.")
-    if unit != "seconds":
+    if unit in WHOLE_UNITS:
         _check_whole(values, unit)
     columns = {"rank": sender, "call": UNNAMED_SEND, "peer": receiver, "region": NO_REGION, "bytes": 0, "count": 1}
     entries = table("entries", columns | {_COLUMNS[unit]: values})

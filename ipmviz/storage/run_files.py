@@ -17,7 +17,7 @@ from pyarrow import parquet
 from ipmviz import bundled
 from ipmviz.analysis.efficiency import Usage, usage
 from ipmviz.codec import DamagedError
-from ipmviz.logs import formats
+from ipmviz.logs import formats, square
 from ipmviz.logs.cleaning import clean_facts, clean_run, clean_warnings
 from ipmviz.logs.content import unpacked
 from ipmviz.logs.reader import Log, Options
@@ -133,9 +133,15 @@ def read_record(folder: Path) -> Record:
             stored.get("stamp", ""),
             stored["added"],
         )
+        facts = Facts(**facts | {"records": frozenset(map(Capability, facts["records"]))})
+        warnings = [LogWarning(WarningKind(one["kind"]), one["message"]) for one in stored["warnings"]]
+        # Formats 1 and 2 called the numbers of a matrix bytes until someone gave their unit.
+        if facts.unit == "bytes" and not origin.options.unit:
+            facts = square.without_unit(facts)
+            warnings = [square.NO_UNIT, *(one for one in warnings if one.kind is not WarningKind.UNIT_ASSUMED)]
         return Record(
-            clean_facts(Facts(**facts | {"records": frozenset(map(Capability, facts["records"]))})),
-            clean_warnings(tuple(LogWarning(WarningKind(one["kind"]), one["message"]) for one in stored["warnings"])),
+            clean_facts(facts),
+            clean_warnings(tuple(warnings)),
             stored["entries"],
             origin,
             str(stored["reader"]),

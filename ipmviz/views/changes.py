@@ -24,6 +24,7 @@ _LOST = {
     WarningKind.TABLE_FULL: "lost calls when IPM's table filled up",
     WarningKind.ROWS_SKIPPED: "has rows that could not be read",
     WarningKind.PERSISTENT: "lacks the messages of persistent requests",
+    WarningKind.PARTIAL: "lacks some messages",
     WarningKind.LOCAL_RANKS: "may name the wrong peers",
     WarningKind.INTERCOMMUNICATOR: "may name the wrong peers",
 }
@@ -102,7 +103,11 @@ class Side:
 
     @property
     def has_blocks(self) -> bool:
-        return any(map(has_blocks, self.run.overview().matrix_calls))
+        return not self.lacks_blocks and any(map(has_blocks, self.run.overview().matrix_calls))
+
+    @property
+    def lacks_blocks(self) -> bool:
+        return self.measured.covered.lacks_blocks
 
     def missing(self, measure: str) -> Unknown | None:
         return self.lacks(_lack(self.run, measure)) if math.isnan(self.measured.values[measure]) else None
@@ -120,7 +125,7 @@ def of_measure(a: Side, b: Side, measure: str, total: bool = False) -> Change | 
         facts, one_sided = side.run.facts, any(kind_of(call) in (Kind.PUT, Kind.GET) for call in other.calls)
         if measure in OF_MATRIX and one_sided and facts.reader == "ipm":
             return side.lacks("is IPM's, which does not record one-sided calls")
-        if measure in OF_MATRIX and side.measured.covered.lacks_blocks and other.has_blocks:
+        if measure in OF_MATRIX and side.lacks_blocks and other.has_blocks:
             return side.lacks("lacks the blocks of its all-to-all calls, which the other log has")
         scale = facts.ranks if total else 1
         values.append(side.measured.values[measure] * scale)
@@ -190,5 +195,6 @@ def _lack(run: OpenRun, measure: str) -> str:
         if 0 < glance.ranks_with_entries < ranks:
             return f"has the messages of {wording.ranks_of(glance.ranks_with_entries, ranks)}"
         lost = (WarningKind.TERSE, *(measures.PEERS_LOST if measure == measures.PARTNERS else measures.MESSAGES_LOST))
+        lost = (*lost, WarningKind.PARTIAL)
     causes = (_LOST[warning.kind] for warning in run.warnings if warning.kind in lost)
     return next(causes, f"({run.facts.format}) does not have that for all its ranks")

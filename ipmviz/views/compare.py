@@ -62,7 +62,7 @@ class Pair:
     def without_blocks(self) -> str:
         """The side whose log lacks the blocks of all-to-all calls, if the other has its own."""
         a, b = self.sides
-        sides = (one for one, other in ((a, b), (b, a)) if one.measured.covered.lacks_blocks and other.has_blocks)
+        sides = (one for one, other in ((a, b), (b, a)) if one.lacks_blocks and other.has_blocks)
         return "".join(side.letter for side in sides)
 
     def measures(self) -> list[str]:

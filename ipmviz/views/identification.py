@@ -23,8 +23,8 @@ def notes(identification: Identification) -> list[str]:
     doubts, sentences = identification.doubts, list(identification.notes)
     if changed := doubts.changed:
         sentences.append(
-            f"The labels of {units.plural(changed, 'run')} have changed since the threshold was set. They count for "
-            "naming codes already, and the threshold is set again once more have changed."
+            f"The labels of {units.plural(changed, 'run')} differ from the samples, on which the threshold was set. "
+            "They count for naming codes, and the threshold is set again once more differ."
         )
     if runs := doubts.too_few_runs:
         sentences.append(

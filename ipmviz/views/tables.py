@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ipmviz.logs.run import NO_PEER
+from ipmviz.analysis.matrix import VALUES
+from ipmviz.analysis.volumes import unlogged_receives
+from ipmviz.logs.run import NO_PEER, Capability
 from ipmviz.views.panels import PLAIN, Table
 from ipmviz.workspace.open_run import OpenRun
 
@@ -38,12 +40,15 @@ def run_tables(opened: OpenRun) -> Run:
     started = datetime.fromtimestamp(facts.started, UTC) if facts.started else None
     # Where a format lacks a column, the reader fills it with what keeps the sums right.
     blank = {{"messages": "count"}.get(column, column): float("nan") for column in opened.matrix().blank}
+    if Capability.VALUES in facts.records:
+        blank[VALUES] = run.entries["bytes"]
+    entries = run.entries.assign(bytes=run.entries["bytes"].mask(unlogged_receives(run, run.entries)))
     ranks = run.tasks.rename(columns=_RANKS)[["rank", "host", *_RANKS.values()]]
     return Run(
         opened.name,
         stated | {"started": started, "records": sorted(map(str, facts.records))},
         [{"kind": str(warning.kind), "message": warning.message} for warning in opened.warnings],
-        _with_peers(run.entries).assign(**blank),
+        _with_peers(entries).assign(**blank),
         _with_peers(run.transfers),
         ranks,
         run.regions.rename(columns=_RANKS),

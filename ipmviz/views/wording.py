@@ -45,6 +45,8 @@ _REASONS = {
     "useful time is unknown.",
     Why.HELPER_THREAD: "The ranks ran threads, and one of those was in MPI for most of the run. This log cannot tell "
     "a helper thread that waits from the rank waiting.",
+    Why.FLUSHED: "The tracer stopped the ranks to write its buffers, and the others waited for that; trace again with "
+    "larger buffers.",
     Why.LITTLE_MPI: "The job has next to no MPI traffic. If its ranks wait for each other by other means, the log does "
     "not show it.",
 }
@@ -53,10 +55,12 @@ _CAPABILITIES = {
     Capability.SIZES: "the sizes of single messages",
     Capability.MESSAGES: "the number of messages",
     Capability.SECONDS: "times",
+    Capability.VALUES: "plain values",
 }
 _LEFT_OUT = {
     WarningKind.PERSISTENT: "persistent requests",
     WarningKind.UNKNOWN_CALL: "calls that ipmviz does not know",
+    WarningKind.PARTIAL: "the messages that the log lacks",
     WarningKind.TABLE_FULL: "the messages that did not fit IPM's table",
 }
 

@@ -30,6 +30,7 @@ from ipmviz.logs.calls import MOVING, UNNAMED_COLLECTIVE, Kind
 from ipmviz.logs.reader import Log, Options
 from ipmviz.logs.run import Facts, LogWarning, Run
 from ipmviz.logs.sources import Finder
+from ipmviz.logs.text import visible
 from ipmviz.parallel import Progress, silent
 from ipmviz.storage.labels import Labels
 from ipmviz.storage.library import DERIVED, Library
@@ -71,7 +72,7 @@ class OpenRun:
 
     @classmethod
     def from_run(cls, name: str, run: Run) -> "OpenRun":
-        return cls(Labels(name), "", run.facts, run.warnings, uuid.uuid4().hex, None, Store(), run)
+        return cls(Labels(visible(name)), "", run.facts, run.warnings, uuid.uuid4().hex, None, Store(), run)
 
     @classmethod
     def from_argument(

@@ -8,11 +8,10 @@ from ipmviz.classify.methods import IDENTIFYING_METHOD
 from ipmviz.classify.reference import Reference
 from ipmviz.parallel import Pool
 from ipmviz.storage import prepared
-from ipmviz.versions import code_version
 from ipmviz.workspace.results import Keep, stored
 from ipmviz.workspace.selection import Detail, Selection, subjects
 
-# Up to this share of the library's labelled runs may be new, relabelled or gone before it is calibrated again.
+# A library that differs from the samples in no more than this share of its labelled runs keeps their calibration.
 MOST_CHANGED = 0.02
 # A larger reference would take minutes to calibrate, and gains little from more runs of the same codes.
 MOST_RUNS = 2000
@@ -32,21 +31,18 @@ def reference_for(selection: Selection, method: str, pool: Pool) -> Reference:
     """The selection is `nameless`."""
     if method != IDENTIFYING_METHOD:
         return _fitted(selection, method, pool).reference
-    last_fit = f"reference {code_version(__name__)} {selection.library.root} {selection.collection} {selection.codes}"
-    candidates = [one for one in (prepared.read(prepared.REFERENCE), selection.store.read(last_fit)) if one]
-    nearest = min(candidates, key=lambda one: len(_changed(one, selection)))
-    if not (changed := _changed(nearest, selection)):
-        return nearest.reference
+    # The result follows from the labels alone, never from an earlier fit, so their order cannot change a verdict.
+    shipped = prepared.read(prepared.REFERENCE)
+    if not (changed := _changed(shipped, selection)):
+        return shipped.reference
     if (
         selection.library.root == selection.workspace.library_folder  # a folder's verdicts depend on it alone
-        and len(changed) <= MOST_CHANGED * len(nearest.runs)
-        and set(nearest.runs["code"]) <= set(selection.runs["code"])
+        and len(changed) <= MOST_CHANGED * len(shipped.runs)
+        and set(shipped.runs["code"]) <= set(selection.runs["code"])
     ):
         new = selection.only(changed).usable(pool, Detail.FINGERPRINT)
-        return nearest.reference.updated(changed, subjects(new, Detail.FINGERPRINT), new.runs)
-    fitted = _fitted(selection, method, pool)
-    selection.store.write(last_fit, fitted)
-    return fitted.reference
+        return shipped.reference.updated(changed, subjects(new, Detail.FINGERPRINT), new.runs)
+    return _fitted(selection, method, pool).reference
 
 
 def fit(selection: Selection, method: str, pool: Pool) -> Fitted:

@@ -15,7 +15,7 @@ PLAIN = "0,5,0\n0,0,7\n9,0,0\n"
 MARKET = "%%MatrixMarket matrix "
 
 
-def cells_of(run, unit="bytes"):
+def cells_of(run, unit="values"):
     table = Traffic(run).matrix().table()
     assert table[[other for other in UNITS if other != unit]].isna().all(axis=None)
     return table[["sender", "receiver", unit]].to_numpy().tolist()
@@ -59,6 +59,20 @@ def test_a_symmetric_matrix_counts_both_ways_and_its_diagonal_once(read, body):
     assert cells_of(read(MARKET + body)) == [[0, 0, 4], [0, 1, 5], [1, 0, 5]]
 
 
+def test_plain_values_may_be_fractions(read):
+    assert cells_of(read("0,0.5\n0.25,0\n")) == [[0, 1, 0.5], [1, 0, 0.25]]
+
+
+def test_plain_values_are_never_called_bytes(cli, tmp_path):
+    (log := tmp_path / "plain.csv").write_text(PLAIN)
+    info = cli("info", log, "--json").json
+    assert (info["pairs"], info["bytes"], info["messages"]) == (3, None, None)
+    assert cli("matrix", log).out.splitlines()[:2] == ["sender,receiver,messages,bytes,seconds,values", "0,1,,,,5"]
+    assert cli("matrix", log, "--square").out.splitlines()[1] == "0,0,5.0,0"
+    assert cli("place", log, "--ranks-per-node", 2).status == 2
+    assert cli("info", log, "--unit", "bytes", "--json").json["bytes"] == 21
+
+
 def test_a_missing_value_is_not_zero(read):
     run = read("0,5,0\nnan,nan,nan\n9,0,NA\n")
     assert run.known.tolist() == [True, False, True]
@@ -73,7 +87,6 @@ def test_a_missing_value_is_not_zero(read):
         ("0,5,0\nx1,0,7\n9,0,0\n", "line 2.*not a number"),
         ("0;1,250\n2,125;0\n", "two ways; give the --unit"),
         ("0,5,\n,,\n1,,\n", "idle rank"),
-        ("0,0.5\n0.25,0\n", "--unit seconds"),
         ("src,2,5,7\n2,0,1,0\n5,0,0,1\n7,1,0,0\n", "labels"),
         ("receiver,0,1\n0,0,1\n1,2,0\n", "rows are receivers"),
         ("0,1,2,3\n1,0,1,2\n2,1,0,1\n3,2,1,0\n", "labels or values"),

@@ -40,4 +40,4 @@ def test_known_answers(name):
     elif "matrix_with_unit_messages" in expected:
         assert known_rows(run_of(name, "messages")) == expected["matrix_with_unit_messages"]
     else:
-        assert known_rows(run) == expected["matrix"]
+        assert known_rows(run_of(name, "bytes") if run.facts.unit else run) == expected["matrix"]

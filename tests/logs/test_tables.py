@@ -155,7 +155,7 @@ def test_a_name_may_say_whether_a_size_is_per_message(read):
 
 def test_a_weight_has_no_unit(read):
     run = read("source,target,weight\n0,1,5\n")
-    assert (run.facts.unit, kinds_of(run), rows_of(run)) == ("bytes", ["unit-assumed"], [[0, 1, 1, 5]])
+    assert (run.facts.unit, kinds_of(run), rows_of(run)) == ("values", ["unit-assumed"], [[0, 1, 1, 5]])
 
 
 @pytest.mark.parametrize(

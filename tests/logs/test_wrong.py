@@ -5,7 +5,7 @@ import pytest
 from ipmviz.errors import InputError
 from ipmviz.logs import content, formats
 from ipmviz.logs.reader import Log, Options
-from tests.support import CASES, RING, kinds_of, load, rows_of
+from tests.support import CASES, RING, kinds_of, load, public, rows_of
 
 WRONG = CASES / "wrong"
 
@@ -70,3 +70,20 @@ def test_the_first_letter_beyond_ascii_may_straddle_the_end_of_the_head(read, le
     for inside in range(1, len(letter.encode()) + 1):
         filling = b"x" * (content.HEAD_BYTES - len(before) - inside)
         assert read(before + filling + letter.encode() + after).facts.command.lstrip("x").startswith(letter)
+
+
+def test_a_trace_that_lacks_messages_gives_no_totals(cli):
+    trace = WRONG / "scorep-isendrecv"
+    assert cli("info", trace, "--json").json["coverage"]["least"] == 0
+    assert cli("compare", trace, trace, "--fail-if", "bytes>5%").status == 2
+
+
+def test_waiting_for_a_tracer_is_not_the_program_s_fault(cli):
+    answer = cli("diagnose", WRONG / "scorep-flush", "--json").json
+    assert (answer["efficiency"]["parallel"], answer["findings"]) == (None, [])
+
+
+def test_no_region_takes_negative_time():
+    run = load(public("minidft-2.0.0"))
+    assert (run.regions[["wall", "mpi"]] >= 0).all(axis=None)
+    assert run.regions.groupby("rank")["wall"].sum().tolist() == pytest.approx(run.tasks["wall"].tolist())

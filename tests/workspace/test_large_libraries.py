@@ -14,7 +14,7 @@ from ipmviz.classify.reference import Policy, Reference, Verdict
 from ipmviz.classify.results import EvaluationSettings
 from ipmviz.parallel import Pool
 from ipmviz.storage import listing
-from ipmviz.workspace import adding, editing, evaluating, exploring, identifying, selection
+from ipmviz.workspace import adding, editing, evaluating, exploring, identifying, references, selection
 from ipmviz.workspace.samples import load_samples
 from ipmviz.workspace.workspace import Workspace
 from tests.support import ROOT, case, wait_until
@@ -65,6 +65,19 @@ def test_many_changed_labels_bring_a_new_calibration(workspace, monkeypatch):
     )
     with pytest.raises(ZeroDivisionError):
         request.get(Pool(1))
+
+
+def test_the_order_of_labels_does_not_decide_the_calibration(own_few_runs, monkeypatch):
+    monkeypatch.setattr(references, "MOST_CHANGED", 0.1)
+
+    def calibrated_on():
+        return len(
+            references.reference_for(selection.from_library(own_few_runs), "fingerprint", Pool(1)).calibration.labels
+        )
+
+    before = calibrated_on()
+    editing.relabel(own_few_runs, own_few_runs.runs()["id"][:1].tolist(), {"code": ""})
+    assert calibrated_on() == before - 1
 
 
 def test_a_thinned_reference_keeps_every_code_and_spreads_over_inputs(workspace):

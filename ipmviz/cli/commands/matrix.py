@@ -64,7 +64,7 @@ def _write_square(matrix: "Matrix", unit: str) -> None:
     """A row at a time, since the whole of a large one would not fit in memory."""
     import numpy as np
 
-    unit = unit or next(name for name in ("bytes", "messages", "seconds") if name not in matrix.blank)
+    unit = unit or next(name for name in ("bytes", "messages", "seconds", "values") if name not in matrix.blank)
     values = matrix.table()[unit].round(12)
     if not matrix.known.all() or unit in matrix.blank or values.isna().any():
         raise InputError(
@@ -78,5 +78,5 @@ def _write_square(matrix: "Matrix", unit: str) -> None:
         for place in range(starts[sender], starts[sender + 1]):
             row[receivers[place]] = texts[place]
         write(f"{sender},{','.join(row)}\n")
-    if unit != "bytes":
+    if unit != "values":
         say(f"note: These numbers are {unit}; read them back with --unit {unit}.")
