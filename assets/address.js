@@ -50,6 +50,7 @@
 
   // Asks again for what follows one of `causes`, or for everything.
   ipmviz.refresh = (causes) => {
+    if (document.querySelector("[data-retry]") && (!causes || causes.includes("library"))) ipmviz.show();
     for (const { watcher, follows } of watchers()) {
       if (!causes || causes.some((cause) => follows.includes(cause))) setProps(watcher, { data: location.search.slice(1) });
     }

@@ -30,7 +30,8 @@
     if (causes.includes("address.data")) pageMissed = true;
     if (causes.some((cause) => cause.startsWith("write-"))) {
       setProps("outcome", { hidden: false, className: "failed" });
-      setProps("write-undo", { hidden: !causes.includes("write-undo.n_clicks") });
+      const undone = JSON.parse(request.body).inputs.find(({ id }) => id === "write-undo")?.value.value;
+      setProps("outcome-undo", { hidden: !undone, value: undone ?? "" });
       setProps("outcome-text", { children: "That change was not saved, because it did not reach the server; make it again when the connection is back." });
     }
     return new Response(null, { status: 204 }); // Dash leaves the page as it is

@@ -48,7 +48,7 @@
     uploads = ended;
   }
 
-  function take(status) {
+  function take(status, turned) {
     const before = new Map(last?.server === status.server ? last.jobs.map((job) => [job.number, job]) : []);
     const ended = status.jobs.filter((job) => last && !job.active && before.get(job.number)?.active !== false);
     const dismissed = [...before.keys()].some((number) => !status.jobs.some((job) => job.number === number));
@@ -66,7 +66,7 @@
     last = status;
     drawAll(status.jobs);
     listUploads(status.jobs);
-    if (!ipmviz.uploadsEnded(status.jobs) && causes.length) ipmviz.refresh(causes);
+    if (!turned && causes.length) ipmviz.refresh(causes);
   }
 
   const pollIn = (ms) => {
@@ -80,6 +80,7 @@
     due = Infinity;
     if (polling) return ipmviz.pollSoon();
     polling = true;
+    const asked = Date.now();
     let status = null;
     let trouble = "lost";
     try {
@@ -92,7 +93,8 @@
     polling = false;
     pollIn(status?.jobs.some((job) => job.active) ? BUSY_MS : IDLE_MS);
     ipmviz.connection(status ? "" : trouble);
-    status ? take(status) : drawAll([]);
+    const turned = ipmviz.followUploads(status, asked);
+    status ? take(status, turned) : drawAll([]);
   };
 
   ipmviz.pageChanged = () => {

@@ -1,8 +1,21 @@
 // Sends files one by one, each as the body of a request, so that neither browser nor server holds one in memory.
 (() => {
   const ipmviz = ((window.dash_clientside ??= {}).ipmviz ??= {});
-  const AWAITED = "ipmviz-upload"; // the job whose runs the Identify page is to show; it outlasts a reload
+  const AWAITED = "ipmviz-uploads"; // those that the server is adding; the list outlasts a reload, and the server
+  const UNREACHED = "It could not be read or sent; check that the server runs, and try again.";
+  const lines = new Map();
   let unfinished = 0;
+
+  const awaited = () => JSON.parse(sessionStorage.getItem(AWAITED) ?? "[]");
+  const keep = (uploads) => sessionStorage.setItem(AWAITED, JSON.stringify(uploads));
+  const forget = ({ batch }) => keep(awaited().filter((upload) => upload.batch !== batch));
+
+  // Identify turns to the runs that were dropped on it. If there are none, it shows no verdict.
+  const identify = (page, upload) => {
+    if (page !== "identify" || ipmviz.page() !== page) return false;
+    ipmviz.change({ upload, id: null, show: null }, true);
+    return true;
+  };
 
   const request = (method, url, file, onProgress) =>
     new Promise((resolve, reject) => {
@@ -11,9 +24,10 @@
       call.upload.onprogress = ({ loaded }) => onProgress?.(loaded);
       call.onload = () => {
         if (call.status < 300) return resolve(call.responseText);
+        if (ipmviz.trouble(call) === "lost") return call.onerror();
         reject(new Error(call.status === 400 ? call.responseText : `It was refused (${call.status}); use ipmviz add on the server.`));
       };
-      call.onerror = () => reject(new Error("It could not be read or sent; check that the server runs, and try again."));
+      call.onerror = () => reject(new Error(UNREACHED));
       call.send(file);
     });
 
@@ -34,24 +48,52 @@
       else await request("PUT", `_upload/${batch}/${number}?name=${encodeURIComponent(name)}`, file, (loaded) => (bar.value = sent + loaded)).catch(failed(name));
       sent += file.size;
     }
-    if (problems.children.length < files.length) {
-      const job = await request("POST", `_upload/${batch}?page=${encodeURIComponent(page)}`).catch(failed("The upload"));
-      if (job && page === "identify") sessionStorage.setItem(AWAITED, job.trim());
-    }
+    const name = files[0][0].replace(/^\//, "") + (files.length > 1 ? ` and ${(files.length - 1).toLocaleString("en-US")} more` : "");
+    const job = problems.children.length < files.length && (await request("POST", `_upload/${batch}?page=${encodeURIComponent(page)}`).then(JSON.parse, failed(name)));
+    if (job) keep([...awaited(), { ...job, batch, page, name, at: Date.now() }]);
+    else identify(page, "failed");
     ipmviz.pollSoon();
     if (!problems.children.length) return row.remove();
     const dismiss = element("button", { onclick: () => row.remove() }, "Dismiss");
     Object.assign(row, { className: "finished failed", role: "alert" }).replaceChildren(element("b", {}, "Not sent"), element("span"), dismiss, problems);
   }
 
-  // Returns whether it has turned the page to the runs that were dropped on it.
-  ipmviz.uploadsEnded = (jobs) => {
-    const job = jobs.find(({ number, lasting }) => lasting && String(number) === sessionStorage.getItem(AWAITED));
-    if (!job || job.active) return false;
-    sessionStorage.removeItem(AWAITED);
-    if (job.state !== "done" || ipmviz.page() !== "identify") return false;
-    ipmviz.change({ upload: job.number, id: null, show: null }, true);
-    return true;
+  // A server that stops takes its jobs with it, so only the browser can say what became of an upload.
+  function tell(upload, text) {
+    const { element } = ipmviz;
+    if (!lines.has(upload.batch)) {
+      const dismiss = element("button", { onclick: () => (forget(upload), hush(upload)) }, "Dismiss");
+      lines.set(upload.batch, element("div", { className: "finished failed", role: "alert" }, element("b", {}, upload.name), element("span"), dismiss));
+      document.getElementById("jobs").append(lines.get(upload.batch));
+    }
+    const words = lines.get(upload.batch).querySelector("span");
+    if (words.textContent !== text) words.textContent = text;
+  }
+
+  function hush({ batch }) {
+    lines.get(batch)?.remove();
+    lines.delete(batch);
+  }
+
+  // `status` is the server's answer to a question at the time `asked`, or null. Returns whether the page was turned.
+  ipmviz.followUploads = (status, asked) => {
+    let turned = false;
+    for (const upload of awaited().filter(({ at }) => at < asked)) {
+      if (status?.server === upload.server) {
+        hush(upload);
+        if (status.jobs.some(({ number, active }) => number === upload.number && active)) continue;
+        forget(upload);
+        turned = identify(upload.page, upload.number) || turned;
+      } else if (status || upload.stopped) {
+        tell(upload, "The server stopped while it was adding this upload, so some logs may be missing; drop it again.");
+        if (upload.stopped) continue;
+        keep(awaited().map((one) => (one.batch === upload.batch ? { ...one, stopped: true } : one)));
+        turned = identify(upload.page, "failed") || turned;
+      } else {
+        tell(upload, "The connection was lost while this upload was being added, so some logs may be missing.");
+      }
+    }
+    return turned;
   };
 
   async function sendWatched(files) {

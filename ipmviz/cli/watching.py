@@ -1,4 +1,4 @@
-"""The option --watch, which `add` and `serve` share."""
+"""The options for folders of logs that `add` and `serve` share, and the loop behind --watch."""
 
 import os
 import signal
@@ -39,6 +39,11 @@ def add_options(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help=f"how long a watched file must stay unchanged before it is read (default: {SETTLE_SECONDS})",
     )
+    parser.add_argument(
+        "--label-by-folder",
+        action="store_true",
+        help="take the name of each log's first sub-folder as its code, unless there is a labels.csv",
+    )
 
 
 def watches(arguments: Namespace) -> list["Watch"]:
@@ -53,7 +58,7 @@ def watches(arguments: Namespace) -> list["Watch"]:
     # A folder inside another one is watched as part of it.
     folders = {folder.expanduser().resolve(): folder.expanduser() for folder in arguments.watch}
     return [
-        Watch(workspace, folder, settle, shared.labels(arguments), shared.reading(arguments))
+        Watch(workspace, folder, settle, shared.labels(arguments), shared.reading(arguments), arguments.label_by_folder)
         for real, folder in folders.items()
         if not folder.is_dir() or folders.keys().isdisjoint(real.parents)
     ]

@@ -1,11 +1,11 @@
 """Panels, notices and runs as Dash components."""
 
 import functools
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from dash import Output, State, dcc, html, no_update, set_props
+from plotly.io.json import to_json_plotly
 
 from ipmviz.dashboard import grids
 from ipmviz.dashboard.controls import data
@@ -14,7 +14,6 @@ from ipmviz.dashboard.settings import link
 from ipmviz.errors import MENDABLE, explain
 from ipmviz.figures.theme import CONFIG
 from ipmviz.logs.run import LogWarning, WarningKind
-from ipmviz.logs.sheets import write_csv
 from ipmviz.views.panels import Panel, Table
 
 FIGURE_PIXELS = 330
@@ -43,6 +42,11 @@ def problem(error: Any) -> html.P:
         again = html.Button("Start it again", className="small", **data(job=f"{error.number}/dismiss"))
         return notice([f"{error} ", again], "error" if error.failed else "note")
     return notice(explain(error), "error")
+
+
+def dead_end(error: Any) -> html.Div:
+    """In place of a page that lacks its runs. assets/address.js asks for the page again when the library changes."""
+    return html.Div(problem(error), **data(retry=""))
 
 
 def explaining(callback: Callable[..., Any]) -> Callable[..., Any]:
@@ -86,8 +90,11 @@ def card(
 
 def _about(panel: Panel) -> str:
     """For assets/downloads.js."""
-    csv = None if panel.data is None else write_csv(panel.data)
-    return json.dumps({"subject": panel.subject, "settings": panel.settings, "csv": csv})
+    about: dict[str, Any] = {"subject": panel.subject, "settings": panel.settings}
+    if panel.data is not None:
+        rows = panel.data.for_file()
+        about["rows"] = [list(rows.columns), *rows.astype(object).to_numpy().tolist()]
+    return str(to_json_plotly(about))  # JSON has no NaN, and this writes null
 
 
 def _keyed(graph: dcc.Graph, title: str, click: str) -> html.Div:

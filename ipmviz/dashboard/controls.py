@@ -15,6 +15,7 @@ from ipmviz.workspace.workspace import Workspace
 
 Options = Mapping[str, str] | Iterable[str]
 ANY = {"setting": ALL, "clears": ALL, "reloads": ALL, "offers": ALL}
+FILTERS = "call region smallest largest"  # the settings of `filters`
 
 
 def data(**attributes: object) -> dict[str, Any]:

@@ -2,19 +2,22 @@
 
 from typing import Any
 
-from dash import html
+from dash import ALL, Dash, Input, Output, ctx, dcc, html
 
-from ipmviz.dashboard import cards
-from ipmviz.dashboard.controls import data
-from ipmviz.dashboard.settings import link
+from ipmviz.dashboard import cards, outcome
+from ipmviz.dashboard.controls import Watcher, data
+from ipmviz.dashboard.settings import Settings, link
+from ipmviz.errors import InputError
 from ipmviz.units import sentences
 from ipmviz.views import adding as words
+from ipmviz.workspace import editing
 from ipmviz.workspace.adding import Report
 from ipmviz.workspace.jobs import Job, State, jobs_in
 from ipmviz.workspace.workspace import Workspace
 
 MOST_LINES = 1000
 CANCELLED = "Adding was cancelled, and only the logs read so far were kept; add the others again."
+FOR_FOLDERS = Watcher("added-folders", only="none", follows="library")
 
 
 def layout() -> html.Div:
@@ -25,9 +28,47 @@ def layout() -> html.Div:
     return html.Div([html.Span("Drop logs, folders or archives on any page"), html.Div(buttons)], className="dropzone")
 
 
-def added_ids(workspace: Workspace, job_number: str) -> list[str]:
+def results_layout() -> html.Div:
+    stores = [dcc.Store("uploads"), dcc.Store("write-by-folder"), FOR_FOLDERS.layout(Settings(""))]
+    return html.Div([html.Div(id="added"), *stores])
+
+
+def wire(app: Dash, workspace: Workspace) -> None:
+    @app.callback(Output("added", "children"), Input("uploads", "data"), prevent_initial_call=True)
+    def list_uploads(state: Any) -> list[html.Div]:
+        return results(workspace, str(state.get("page")))
+
+    @app.callback(Output({"folders": ALL}, "children"), FOR_FOLDERS.input, prevent_initial_call=True)
+    def offer_folders(_: Any) -> list[Any]:
+        return [_folders_offer(workspace, output["id"]["folders"]) for output in ctx.outputs_list]
+
+    @app.callback(Input("write-by-folder", "data"), prevent_initial_call=True)
+    def label_by_folder(pressed: Any) -> None:
+        outcome.attempt(lambda: _label_by_folder(workspace, str(pressed.get("value"))))
+
+
+def _report(workspace: Workspace, job_number: str) -> Report:
+    """An empty one if the job failed or is gone."""
     reports = (job.result for job in jobs_in(workspace).listed() if str(job.number) == job_number)
-    return [one.id for report in reports if isinstance(report, Report) for one in report.outcomes if one.id]
+    return next((report for report in reports if isinstance(report, Report)), Report([], 0))
+
+
+def added_ids(workspace: Workspace, job_number: str) -> list[str]:
+    return [one.id for one in _report(workspace, job_number).outcomes if one.id]
+
+
+def _label_by_folder(workspace: Workspace, job_number: str) -> editing.Edit:
+    if not (codes := _report(workspace, job_number).folder_codes()):
+        raise InputError("The server no longer knows that upload; drop the folder again.")
+    return editing.label_by_folder(workspace, codes)
+
+
+def _folders_offer(workspace: Workspace, job_number: str) -> list[Any]:
+    codes = _report(workspace, job_number).folder_codes()
+    if not (codes := {run_id: codes[run_id] for run_id in editing.unlabelled(workspace, list(codes))}):
+        return []
+    button = html.Button("Use folder names as codes", value=job_number, className="small", **data(write="by-folder"))
+    return [html.Span(words.folders_sentence(codes)), button]
 
 
 def results(workspace: Workspace, page: str) -> list[html.Div]:
@@ -35,7 +76,11 @@ def results(workspace: Workspace, page: str) -> list[html.Div]:
     ended = [job for job in reversed(jobs_in(workspace).listed()) if job.lasting and not job.active]
     return [
         html.Div(
-            [_result(job, page, newest=job is ended[0]), html.Button("Dismiss", **data(job=f"{job.number}/dismiss"))],
+            [
+                _result(job, page, newest=job is ended[0]),
+                html.Button("Dismiss", **data(job=f"{job.number}/dismiss")),
+                html.Div(_folders_offer(workspace, str(job.number)), id={"folders": str(job.number)}, className="row"),
+            ],
             className="results",
         )
         for job in ended
@@ -48,12 +93,12 @@ def _result(job: Job, page: str, newest: bool) -> Any:
     report: Report = job.result
     lines = []
     by_need = sorted(report.outcomes, key=lambda one: (not one.problem, not (one.replaced or one.ignored)))
-    for outcome in by_need[:MOST_LINES]:
-        title = html.A(outcome.title, href=link("run", id=outcome.id)) if outcome.id else html.B(outcome.title)
-        text = [title, f": {words.outcome_sentence(outcome)}", *cards.warnings(outcome.warnings)]
-        lines.append(html.Li(text, className="failed" if outcome.problem else ""))
+    for one in by_need[:MOST_LINES]:
+        title = html.A(one.title, href=link("run", id=one.id)) if one.id else html.B(one.title)
+        text = [title, f": {words.outcome_sentence(one)}", *cards.warnings(one.warnings)]
+        lines.append(html.Li(text, className="failed" if one.problem else ""))
     if len(by_need) > MOST_LINES:
         lines.append(html.Li(f"{len(by_need) - MOST_LINES:,} more are not listed."))
     summary = sentences(f"{job.title}: {words.report_sentence(report)}", *words.report_notes(report))
-    unfolded = newest and (page == "" or any(outcome.problem for outcome in report.outcomes))
+    unfolded = newest and (page == "" or any(one.problem for one in report.outcomes))
     return html.Details([html.Summary(summary), html.Ul(lines)], open=unfolded)

@@ -102,6 +102,8 @@ def wire(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def save(presses: Any, ticked: Any, typed: Any, offered: Any) -> None:
+        if not ticked:  # a second press, after the first has saved and unticked them
+            return
         changes = dict.fromkeys(CLASSES, "") if ctx.triggered_id == "write-clear" else _touched(typed, offered)
         _edit(lambda: _relabel(workspace, ticked_ids(workspace, ticked), changes))
 

@@ -6,11 +6,20 @@ import dash_ag_grid
 from dash import html
 
 from ipmviz.dashboard.controls import data
-from ipmviz.units import number
-from ipmviz.views.panels import BY_ROW, PLAIN, Table
+from ipmviz.views.panels import BY_ROW, Table
 
 ROW_PIXELS = 28
+_MEASURED_ROWS = 200
 _SENTENCES = {"note", "summary", "unusual"}  # columns that wrap
+
+
+def _widest(table: Table, name: str) -> int:
+    """The most characters that a number of the column takes. The largest need not take most: 0.412 beside 2."""
+    rows = table.rows.reset_index(drop=True)
+    size = rows[name].astype(float).abs().where(lambda size: size > 0).dropna()
+    places = {*rows.index[:_MEASURED_ROWS], *size.nlargest(1).index, *size.nsmallest(1).index}
+    measured = Table(rows.loc[sorted(places), [name, *rows.columns.intersection(["unit"])]], table.units)
+    return max(map(len, measured.as_text()[name]), default=1)
 
 
 def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
@@ -19,10 +28,10 @@ def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
     column["context"] = {"heading": table.heading_with_unit(name)}
     heading = 16 + 6 * max(map(len, title.split() or [""]))  # headings wrap
     if unit := table.unit_of(name):
-        digits = len(number(table.rows[name].abs().max())) if unit in ("number", PLAIN) else 5 if unit == "score" else 7
+        digits = _widest(table, name)
         formatter = {"function": f"withUnit(params, '{unit}')"}
         return column | {"type": "rightAligned", "valueFormatter": formatter, "minWidth": max(14 + 7 * digits, heading)}
-    longest = max([len(title), *table.rows[name].head(200).dropna().astype(str).str.len()])
+    longest = max([len(title), *table.rows[name].head(_MEASURED_ROWS).dropna().astype(str).str.len()])
     gap = 12 if after_numbers else 0
     # Text gives way before numbers do, since its tooltip has the rest.
     column |= {

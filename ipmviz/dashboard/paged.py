@@ -52,7 +52,7 @@ class PagedTable(cards.LiveTable):
         )
         def download(_: int, query: Any) -> dict[str, str]:
             whole = table(settings := Settings(query))
-            rows = in_order(whole, settings)[whole.shown()].rename(columns=whole.heading_with_unit)
+            rows = replace(whole, rows=in_order(whole, settings)).for_file()
             return {"content": f"\ufeff{write_csv(rows)}", "filename": "Runs.csv", "type": "text/csv"}
 
 

@@ -31,10 +31,11 @@ def install(server: Flask, workspace: Workspace) -> None:
 
     @server.post("/_upload/<batch>")
     def add(batch: str) -> Response:
-        """Logs that are to be identified are not labelled by the folders that they came in."""
+        """Logs that are to be identified are not labelled by a sheet that came with them."""
         identify = request.args.get("page") == "identify"
         adding = Request(uploads.add_batch, (workspace, batch, not identify))
-        return jsonify(jobs.start(adding, "Adding logs", "identify" if identify else "./", lasting=True).number)
+        job = jobs.start(adding, "Adding logs", "identify" if identify else "./", lasting=True)
+        return jsonify(server=instance, number=job.number)
 
     @server.post("/_samples")
     def restore_samples() -> Response:

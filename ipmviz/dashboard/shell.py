@@ -6,7 +6,7 @@ from typing import Any
 
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
 
-from ipmviz.dashboard import cards, controls, dropzone, offers, outcome
+from ipmviz.dashboard import cards, controls, dropzone, history, offers, outcome
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import MENDABLE, InputError
 from ipmviz.logs import limits
@@ -38,15 +38,16 @@ def install(app: Dash, workspace: Workspace) -> None:
     skip = html.Button("Skip to the content", className="skip", **controls.data(skip=""))
     app.layout = html.Div(
         [
-            html.Header([skip, brand, html.Nav(id="navigation")], className="top"),
+            html.Header([skip, brand, html.Nav(id="navigation"), history.button()], className="top"),
+            history.layout(),
             html.Div(id="connection", role="alert"),
-            html.Div(id="added"),
+            dropzone.results_layout(),
             html.Div(html.P("Loading", className="empty"), id="page"),
             html.Div([html.Div(id="jobs", **controls.data(limit=limits.UPLOAD_BYTES)), outcome.layout()], id="tray"),
             *(html.Datalist(id=f"known-{column}") for column in CLASSES),
             FOR_OFFERS.layout(Settings("")),
             dcc.Store("root", data=app.get_relative_path("/")),
-            *map(dcc.Store, ("address", "pinned", "uploads")),
+            *map(dcc.Store, ("address", "pinned")),
         ]
     )
 
@@ -67,14 +68,10 @@ def install(app: Dash, workspace: Workspace) -> None:
                 load_samples(workspace)
             content = PAGES[name].layout(workspace, settings)
         except MENDABLE as error:
-            content = html.Main(cards.problem(error), className="alone")
+            content = html.Main(cards.dead_end(error), className="alone")
         pinned = {"page": name, "query": settings.query, "title": PAGES[name].TITLE if name in PAGES else ""}
         # A new key, so that nothing of the last page's state survives into this one.
         return html.Div(content, key=str(address.get("at"))), links, pinned
-
-    @app.callback(Output("added", "children"), Input("uploads", "data"), prevent_initial_call=True)
-    def list_uploads(state: Any) -> list[html.Div]:
-        return dropzone.results(workspace, str(state.get("page")))
 
     @app.callback(
         Output(controls.ANY, "options"),
@@ -85,8 +82,11 @@ def install(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def offer(query: Any, typed: list[Any], ids: list[Any], values: list[Any]) -> list[Any]:
+        """A call replaces one that is under way, so a menu that is being searched is answered whatever the cause."""
+
         def options(own_id: Any, value: Any, words: Any) -> Any:
-            if own_id["offers"] not in offers.OFFERS or ctx.triggered_id not in (FOR_OFFERS.id, own_id):
+            causes = list(ctx.triggered_prop_ids.values())
+            if own_id["offers"] not in offers.OFFERS or not (words or FOR_OFFERS.id in causes or own_id in causes):
                 return no_update
             chosen = value if isinstance(value, list) else [value] if value else []
             return offers.offered(workspace, own_id["offers"], Settings(query), [*map(str, chosen)], str(words or ""))
@@ -109,7 +109,8 @@ def install(app: Dash, workspace: Workspace) -> None:
         app.clientside_callback(
             ClientsideFunction("ipmviz", function), source, prevent_initial_call=function != "start"
         )
-    outcome.wire(app, workspace)
+    dropzone.wire(app, workspace)
+    history.wire(app, workspace)
     for page in PAGES.values():
         page.wire(app, workspace)
 

@@ -1,7 +1,11 @@
 """The palette."""
 
-import colorsys
+import functools
+import itertools
 import zlib
+from collections.abc import Sequence
+
+import numpy as np
 
 from ipmviz.logs.calls import KINDS, plain_form
 
@@ -42,7 +46,7 @@ _COMMON_CALLS = {
     "Allgather": "#9aa81f", "Allgatherv": "#5c6612", "Gather": "#e3c594", "Gatherv": "#4a3212",
     "Comm_rank": "#3d4654", "Comm_size": "#7fe0d8",
 }  # fmt: skip
-_OTHER_CALLS = {call: place for place, call in enumerate(c for c in KINDS if c[4:] not in _COMMON_CALLS)}
+_SPARE_COLOURS = 24  # for calls that are not in the table
 
 
 def call_colour(call: str) -> str:
@@ -50,7 +54,33 @@ def call_colour(call: str) -> str:
     call = plain_form(call)
     if common := _COMMON_CALLS.get(call.removeprefix("MPI_")):
         return common
-    place = _OTHER_CALLS.get(call, len(_OTHER_CALLS) + zlib.crc32(call.encode()) % 997)
-    # Steps of the golden ratio keep calls that are neighbours in the table far apart in hue.
-    channels = colorsys.hls_to_rgb(place * 0.618034 % 1, (0.36, 0.52, 0.68)[place % 3], 0.45)
-    return "#" + bytes(round(255 * channel) for channel in channels).hex()
+    others = [other for other in KINDS if other.removeprefix("MPI_") not in _COMMON_CALLS]
+    place = others.index(call) if call in others else len(others) + zlib.crc32(call.encode()) % _SPARE_COLOURS
+    return _further_colours(len(others) + _SPARE_COLOURS)[place]
+
+
+def oklab(colours: Sequence[str]) -> np.ndarray:
+    """Coordinates in which the distance between two colours is how different they look."""
+    rgb = np.array([list(bytes.fromhex(colour[1:])) for colour in colours]) / 255
+    linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    cones = linear @ np.array([[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074], [0.0883, 0.2817, 0.6300]]).T
+    return (
+        np.cbrt(cones) @ np.array([[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]]).T
+    )
+
+
+def ink_on(colour: str) -> str:
+    return INK if oklab([colour])[0, 0] > 0.64 else "white"
+
+
+@functools.cache
+def _further_colours(count: int) -> list[str]:
+    """Each is the one that looks least like those of the common calls, those before it, white and black."""
+    candidates = ["#" + bytes(rgb).hex() for rgb in itertools.product(range(16, 241, 16), repeat=3)]
+    places, chosen = oklab(candidates), []
+    taken = oklab([*_COMMON_CALLS.values(), UNKNOWN, "#ffffff", "#000000"])
+    gaps = np.linalg.norm(places[:, None] - taken, axis=2).min(axis=1)
+    for _ in range(count):
+        chosen.append(candidates[best := int(gaps.argmax())])
+        gaps = np.minimum(gaps, np.linalg.norm(places - places[best], axis=1))
+    return chosen

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+from scipy import ndimage
 
 from ipmviz import units
 from ipmviz.analysis.som import Som
-from ipmviz.figures.colours import SCALES, SEQUENTIAL, call_colour
+from ipmviz.figures.colours import SCALES, SEQUENTIAL, call_colour, ink_on
 from ipmviz.figures.theme import axis_suffix, colour_bar, figure, logarithm, note, plain, ticks
 
 TITLES = (
@@ -48,25 +49,47 @@ def som_figure(som: Som, colours: str) -> go.Figure:
         values = layers[name].clip(1)
         pictures.append((logarithm(values, 1), ticks(values.min(), values.max(), kind, log=True)))
     cells = {"text": text, "hovertemplate": "%{text}<extra></extra>", "colorscale": SCALES[colours]}
-    # Last, where the margin has room for long names.
-    traces = [*(cells | {"z": z, "colorbar": bar} for z, bar in pictures), cells | _call_layer(call, som.calls)]
-    return _panels(traces, TITLES, 3)
-
-
-def _call_layer(call: np.ndarray, calls: Sequence[str]) -> dict[str, Any]:
-    """Calls are names, so each has a block of its own colour."""
     used, place = np.unique(call, return_inverse=True)
-    shown = [calls[index] for index in used]
-    blocks = [[(i + end) / len(shown), call_colour(name)] for i, name in enumerate(shown) for end in (0, 1)]
-    names = [plain(name.removeprefix("MPI_")) for name in shown]
-    bar = {"tickvals": list(range(len(shown))), "ticktext": names}
+    place, shown = place.reshape(call.shape), [som.calls[index] for index in used]
+    traces = [*(cells | {"z": z, "colorbar": bar} for z, bar in pictures), cells | _call_layer(place, shown)]
+    legend = {"orientation": "v", "x": 1, "xanchor": "left", "y": 1, "yanchor": "top", "maxheight": 1}
+    return _panels(traces, TITLES, 3).update_layout(
+        shapes=_call_marks(place, shown, axis_suffix(len(traces) - 1)),
+        showlegend=True,
+        legend=legend | {"itemclick": False, "itemdoubleclick": False, "title": {"text": "calls"}},
+    )
+
+
+def _call_layer(place: np.ndarray, calls: Sequence[str]) -> dict[str, Any]:
+    """Calls are names, so each has a block of its own colour."""
+    blocks = [[(i + end) / len(calls), call_colour(name)] for i, name in enumerate(calls) for end in (0, 1)]
     return {
-        "z": place.reshape(call.shape),
+        "z": place,
         "zmin": -0.5,
-        "zmax": len(shown) - 0.5,
+        "zmax": len(calls) - 0.5,
         "colorscale": blocks,
-        "colorbar": bar,
+        "showscale": False,
+        "colorbar": {},
     }
+
+
+def _call_marks(place: np.ndarray, calls: Sequence[str], axes: str) -> list[dict[str, Any]]:
+    """A call's number is in the key and inside one of its areas, so that colour need not tell it alone."""
+    marks: list[dict[str, Any]] = []
+    unmarked = np.ones(place.shape, bool)
+    for number, name in enumerate(calls, 1):
+        depth = ndimage.distance_transform_edt(np.pad(place == number - 1, 1))[1:-1, 1:-1]
+        room = ndimage.distance_transform_edt(unmarked) if marks else 0
+        y, x = np.unravel_index((depth * np.clip(room, 1, 3)).argmax(), depth.shape)  # clear of the other numbers
+        unmarked[y, x] = False
+        colour = call_colour(name)
+        marks.append(
+            {"type": "rect", "xref": f"x{axes}", "yref": f"y{axes}", "x0": x, "x1": x, "y0": y, "y1": y}
+            | {"fillcolor": colour, "line": {"width": 0}, "opacity": 1, "showlegend": True}
+            | {"name": f"{number} {plain(name.removeprefix('MPI_'))}"}
+            | {"label": {"text": str(number), "font": {"size": 9, "color": ink_on(colour)}}}
+        )
+    return marks
 
 
 def hits_figure(som: Som, names: Sequence[str]) -> go.Figure:

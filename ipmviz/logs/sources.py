@@ -1,13 +1,13 @@
-"""Find the runs in files, folders and archives, with the labels that a labels.csv or sub-folders give them."""
+"""Find the runs in files, folders and archives, with the labels that they bring."""
 
 import os
 import re
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from ipmviz.errors import MENDABLE, InputError, explain
@@ -17,6 +17,7 @@ from ipmviz.logs.content import Content, open_content
 from ipmviz.logs.label_sheets import key_of, without_suffixes
 from ipmviz.logs.reader import Log, Options, Reader
 from ipmviz.logs.readers import READERS
+from ipmviz.logs.text import visible
 from ipmviz.units import listing
 
 # What batch systems and people call the folder of one job: 4711, slurm-4711, run_3, 4711.server or 2026-01-31.
@@ -30,7 +31,10 @@ _Files = tuple[PurePosixPath, dict[str, Path], str]
 
 @dataclass(frozen=True)
 class Source:
-    """The files of one run. `stated` labels come from the user's own words, the others from folder names."""
+    """The files of one run. `stated` labels come from a sheet, and the others only fill blanks.
+
+    `folder_code` is the name of its first sub-folder, which is its code only if the user says so.
+    """
 
     title: str
     name: str
@@ -38,6 +42,7 @@ class Source:
     temporary: bool
     labels: dict[str, str] = field(default_factory=dict)
     stated: bool = False
+    folder_code: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,13 +57,15 @@ class Rest:
 class Finder:
     """Collects sources. Archives are unpacked into `spool`; files that `known` accepts are not opened.
 
-    Unless the logs are to be `labelled`, sheets and folder names are ignored.
+    Unless the logs are to be `labelled`, sheets are ignored. Where there is no sheet, `by_folder` makes the name of a
+    log's first sub-folder its code.
     """
 
     spool: Callable[[], Path]
     known: Callable[[Path], bool] = lambda path: False
     labelled: bool = True
     options: Options = field(default_factory=Options)
+    by_folder: bool = False
     sources: list[Source] = field(default_factory=list)
     failures: list[tuple[str, str]] = field(default_factory=list)
     skipped: int = 0
@@ -106,7 +113,7 @@ class Finder:
 
     def _walk(self, folder: Path) -> Iterator[Member]:
         def unreadable(error: OSError) -> None:
-            self.failures.append((str(error.filename), explain(error)))
+            self.failures.append((_shown(error.filename), explain(error)))
 
         seen = set()
         for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
@@ -121,10 +128,11 @@ class Finder:
 
     def _add_wrapped(self, members: list[Member], title: str, name: str) -> None:
         """One folder around everything is packaging, not a code's name."""
-        tops = {member.name.parts[0] if len(member.name.parts) > 1 else "" for member in members if member.path}
+        kept = [member for member in members if member.path or member.problem]
+        tops = {member.name.parts[0] if len(member.name.parts) > 1 else "" for member in kept}
         if len(tops) == 1 and (top := tops.pop()):
-            members = [Member(PurePosixPath(*m.name.parts[1:]), m.path) for m in members]
-            title, name = os.path.join(title, top), top
+            members = [replace(member, name=PurePosixPath(*member.name.parts[1:])) for member in members]
+            title, name = os.path.join(title, _shown(top)), top
         self._add_tree(members, title, name, temporary=True)
 
     def _add_tree(
@@ -143,9 +151,11 @@ class Finder:
         members = list(members)
         namesakes = Counter(run for member in members for run in _runs_of(member.name))
         for member in members:
-            member_title = os.path.join(title, member.name)
+            member_title = _shown(os.path.join(title, member.name))
             try:
-                if member.path is None:
+                if member.problem:
+                    self.failures.append((member_title, member.problem))
+                elif member.path is None:
                     self.skipped += 1
                 elif label_sheets.is_sheet(member.name):
                     stated |= label_sheets.read(member.path, member.name.parent) if self.labelled else {}
@@ -186,13 +196,14 @@ class Finder:
             if key not in stated and by_name.get(key_of(where.name), key) not in exact:
                 key = by_name[key_of(where.name)]  # the sheet gives the file's name with another path, or none
             used.add(key)
-            in_code_folder = self.labelled and len(where.parts) > 1 and not is_job_folder(where.parts[0])
-            by_folder = {"code": where.parts[0]} if in_code_folder else {}
-            labels = stated.get(key, {}) if stated else by_folder
-            run_title = os.path.join(title, *where.parts)
+            may_be_code = self.labelled and not stated and len(where.parts) > 1 and not is_job_folder(where.parts[0])
+            code = _shown(where.parts[0]) if may_be_code else ""
+            labels = {"code": code} if code and self.by_folder else stated.get(key, {})
+            run_title = _shown(os.path.join(title, *where.parts))
             log = Log(tuple(files.values()), tuple(files), self.options)
-            self.sources.append(Source(run_title, run_name or where.name, log, temporary, labels, bool(stated)))
-        if rest is None and (missing := sorted(stated.keys() - used)):
+            name = _shown(run_name or where.name)
+            self.sources.append(Source(run_title, name, log, temporary, labels, bool(stated), code))
+        if rest is None and (missing := sorted(map(_shown, stated.keys() - used))):
             self.failures.append(
                 (os.path.join(title, "labels.csv"), f"No log here is called {listing(missing, 3)}; correct the names.")
             )
@@ -209,15 +220,15 @@ class Finder:
 
 def title_of(folder: Path, name: str) -> str:
     """What messages call a file of a folder."""
-    return str(Path(_shown(folder), member_name(name)))
+    return _shown(Path(folder, member_name(name)))
 
 
 def is_job_folder(name: str) -> bool:
     return _JOB_FOLDER.fullmatch(name) is not None
 
 
-def _shown(path: Path | str) -> str:
-    return os.fsencode(path).decode(errors="replace")
+def _shown(path: PurePath | str) -> str:
+    return visible(os.fsencode(path).decode(errors="replace"))
 
 
 def _single(name: PurePosixPath, path: Path) -> _Files:

@@ -19,6 +19,7 @@ from ipmviz.storage import files
 from ipmviz.storage.labels import FIELDS, Labels
 
 FIRST, EDITS = "labels.json", "edits"
+OVERRULED = ".overruled"
 DAMAGED = LogWarning(
     WarningKind.LABELS_DAMAGED,
     "The file with this run's labels is damaged, so some may be missing; label the run again in the Library.",
@@ -80,6 +81,22 @@ def write_edit(folder: Path, stored: StoredLabels, changes: Mapping[str, str], b
         with suppress(OSError):
             (folder / EDITS).rmdir()
         raise
+    if not by_person:
+        for name in changes:
+            (folder / EDITS / f"{name}{OVERRULED}").unlink(missing_ok=True)
+
+
+def read_overruled(folder: Path) -> dict[str, str]:
+    """What a sheet has said of the corrected fields since their correction. It holds again if that is undone."""
+    values: dict[str, str] = {}
+    for path in (folder / EDITS).glob(f"*{OVERRULED}"):
+        values |= _texts(files.read_json(path))
+    return values
+
+
+def write_overruled(folder: Path, labels: Mapping[str, str]) -> None:
+    for name, value in labels.items() - read_overruled(folder).items():
+        files.replace(folder / EDITS / f"{name}{OVERRULED}", _json({name: value}), folder.parent)
 
 
 def _texts(stored: Mapping[str, Any]) -> dict[str, str]:

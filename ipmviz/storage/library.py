@@ -12,7 +12,7 @@ import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +31,7 @@ from ipmviz.storage.run_files import Origin, Record
 
 FORMAT = 2
 ID = re.compile(r"[0-9a-f]{20}")
-DERIVED = "derived"
+DERIVED, HISTORY = "derived", "history"
 KEPT_SECONDS = 2 * 24 * 3600  # what a killed program left, and a deleted run
 
 
@@ -210,6 +210,13 @@ class Library:
             label_files.write_edit(self.folder(run_id), stored, written, by_person)
         return {name: before[name] for name in written}
 
+    def put_back(self, run_id: str, labels: Mapping[str, str], corrected: Collection[str]) -> None:
+        """Earlier labels. Only the `corrected` ones were a person's, so a sheet may replace the others again."""
+        self._claim_format()
+        for by_person in (True, False):
+            if own := {name: value for name, value in labels.items() if (name in corrected) == by_person}:
+                label_files.write_edit(self.folder(run_id), self.stored_labels(run_id), own, by_person)
+
     def delete(self, run_id: str) -> None:
         """`restore` brings the run back, until it is swept away."""
         folder, deleted = self.folder(run_id), self._deleted(run_id)
@@ -217,10 +224,12 @@ class Library:
         folder.touch()
         folder.rename(deleted)
 
+    def can_restore(self, run_id: str) -> bool:
+        return self.has(run_id) or (ID.fullmatch(run_id) is not None and self._deleted(run_id).is_dir())
+
     def restore(self, run_id: str) -> None:
+        """Of a run that `can_restore` accepts."""
         if not self.has(run_id):
-            if not ID.fullmatch(run_id) or not self._deleted(run_id).is_dir():
-                raise InputError("The deleted run is no longer kept; add its log again.")
             self._deleted(run_id).rename(self.root / "runs" / run_id)
 
     def _deleted(self, run_id: str) -> Path:
@@ -241,8 +250,8 @@ class Library:
         return states
 
     def last_change(self) -> str:
-        """Of the runs, the labels or the settings."""
-        folders = [self.root, self.root / "runs", self.root / "authorised"]
+        """Of the runs, the labels, the settings or the history."""
+        folders = [self.root, self.root / "runs", self.root / "authorised", self.root / HISTORY]
         return "-".join(str(folder.stat().st_ctime_ns) for folder in folders if folder.exists())
 
     def listing(self) -> pd.DataFrame:

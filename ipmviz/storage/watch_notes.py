@@ -34,6 +34,7 @@ class Notes:
     problems: dict[str, list[str]] = field(default_factory=dict)  # those that were reported
     sheets: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)  # their rows, as they were applied
     ids: set[str] = field(default_factory=set)  # of the runs that came from here; those that are gone were deleted
+    by_folder: bool = False  # whether the names of sub-folders were taken for codes
 
 
 def read(library: Library, folder: Path) -> Notes:
@@ -47,6 +48,7 @@ def read(library: Library, folder: Path) -> Notes:
             dict(stored["problems"]),
             dict(stored["sheets"]),
             set(stored["ids"]),
+            bool(stored.get("by_folder")),
         )
     except (LookupError, TypeError, ValueError, AttributeError):
         return Notes()

@@ -1,8 +1,9 @@
-"""What came of adding, labelling and deleting runs, in words."""
+"""What came of adding runs, in words."""
+
+from collections.abc import Mapping
 
 from ipmviz.units import listing, plural, sentences
 from ipmviz.workspace.adding import Outcome, Report, Status
-from ipmviz.workspace.editing import Edit
 
 _STATUSES = {Status.ADDED: "added", Status.KNOWN: "already in the library", Status.FAILED: "failed"}
 LEFT_OUT = "This log stays out because its run was deleted; `ipmviz add` brings it back."
@@ -55,17 +56,8 @@ def label_changes(outcome: Outcome) -> str:
     )
 
 
-def edit_sentence(edit: Edit) -> str:
-    runs = listing(edit.names, 4)
-    if edit.deleted:
-        return f"Deleted {runs}."
-    if not edit.names:
-        return "Nothing was changed, because the labels were so already."
-    changed = {field for old in edit.before.values() for field in old}
-    what = [f"{field} {value}" if value else f"no {field}" for field, value in edit.labels.items() if field in changed]
-    return sentences(
-        f"Saved: {runs} now {'has' if len(edit.names) == 1 else 'have'} {listing(what)}.",
-        f"{edit.labels['code']} is a new code." if edit.new_code else "",
-        f"Did you mean {edit.nearest_code}?" if edit.nearest_code else "",
-        f"The other runs were not saved. {edit.problem}" if edit.problem else "",
-    )
+def folders_sentence(codes: Mapping[str, str]) -> str:
+    """`codes` are the names of the runs' sub-folders, by id."""
+    names = sorted(set(codes.values()))
+    runs = f"{plural(len(codes), 'run')} with no code {'is' if len(codes) == 1 else 'are'}"
+    return f"{runs} from the {'folder' if len(names) == 1 else 'folders'} {listing(names)}."

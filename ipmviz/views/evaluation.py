@@ -117,7 +117,7 @@ def confusion_panel(evaluation: Evaluation, method: str, shares: bool = False) -
         figures.confusion_figure(evaluation, method, shares),
         caption,
         key=Key.CONFUSION_OF.format(method),
-        data=values.rename_axis(corner).reset_index(),
+        data=Table(values.rename_axis(corner).reset_index()),
     )
     return _about(evaluation, panel)
 

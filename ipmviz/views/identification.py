@@ -41,7 +41,9 @@ def notes(identification: Identification) -> list[str]:
 
 def verdict_word(identification: Identification, answer: Answer) -> str:
     """Without a list of authorised codes, nobody has authorised anything."""
-    return "known" if answer.verdict is Verdict.AUTHORISED and not identification.policy.authorised else answer.verdict
+    if answer.verdict is Verdict.AUTHORISED and not identification.policy.authorised:
+        return "known"
+    return str(answer.verdict)
 
 
 def evidence_lines(identification: Identification, judgement: Judgement) -> tuple[list[str], list[str]]:
@@ -78,7 +80,7 @@ def as_json(identification: Identification) -> list[dict[str, Any]]:
 def _record(identification: Identification, answer: Answer) -> dict[str, Any]:
     record = {
         "file": answer.file,
-        "verdict": str(answer.verdict),
+        "verdict": verdict_word(identification, answer),
         "id": answer.id or None,
         **dict.fromkeys(["code", "dwarf", "confidence", "score", "family", "likely_dwarf"]),
         "reason": "",
@@ -150,10 +152,9 @@ def families_sentence(identification: Identification) -> str:
 def verdicts_panel(identification: Identification, labels: Mapping[str, str]) -> Panel:
     """`labels` are the codes that the runs are labelled with, by id."""
     table = verdicts_table(identification)
-    words = [str(verdict_word(identification, answer)) for answer in identification.answers]
-    rows = table.rows.assign(verdict=words)
+    rows = table.rows.copy()
     rows.insert(2, "label", [labels.get(run_id, "") for run_id in rows["id"]])
-    counts = ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
+    counts = ", ".join(f"{count} {word}" for word, count in Counter(rows["verdict"]).most_common())
     caption = units.sentences(
         f"{counts}.", families_sentence(identification), "Click a row, or press Enter on it, for its evidence."
     )

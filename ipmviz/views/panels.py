@@ -49,6 +49,9 @@ class Table:
         unit = {"bytes": "bytes", "seconds": "seconds", "share": "fraction of 1"}.get(self.unit_of(column) or "", "")
         return heading if unit in heading else f"{heading} ({unit})"
 
+    def for_file(self) -> pd.DataFrame:
+        return self.rows[self.shown()].rename(columns=self.heading_with_unit)
+
     def as_text(self) -> pd.DataFrame:
         def text(column: str, row: dict) -> str:
             unit, value = self.unit_of(column), row[column]
@@ -75,7 +78,7 @@ class Panel:
     key: str = ""
     subject: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
-    data: pd.DataFrame | None = None
+    data: Table | None = None
 
 
 def empty(key: str, title: str, reason: Reason, wide: bool = True) -> Panel:

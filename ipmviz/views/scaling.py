@@ -64,7 +64,8 @@ def _plot(study: Study, key: Key, title: str, shown: Sequence[str]) -> Panel:
     )
     data = pd.DataFrame({"run": study.names, "ranks": series.ranks} | {one: series.values(one) for one in shown})
     picture = scaling_figure(series.ranks, curves, QUANTITIES[shown[0]].unit, HEIGHT)
-    return Panel(title, picture, caption, key=key, data=data)
+    formats, names = {one: QUANTITIES[one].unit for one in shown}, {one: QUANTITIES[one].name for one in shown}
+    return Panel(title, picture, caption, key=key, data=Table(data, formats, names))
 
 
 def _short(measure: str) -> str:
@@ -98,7 +99,8 @@ def _calls_plot(study: Study, by: str) -> Panel:
         f"The {quantity.name}, for the calls that weigh most.",
     )
     data = pd.DataFrame({"run": study.names, "ranks": study.series.ranks}).join(table)
-    return Panel(title, picture, caption, key=Key.CALL_LAWS, settings=(quantity.name,), data=data)
+    numbers = Table(data, dict.fromkeys(table, quantity.unit))
+    return Panel(title, picture, caption, key=Key.CALL_LAWS, settings=(quantity.name,), data=numbers)
 
 
 def laws_panel(study: Study) -> Panel:

@@ -38,7 +38,8 @@ def map_panel(som: Som, names: Sequence[str], colours: str = "paper") -> Panel:
     caption = (
         "The U-matrix shows how much each unit differs from its neighbours: a low basin is a cluster of similar "
         "entries, and a high ridge is a border between clusters. The same place in the other panels says what a "
-        f"cluster is made of. {units.plural(len(som.entries), 'entry', 'entries')} mapped; quantisation error "
+        "cluster is made of, and the numbers in the last one are those of the key. "
+        f"{units.plural(len(som.entries), 'entry', 'entries')} mapped; quantisation error "
         f"{som.quantisation_error:.2f} standard deviations, topographic error {units.percent(som.topographic_error)}."
     )
     return Panel("Map", som_figure(som, colours), caption, True, Key.MAP, tuple(names))

@@ -46,7 +46,8 @@ def _by_host(times: pd.DataFrame, slow: tuple[str, ...], caveats: str) -> list[P
         mpi=("mpi", "mean"),
     ).reset_index()
     caption = units.sentences("Means over each host's ranks in the whole run.", USEFUL, caveats)
-    return [Panel("Time by host", by_host_figure(hosts, slow), caption, True, Key.TIME_BY_HOST, data=hosts)]
+    body, seconds = by_host_figure(hosts, slow), dict.fromkeys(["useful", "least", "most", "mpi"], "seconds")
+    return [Panel("Time by host", body, caption, True, Key.TIME_BY_HOST, data=Table(hosts, seconds))]
 
 
 def _on_grid(run: OpenRun, times: pd.DataFrame, caveats: str) -> list[Panel]:
@@ -63,7 +64,7 @@ def _on_grid(run: OpenRun, times: pd.DataFrame, caveats: str) -> list[Panel]:
             f"Each cell is one rank of the {grid} grid, in the whole run.", _TILES.get(len(shape), ""), caveats
         )
         body, data = on_grid_figure(values.to_numpy(), shape, what), values.rename("seconds").reset_index()
-        panels.append(Panel(f"{name} on the grid", body, caption, key=key, data=data))
+        panels.append(Panel(f"{name} on the grid", body, caption, key=key, data=Table(data)))
     return panels
 
 

@@ -83,7 +83,7 @@ def bars_panel(runs: pd.DataFrame, by: str, measure: str) -> Panel:
         "Click a bar for its runs.",
     )
     body = bars_figure(bars, [_name(by, value, others) for value in bars.index], by, measure)
-    return Panel(f"{measure.capitalize()} by {by}", body, caption, data=table, subject=("workload",))
+    return Panel(f"{measure.capitalize()} by {by}", body, caption, data=Table(table), subject=("workload",))
 
 
 def runs_of_bar(runs: pd.DataFrame, bar: str, measure: str) -> tuple[str, pd.DataFrame] | None:

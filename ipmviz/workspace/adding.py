@@ -13,9 +13,13 @@ from ipmviz.logs.reader import Options
 from ipmviz.logs.run import LogWarning
 from ipmviz.logs.sources import Finder, Source
 from ipmviz.parallel import Pool, Progress, silent
-from ipmviz.storage.labels import MINE, Labels, Spellings
+from ipmviz.storage import label_files
+from ipmviz.storage.history import Change
+from ipmviz.storage.label_files import StoredLabels
+from ipmviz.storage.labels import MINE, Labels, Spellings, tidy
 from ipmviz.storage.library import Library
 from ipmviz.storage.run_files import stamp
+from ipmviz.workspace import editing
 from ipmviz.workspace.naming import names_for
 from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
 from ipmviz.workspace.workspace import Workspace
@@ -36,7 +40,8 @@ class Outcome:
     """What became of one log.
 
     Once it is added, `labels` are those that the library has. `replaced` has the old values of the fields that it
-    changed, and `ignored` the values of its sheet that gave way to a person's corrections.
+    changed, and `ignored` the values of its sheet that gave way to a person's corrections. `folder_code` is the name
+    of its sub-folder, which the user may want for its code.
     """
 
     title: str
@@ -47,6 +52,7 @@ class Outcome:
     warnings: tuple[LogWarning, ...] = ()
     replaced: dict[str, str] = field(default_factory=dict)
     ignored: dict[str, str] = field(default_factory=dict)
+    folder_code: str = ""
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,12 @@ class Report:
     def count(self, status: Status) -> int:
         return sum(outcome.status is status for outcome in self.outcomes)
 
+    def folder_codes(self) -> dict[str, str]:
+        """The names of the sub-folders of the runs that got no code, by id."""
+        return {
+            one.id: one.folder_code for one in self.outcomes if one.folder_code and one.labels and not one.labels.code
+        }
+
 
 def is_light(sources: list[Source]) -> bool:
     paths = [path for source in sources for path in source.log.paths]
@@ -66,7 +78,11 @@ def is_light(sources: list[Source]) -> bool:
 
 @contextmanager
 def finding(
-    library: Library, stamps: Mapping[str, str], labelled: bool = True, options: Options = AS_IT_SAYS
+    library: Library,
+    stamps: Mapping[str, str],
+    labelled: bool = True,
+    options: Options = AS_IT_SAYS,
+    by_folder: bool = False,
 ) -> Iterator[Finder]:
     """A finder that unpacks archives beside the library, where a cluster's workers can read them."""
     with ExitStack() as stack:
@@ -75,6 +91,7 @@ def finding(
             known=lambda path: stamp([path]) in stamps,
             labelled=labelled,
             options=options,
+            by_folder=by_folder,
         )
 
 
@@ -89,10 +106,11 @@ def add_paths(
     pool: Pool,
     changes: Mapping[str, str] | None = None,
     options: Options = AS_IT_SAYS,
+    by_folder: bool = False,
 ) -> Report:
     library = workspace.library
     stamps = known_stamps(workspace, library) if options == AS_IT_SAYS else {}
-    with finding(library, stamps, options=options) as finder:
+    with finding(library, stamps, options=options, by_folder=by_folder) as finder:
         finder.add_paths(paths)
         return add_sources(workspace, finder, stamps, pool, changes or {})
 
@@ -113,23 +131,32 @@ def add_sources(
         for source, name in zip(finder.sources, names, strict=True)
     ]
     outcomes = store_all(workspace, library, sources, stamps, pool, changes, verify=True)
+    relabelled = []
     for index, (source, outcome) in enumerate(zip(sources, outcomes, strict=True)):
         if outcome.status is Status.KNOWN:
             try:
-                outcomes[index] = _relabelled(library, outcome, source, changes)
+                stored = library.stored_labels(outcome.id)
+                outcomes[index] = _relabelled(library, outcome, stored, source, changes)
+                changed = editing.difference(outcome.id, stored.labels.name, stored, library.labels(outcome.id))
+                # A sheet that fills a blank as each job ends would crowd everything else out of the history.
+                if changed and (changes or not source.stated or outcomes[index].replaced):
+                    relabelled.append(changed)
             except MENDABLE as error:
                 outcomes[index] = Outcome(source.title, Status.FAILED, problem=explain(error))
+    if relabelled:
+        editing.recorded(library, Change(relabelled=relabelled))
     codes = {outcome.labels.code for outcome in outcomes if outcome.labels}
     new_codes = tuple(sorted(code for code in codes if spellings.is_new("code", code)))
     return Report([*outcomes, *failures(finder)], finder.skipped, new_codes)
 
 
-def _relabelled(library: Library, outcome: Outcome, source: Source, changes: Mapping[str, str]) -> Outcome:
+def _relabelled(
+    library: Library, outcome: Outcome, stored: StoredLabels, source: Source, changes: Mapping[str, str]
+) -> Outcome:
     """A sheet replaces a known run's labels, and a folder's name only fills blanks.
 
     Neither undoes what a person has set since.
     """
-    stored = library.stored_labels(outcome.id)
     before = vars(stored.labels)
     offered = {
         name: value
@@ -137,6 +164,9 @@ def _relabelled(library: Library, outcome: Outcome, source: Source, changes: Map
         if name not in changes and value != before[name] and (not before[name] or source.stated)
     }
     ignored = {name: offered.pop(name) for name in stored.corrected if name in offered}
+    if source.stated:
+        overruled = {name: tidy(name, value) for name, value in source.labels.items() if name in stored.corrected}
+        label_files.write_overruled(library.folder(outcome.id), overruled)
     replaced = library.relabel(outcome.id, offered, by_person=False) | library.relabel(
         outcome.id, {"collection": MINE, **changes}
     )
@@ -164,7 +194,8 @@ def store_all(
             labels = Labels("log").changed({"name": source.name.strip() or "log", **source.labels, **changes})
             run_id = stamps.get(stamp(source.log.paths), "")
             known = bool(run_id) and (not verify or library.is_whole(run_id))
-            outcomes[index] = Outcome(source.title, Status.KNOWN if known else Status.WAITING, run_id, labels)
+            status = Status.KNOWN if known else Status.WAITING
+            outcomes[index] = Outcome(source.title, status, run_id, labels, folder_code=source.folder_code)
         except MENDABLE as error:
             outcomes[index] = Outcome(source.title, Status.FAILED, problem=explain(error))
     waiting = [index for index, outcome in outcomes.items() if outcome.status is Status.WAITING]

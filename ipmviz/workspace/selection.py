@@ -166,7 +166,7 @@ def from_folder(workspace: Workspace, folder: Path, pool: Pool) -> Selection:
     """The folder's runs go to the scratch library, and their labels are read afresh each time."""
     library = workspace.scratch
     stamps = adding.known_stamps(workspace, library)
-    with adding.finding(library, stamps) as finder:
+    with adding.finding(library, stamps, by_folder=True) as finder:
         finder.add_paths([folder])
         outcomes = [
             *adding.store_all(workspace, library, finder.sources, stamps, pool, {}, verify=False),

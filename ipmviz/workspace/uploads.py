@@ -43,7 +43,7 @@ def receive(workspace: Workspace, batch: str, number: int, name: str, stream: IO
 
 @stored(Keep.MEMORY)
 def add_batch(workspace: Workspace, batch: str, labelled: bool, pool: Pool) -> Report:
-    """Logs that are to be identified are not `labelled` by the folders that they came in."""
+    """Logs that are to be identified are not `labelled` by a sheet that came with them."""
     folder, library = _folder(workspace, batch), workspace.library
     try:
         names = sorted(folder.glob("*.name"), key=lambda path: int(path.stem))

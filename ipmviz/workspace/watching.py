@@ -51,6 +51,7 @@ class Watch:
         settle_seconds: float,
         labels: Mapping[str, str] | None = None,
         options: Options = AS_IT_SAYS,
+        by_folder: bool = False,
     ) -> None:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder} to watch; name the folder in which the logs will appear.")
@@ -62,6 +63,9 @@ class Watch:
         if notes.options != options_text(options):  # a file that was no log may be one now
             notes.states = {name: state for name, state in notes.states.items() if name in notes.taken}
             notes.options = options_text(options)
+        if by_folder and not notes.by_folder:  # the runs that were taken without a code get theirs
+            notes.states = {}
+        notes.by_folder = by_folder
         self._settling = Settling(folder, settle_seconds)
         for name in notes.problems:
             self._settling.retry(name, float("-inf"), at_once=True)
@@ -116,7 +120,7 @@ class Watch:
         deleted = self._notes.ids - set(self._workspace.listing(library)["id"].tolist())
         names = {self.folder / name: name for name in batch}
         wanted, left_out = [], []
-        with finding(library, stamps, options=self._options) as finder:
+        with finding(library, stamps, options=self._options, by_folder=self._notes.by_folder) as finder:
             finder.add_part(self.folder, sorted({*batch, *sheets}), self._rest(batch, bool(sheets)))
             for source in finder.sources:
                 own = [names[path] for path in source.log.paths if path in names]  # an archive's member has none

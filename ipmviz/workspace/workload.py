@@ -23,7 +23,7 @@ from ipmviz.workspace.workspace import Workspace
 
 _CHUNK = 2000
 _KEPT = ["id", "title", "code", "dwarf", "input", "user", "started", "ranks", "wall", "core_hours", "mpi_share",
-         "efficiency", "finding", "summary", "shared_cores"]  # fmt: skip
+         "efficiency", "finding", "summary", "shared_cores", "warnings"]  # fmt: skip
 
 
 class Source(StrEnum):

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipmviz.parallel import Pool
-from ipmviz.workspace import adding, editing
+from ipmviz.workspace import adding, editing, undoing
 from tests.support import CASES, RING, case, sample_bytes
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -47,12 +47,12 @@ def test_an_edit_reaches_only_the_runs_on_screen_and_can_be_undone(user, add):
     page, ids = user.page, add("new-1", "new-2", "new-3", "other")
     user.open("?code=(none)")
     user.tick("new-1", "new-2")
-    save(user, "new-1 and new-2 now have code first. first is a new code.", code="first")
+    save(user, "Labelled new-1 and new-2 with the code first. first is a new code.", code="first")
     expect(page.locator(".run", has_text="new-1")).to_have_count(0)
     user.tick("other", "new-3")
     user.type("search", "new")
     expect(page.locator("#edit-names")).to_have_text("new-3")
-    save(user, "new-3 now has code comd.", code="CoMD")
+    save(user, "Labelled new-3 with the code comd.", code="CoMD")
     assert codes(user, ids) == ["first", "first", "comd", ""]
     expect(page.locator(".run")).to_have_count(0)
     user.press("Undo")
@@ -73,14 +73,14 @@ def test_save_writes_only_the_fields_that_were_touched(user, add):
     expect(page.locator("#known-code [value=elsewhere]")).to_be_attached()
     save(user, "A run needs a name", name=" ", input="large")
     expect(page.locator("#write-input")).to_have_value("large")
-    save(user, "Saved", name="mine-renamed")
+    save(user, "the name mine-renamed", name="mine-renamed")
     assert vars(library.labels(ids[0])).items() >= {("name", "mine-renamed"), ("code", "elsewhere"), ("input", "large")}
 
     library.relabel(ids[1], {"input": "large"})
     expect(page.locator(".run .line", has_text="large")).to_have_count(2)
     user.tick("mine-renamed", "mine-2")
     save(user, "Nothing was changed")
-    save(user, "now have no input", input="")
+    save(user, "Removed the input of", input="")
     assert [(labels.code, labels.input) for labels in map(library.labels, ids)] == [("elsewhere", ""), ("", "")]
     user.pick("code", "elsewhere")
     expect(page.locator(".run")).to_have_count(1)
@@ -100,7 +100,7 @@ def test_label_rename_and_delete_with_text_that_stays_text(user, tmp_path):
     page.locator("#write-code").fill(MARKUP)
     user.press("Tick this page")
     expect(page.locator("#edit-bar")).to_contain_text("2 runs ticked")
-    save(user, f"now have code {MARKUP}")
+    save(user, f"with the code {MARKUP}")
     assert codes(user, ids) == [MARKUP] * 2
 
     user.open(f"compare?a={ids[0]}&b={ids[1]}")
@@ -168,6 +168,10 @@ def test_the_authorised_codes_outlast_the_page(user, cli):
     expect(verdict).to_have_text("not authorised")
     user.open("identify?id={lulesh-s10-np8}")
     expect(verdict).to_have_text("not authorised")
+    user.page.locator("[data-field=authorised] .dash-dropdown-clear").click()
+    expect(verdict).to_have_text("known")
+    user.press("Undo")
+    expect(verdict).to_have_text("not authorised")
     where = "--workspace", user.workspace.library_folder.parent
     assert cli("authorise", "lulesh", *where).out == "comd\nlulesh\n"
     expect(verdict).to_have_text("authorised")
@@ -213,3 +217,73 @@ def test_a_family_of_unknown_runs_is_labelled_in_one_step(user, add):
     expect(page.locator("#outcome")).to_contain_text("sorter")
     assert [library.labels(run_id).code for run_id in [*family, other]] == ["sorter", "sorter", "theirs", ""]
     assert library.labels(family[0]).dwarf == "Sorting"
+
+
+def test_double_clicks_make_one_change_and_the_history_undoes_it_after_a_reload(user, add):
+    page, (run_id,) = user.page, add("twice")
+    user.open("?search=twice")
+    user.tick("twice")
+    page.locator("#write-code").fill("double")
+    page.locator("#write-save").dblclick(delay=100)
+    expect(page.locator("#outcome")).to_contain_text("Labelled twice with the code double.")
+    expect(page.locator("#outcome-undo")).to_be_visible()
+    expect(page.locator("#edit-bar")).to_be_hidden()
+    user.tick("twice")
+    user.press("Delete")
+    expect(page.locator("#outcome")).to_contain_text("Deleted twice.")
+
+    user.open(f"run?id={run_id}")
+    page.reload()
+    expect(page.locator("main")).to_contain_text("not in the library")
+    user.press("History")
+    changes = page.locator("#history li", has_text="twice")
+    expect(changes).to_have_count(2)
+    changes.first.get_by_role("button").dblclick(delay=100)
+    expect(page.locator("#run-heading .chip")).to_have_text("double")
+    expect(changes.first).to_contain_text("Undone")
+    changes.last.get_by_role("button").click()
+    expect(page.locator("#run-heading .chip")).to_have_count(0)
+    page.keyboard.press("Escape")
+    expect(page.locator("#history")).to_be_hidden()
+
+
+def test_a_dropped_folder_s_names_become_codes_with_one_click(user, tmp_path):
+    (folder := tmp_path / "drop" / "solver").mkdir(parents=True)
+    (folder / "in-folder").write_bytes(RING.read_bytes().replace(b'username="', b'username="folder'))
+    user.open("?search=in-folder")
+    user.upload(tmp_path / "drop", pick="folder")
+    expect(user.page.locator(".run .line")).to_have_text("4 ranks")
+    user.press("Use folder names as codes")
+    expect(user.page.locator(".run .line")).to_have_text("4 ranks · solver")
+    expect(user.page.get_by_text("Use folder names as codes")).to_have_count(0)
+    user.press("Undo")
+    expect(user.page.get_by_text("Use folder names as codes")).to_be_visible()
+
+
+def test_the_suggested_label_follows_the_verdict_and_a_typed_one_stays(user, add):
+    page, library, runs = user.page, user.workspace.library, user.workspace.runs()
+    (run_id,) = add("suggested", log=sample_bytes("comd-lj-np8"))
+    field, verdict = page.locator("#write-confirmed-code"), page.locator(".evidence .finding b")
+    user.open(f"identify?id={run_id}")
+    expect(field).to_have_value("comd")
+    edit = editing.relabel(user.workspace, runs["id"][runs["code"] == "comd"].tolist(), {"code": "md"})
+    expect(verdict).to_have_text("md")
+    expect(field).to_have_value("md")
+    field.fill("typed")
+    undoing.undo(user.workspace, edit.change.id)
+    expect(verdict).to_have_text("comd")
+    field.press("Enter")
+    expect(page.locator("#identify-label")).to_have_text("Its label is now typed.")
+    assert library.labels(run_id).code == "typed"
+
+
+def test_a_failed_drop_leaves_no_verdict(user):
+    user.open("identify?id={comd-lj-np8}")
+    expect(user.page.locator(".evidence")).to_be_visible()
+    user.drop("notes.txt", "no log")
+    expect(user.page.locator("#identify-state")).to_contain_text("there is no verdict")
+    user.page.reload()
+    expect(user.page.locator("#identify-state")).to_contain_text("there is no verdict")
+    expect(user.page.locator(".evidence")).to_have_count(0)
+    user.pick("id", "terse")
+    expect(user.page.locator(".evidence h1")).to_have_text("terse")

@@ -6,8 +6,15 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from ipmviz.dashboard.offers import offered
+from ipmviz.dashboard.settings import Settings
 from ipmviz.workspace.workspace import Workspace
 from tests.support import ALL_SAMPLES
+
+TYPE_WITHOUT_FOCUS = """(field, text) => {
+    Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(field, text);
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +53,36 @@ def test_enter_waits_for_the_options_of_all_that_was_typed(user):
     user.page.locator("[data-field=id] button").first.click()
     user.page.locator(".dash-dropdown-search").press_sequentially("faults-hot_rank-np8\n")
     expect(user.page.locator("h1")).to_have_text("faults-hot_rank-np8")
+
+
+@pytest.mark.parametrize("typed", ["np8", "hot_rank"])
+def test_enter_takes_what_was_typed_however_late_the_answer_and_the_menu_s_own_focus_come(user, typed):
+    page, held = user.page, []
+    user.open("run?id={comd-lj-np8}")
+    user.plot("Matrix")
+    page.locator("[data-field=id] button").first.click()
+    page.route("**/_dash-update-component*", lambda route: route.continue_() if held else held.append(route))
+    chosen = page.locator(".dash-dropdown-option input:checked")
+    chosen.focus()
+    with page.expect_request(lambda request: typed in (request.post_data or "")):
+        page.locator(".dash-dropdown-search").evaluate(TYPE_WITHOUT_FOCUS, typed)
+    expect(chosen).to_have_count(int(typed in "comd-lj-np8"))  # the option with the keyboard may be gone
+    page.keyboard.press("Enter")
+    held[0].continue_()
+    first = offered(user.workspace, "runs", Settings(""), [], typed)[0]["label"]
+    assert first != "comd-lj-np8"
+    expect(page.locator("h1")).to_have_text(first)
+    user.plot("Matrix")
+    page.unroute("**/_dash-update-component*")
+
+
+def test_the_gallery_s_scaling_button_follows_the_search(user):
+    user.open("?search=comd+lj")
+    user.page.locator("#runs-list").get_by_role("link", name="Scaling").click()
+    expect(user.page.locator("h1")).to_have_text("Scaling of comd, lj")
+    user.open("?search=comd-lj-np8")
+    expect(user.page.locator(".run")).to_have_count(1)
+    expect(user.page.locator("#runs-list").get_by_role("link", name="Scaling")).to_have_count(0)
 
 
 def test_the_table_sorts_pages_and_downloads_all_the_runs(user):

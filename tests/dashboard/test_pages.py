@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from ipmviz.workspace import editing, undoing
 from tests.support import RING, SAMPLES, case, sample_bytes
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -30,7 +31,7 @@ def test_from_an_upload_to_its_heatmap_its_som_and_a_confusion_matrix(user, tmp_
     user.tick("my job")
     page.locator("#write-code").fill("comd")
     page.locator("#write-code").press("Enter")
-    expect(page.locator("#outcome-text")).to_have_text("Saved: my job now has code comd.")
+    expect(page.locator("#outcome-text")).to_have_text("Labelled my job with the code comd.")
 
     page.locator(".results a").click()
     expect(user.hover("Matrix", 1, 0)).to_contain_text("sender 0 → receiver 1")
@@ -88,8 +89,8 @@ def test_filters_sorting_and_downloads(user):
     user.type("largest", "100 B")
     pairs = user.panel("Heaviest pairs")
     expect(pairs).not_to_contain_text("of 56 pairs")
-    pairs.get_by_text("sender").click()
-    pairs.get_by_text("sender").click()
+    pairs.get_by_text("sender", exact=True).click()
+    pairs.get_by_text("sender", exact=True).click()
     expect(pairs.locator("[row-index='0'] [col-id=sender]")).to_have_text("7")
     table = pd.read_csv(io.BytesIO(user.download("Heaviest pairs", "csv")))
     assert table["sender"].is_monotonic_decreasing
@@ -255,6 +256,7 @@ def test_cancel_and_no_result_outstays_its_settings(user):
     expect(page.locator("[data-field=code]")).to_contain_text("3 selected")
     expect(page.locator(".warning")).to_have_count(0)
     counts = pd.read_csv(io.BytesIO(user.download("Confusion matrix of ks", "csv")), index_col=0)
+    counts = counts.drop(columns="notes")
     assert (counts.index.name.endswith("(runs)"), counts.loc["lulesh"].sum()) == (
         True,
         len(list((SAMPLES / "lulesh").iterdir())),
@@ -288,7 +290,7 @@ def test_identify_and_confirm(user, tmp_path):
     expect(page.locator(".finding")).to_contain_text("This is minife")
     expect(page.locator(".evidence").get_by_text("Compare")).to_have_count(4)
     user.press("Confirm label")
-    expect(page.locator("#outcome")).to_contain_text("a.out now has code minife")
+    expect(page.locator("#outcome")).to_contain_text("Labelled a.out with the code minife")
     assert user.workspace.library.labels(user.workspace.find("a.out")).code == "minife"
     user.panel("Verdicts").get_by_text("unknown", exact=True).click()
     expect(page.locator(".evidence h1")).to_have_text("ring")
@@ -317,3 +319,23 @@ def test_a_report_draws_without_a_server(visit, cli, tmp_path):
     user.page.route("**", lambda route: route.fulfill(path=tmp_path / "report.html"), times=1)
     user.open("")
     expect(user.page.locator(".hm image").first).to_be_attached()
+
+
+def test_a_size_filter_ends_with_its_run(user):
+    user.open("run?id={comd-lj-np8}&smallest=8&largest=64")
+    user.pick("id", "terse")
+    expect(user.page.locator("h1")).to_have_text("terse")
+    assert "smallest" not in user.page.url
+    assert "largest" not in user.page.url
+
+
+def test_an_evaluation_still_shows_if_a_label_changed_while_it_ran(user):
+    result, run_id = user.page.locator("#classifiers-result"), user.workspace.find("comd-lj-np8")
+    user.open("classifiers?method=ks&code=comd&code=lulesh&seed=7")
+    expect(result).to_contain_text("press Evaluate")
+    user.press("Evaluate")
+    expect(result).not_to_contain_text("There is no result")
+    edit = editing.relabel(user.workspace, [run_id], {"input": "changed"})
+    expect(result).to_contain_text("labels have changed since this evaluation")
+    expect(user.panel("Confusion matrix of ks")).to_be_visible()
+    undoing.undo(user.workspace, edit.change.id)

@@ -42,7 +42,7 @@ def find(tmp_path):
     (tmp_path / "spool").mkdir()
 
     def find(*paths):
-        finder = Finder(lambda: tmp_path / "spool")
+        finder = Finder(lambda: tmp_path / "spool", by_folder=True)
         finder.add_paths(paths)
         return finder
 
@@ -59,6 +59,42 @@ def test_sub_folders_are_codes_and_stray_files_are_counted(find, tmp_path, kind)
     assert labels_of(finder) == {"a": {"code": "ring"}, "no extension": {"code": "chain"}}
     assert (finder.skipped, finder.failures) == (2, [])
     assert rows_of(formats.read(next(one for one in finder.sources if one.name == "a").log)) == RING_MATRIX
+
+
+@pytest.mark.parametrize("kind", ["folder", "zip"])
+def test_unless_asked_for_a_folder_s_name_is_only_offered(tmp_path, kind):
+    finder = Finder(lambda: tmp_path)
+    finder.add_paths([pack(kind, tmp_path / "logs", FILES)])
+    assert sorted((source.folder_code, source.labels) for source in finder.sources) == [("chain", {}), ("ring", {})]
+
+
+@pytest.mark.parametrize("packing", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_damaged_file_in_a_zip_is_named_and_the_others_are_kept(find, tmp_path, packing):
+    with zipfile.ZipFile(path := tmp_path / "logs.zip", "w", packing) as archive:
+        for name in ("first.xml", "bad.xml", "last.xml"):
+            archive.writestr(f"export/{name}", RING.read_bytes())
+        start = archive.getinfo("export/bad.xml").header_offset + 100
+    packed = path.read_bytes()
+    path.write_bytes(packed[:start] + bytes(50) + packed[start + 50 :])
+    finder = find(path)
+    assert [source.name for source in finder.sources] == ["first", "last"]
+    assert [(title, "damaged" in problem) for title, problem in finder.failures] == [(f"{path}/export/bad.xml", True)]
+
+
+@pytest.mark.parametrize("kind", ["folder", "zip"])
+def test_a_file_s_name_cannot_forge_a_line(find, tmp_path, kind):
+    files = {"x\x1b/a\nranks 9.xml": RING.read_bytes(), "y/b\u202e.ipm.xml": b""}
+    finder = find(pack(kind, tmp_path / "new\nlogs", files))
+    (source,), ((failed, _),) = finder.sources, finder.failures
+    assert source.title.endswith(r"/x\x1b/a\nranks 9.xml")
+    assert failed.endswith(r"/y/b\u202e.ipm.xml")
+    assert (source.title + source.name + source.folder_code + failed).isprintable()
+
+
+def test_a_cut_tar_file_says_where_it_ends(find, tmp_path):
+    path = pack("w", tmp_path / "logs", FILES)
+    path.write_bytes(path.read_bytes()[: len(FILES["ring/a.xml"]) + 2000])
+    assert "damaged at or after chain/deep/no extension" in find(path).failures[0][1]
 
 
 def test_one_folder_around_an_archive_is_not_a_code(find, tmp_path):

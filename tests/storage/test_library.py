@@ -84,11 +84,11 @@ def test_killed_at_any_step_of_an_add(tmp_path):
 
 
 def test_killed_at_any_step_of_a_relabel(tmp_path):
-    for step in (1, 2, 3):
+    for step in range(1, 6):
         add(Workspace.at(tmp_path / "tries" / str(step)), RING, code="old", input="old")
     tries = killed_at_each_step(tmp_path / "tries", "add", RING, "--code", "new", "--input", "new")
     labels = [workspace.runs()[["code", "input"]].to_numpy().tolist() for workspace in tries]
-    assert labels == [[["old", "old"]], [["old", "old"]], [["new", "new"]]]
+    assert labels == [[["old", "old"]]] * 2 + [[["new", "new"]]] * 3  # the last steps write the history
 
 
 def test_a_full_disk_during_an_add(workspace):

@@ -7,10 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
 from ipmviz.storage import label_files
-from ipmviz.views.adding import edit_sentence
+from ipmviz.views.history import edit_sentence
 from ipmviz.workspace import adding, editing, selection
 from tests.support import RING, case
 
@@ -71,26 +70,7 @@ def test_spellings_that_an_older_release_stored_are_one_code(workspace, ids):
 def test_a_new_code_is_announced_with_the_one_that_it_resembles(workspace, ids):
     editing.relabel(workspace, ids[:1], {"code": "lammps"})
     sentence = edit_sentence(editing.relabel(workspace, ids[1:2], {"code": "lamps"}))
-    assert sentence == "Saved: rounded now has code lamps. lamps is a new code. Did you mean lammps?"
-
-
-def test_undo_leaves_a_later_edit_alone(workspace, ids):
-    editing.relabel(workspace, ids[:1], {"code": "old"})
-    edit = editing.relabel(workspace, ids, {"code": "new"})
-    editing.relabel(workspace, ids[2:], {"code": "later"})
-    assert editing.undo(workspace, edit) == 1
-    assert codes(workspace, ids) == ["old", "", "later"]
-
-
-def test_a_deleted_run_comes_back_with_its_labels_until_it_is_swept(workspace, ids, monkeypatch):
-    editing.relabel(workspace, ids, {"code": "kept"})
-    editing.undo(workspace, editing.delete(workspace, ids[:2]))
-    assert codes(workspace, ids) == ["kept"] * 3
-    edit = editing.delete(workspace, ids[:1])
-    monkeypatch.setattr("ipmviz.storage.library.KEPT_SECONDS", -1)
-    workspace.library.sweep()
-    with pytest.raises(InputError, match="no longer kept"):
-        editing.undo(workspace, edit)
+    assert sentence == "Labelled rounded with the code lamps. lamps is a new code. Did you mean lammps?"
 
 
 @pytest.mark.parametrize("damage", ["{", "[]", '{"code": 7}', None])
@@ -111,6 +91,16 @@ def test_jobs_with_one_name_are_told_apart(workspace, tmp_path):
         shutil.copy(case(name), tmp_path / "spool" / folder / "a.out")
     adding.add_paths(workspace, [tmp_path / "spool" / "4711" / "a.out"], Pool(1))
     assert workspace.find("a.out") == workspace.find("4711/a.out") is not None
-    adding.add_paths(workspace, [tmp_path / "spool"], Pool(1))
+    adding.add_paths(workspace, [tmp_path / "spool"], Pool(1), by_folder=True)
     named = dict(workspace.runs()[["name", "code"]].to_numpy().tolist())
     assert named == {"4711/a.out": "", "4712/a.out": "", "night/a.out": "x", "day/a.out": "x"}
+
+
+def test_a_folder_names_a_code_only_when_asked_to(workspace, tmp_path, cli):
+    (tmp_path / "logs" / "alice").mkdir(parents=True)
+    shutil.copy(RING, tmp_path / "logs" / "alice")
+    assert "--label-by-folder" in cli("add", tmp_path / "logs").err
+    assert workspace.runs()["code"].tolist() == [""]
+    assert selection.from_folder(workspace, tmp_path / "logs", Pool(1)).runs["code"].tolist() == ["alice"]
+    cli("add", tmp_path / "logs", "--label-by-folder")
+    assert workspace.runs()["code"].tolist() == ["alice"]

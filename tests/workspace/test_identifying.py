@@ -96,7 +96,7 @@ def test_a_misspelt_authorised_code_is_refused(cli, reference):
 def test_logs_of_other_centres(cli, samples):
     logs = map(public, ["lulesh-2.0.6", "minidft-2.0.0", "partisn-0.983", "lulesh-terse"])
     verdicts = cli("identify", *logs, "--json", "--workspace", samples.cache_folder.parent).json
-    assert [one["verdict"] for one in verdicts] == ["authorised", "unknown", "unknown", "declined"]
+    assert [one["verdict"] for one in verdicts] == ["known", "unknown", "unknown", "declined"]
     assert verdicts[0]["code"] == "lulesh"
 
 
@@ -104,7 +104,7 @@ def test_the_library_s_list_of_authorised_codes_holds_until_the_command_names_it
     def verdicts(*words):
         return [one["verdict"] for one in cli("identify", COMD, "lulesh-s10-np8", "--json", *words).json]
 
-    assert verdicts() == ["authorised", "authorised"]
+    assert verdicts() == ["known", "known"]
     assert cli("authorise", "CoMD,phyml").out == "comd\nphyml\n"
     assert verdicts() == ["authorised", "not authorised"]
     assert verdicts("--authorised", "LULESH") == ["not authorised", "authorised"]

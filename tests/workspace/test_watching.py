@@ -13,7 +13,7 @@ from ipmviz.logs import folder_states, formats
 from ipmviz.logs.reader import Options
 from ipmviz.parallel import Pool
 from ipmviz.storage.library import Library
-from ipmviz.workspace import adding, watching
+from ipmviz.workspace import adding, editing, undoing, watching
 from ipmviz.workspace.open_run import OpenRun
 from tests.support import CASES, RING, RING_MATRIX, case, rows_of
 
@@ -67,7 +67,7 @@ def test_a_log_is_taken_only_once_it_has_stopped_growing(watcher):
         watcher.write("ring/4711/a.ipm.xml", WHOLE[start : start + 4000], "ab")
         assert watcher.after(SETTLE) == watcher.after(SETTLE - 1) == []
     assert len(watcher.after(1)) == 1
-    assert watcher.runs("name", "code") == [("4711/a", "ring")]
+    assert watcher.runs("name", "code") == [("4711/a", "")]
     assert rows_of(watcher.only_run().run) == RING_MATRIX
     assert watcher.settle() == []
 
@@ -311,3 +311,37 @@ def test_hidden_and_unfinished_files_pipes_circles_and_the_library_are_left_out(
 def test_only_a_folder_can_be_watched(workspace):
     with pytest.raises(InputError, match="no folder"):
         watching.Watch(workspace, RING, SETTLE)
+
+
+def test_moving_a_log_into_a_folder_gives_it_no_code_unless_asked(watcher):
+    watcher.write("a.xml", WHOLE)
+    watcher.settle()
+    (watcher.folder / "done").mkdir()
+    (watcher.folder / "a.xml").rename(watcher.folder / "done" / "a.xml")
+    watcher.settle()
+    assert watcher.runs("code") == [("",)]
+    watcher.restart(by_folder=True)
+    watcher.settle()
+    assert watcher.runs("code") == [("done",)]
+
+
+def test_after_an_undo_the_sheet_labels_the_run_again(watcher):
+    def sheet(code):
+        watcher.write("labels.csv", f"file,code\na,{code}\n".encode())
+        watcher.settle()
+        return watcher.only_run().labels.code
+
+    def correct():
+        return editing.relabel(watcher.workspace, [watcher.only_run().id], {"code": "mine"}).change.id
+
+    watcher.write("a.xml", WHOLE)
+    sheet("first")
+    undoing.undo(watcher.workspace, correct())
+    assert sheet("second") == "second"
+    change = correct()
+    assert sheet("third") == "mine"
+    undoing.undo(watcher.workspace, change)
+    assert watcher.runs("code") == [("third",)]
+    assert sheet("the fourth") == "the fourth"
+    undoing.undo(watcher.workspace, correct())
+    assert watcher.runs("code") == [("the fourth",)]

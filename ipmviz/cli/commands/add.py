@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ipmviz.cli import options as shared
 from ipmviz.cli import watching
-from ipmviz.cli.terminal import BAD_INPUT, show
+from ipmviz.cli.terminal import BAD_INPUT, say, show
 from ipmviz.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +39,10 @@ def add_and_report(arguments: Namespace, paths: list[Path], tell: Callable[[str]
     from ipmviz.workspace.workspace import Workspace
 
     workspace = Workspace.at(arguments.workspace)
-    report = add_paths(workspace, paths, shared.pool(arguments), shared.labels(arguments), shared.reading(arguments))
+    labels, reading = shared.labels(arguments), shared.reading(arguments)
+    report = add_paths(workspace, paths, shared.pool(arguments), labels, reading, arguments.label_by_folder)
     shared.say_details(report)
+    if not arguments.label_by_folder and (codes := report.folder_codes()):
+        say(f"note: {words.folders_sentence(codes)} If folders name the codes, add them again with --label-by-folder.")
     tell(words.report_sentence(report))
     return report

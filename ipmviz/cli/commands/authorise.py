@@ -34,5 +34,5 @@ def run(arguments: Namespace) -> int:
     if authorised := workspace.library.authorised():
         show("\n".join(authorised))
     else:
-        say("The list is empty, so every known code counts as authorised.")
+        say("The list is empty, so no known code is flagged.")
     return 0

@@ -24,7 +24,7 @@ def options(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="CODES",
-        help="the codes that may run, separated by commas (default: those of `ipmviz authorise`, or else all)",
+        help="the codes that may run, separated by commas (default: those of `ipmviz authorise`)",
     )
     parser.add_argument(
         "--false-alarms",

@@ -56,10 +56,9 @@ def wire(app: Dash, workspace: Workspace) -> None:
     @app.callback(Output("classifiers-result", "children"), FOR_RESULT.input, Input("classifiers-start", "n_clicks"))
     @cards.explaining
     def show(query: Any, _: Any) -> list[Any]:
-        settings, jobs = Settings(query), jobs_in(workspace)
+        settings = Settings(query)
         request, asked = _request(workspace, settings), "classifiers-start" in ctx.triggered_prop_ids.values()
-        job = jobs.of(request)
-        token = request.token if asked else settings.text("result", request.token)
+        token = request.token if asked else _token(workspace, request, settings)
         if evaluation := _evaluation(workspace, request, token):
             return _results(evaluation, settings, "" if token == request.token else _outdated(workspace, token))
         chosen, wanted = request.arguments
@@ -69,8 +68,9 @@ def wire(app: Dash, workspace: Workspace) -> None:
             )
         if asked:
             settings.drop("result")
-            job = jobs.start(request, f"Evaluation of {listing(wanted.methods)}", f"classifiers?{settings.query}")
-        return _before(chosen, wanted, job)
+            title = f"Evaluation of {listing(wanted.methods)}"
+            return _before(chosen, wanted, jobs_in(workspace).start(request, title, f"classifiers?{settings.query}"))
+        return _before(chosen, wanted, _latest_job(workspace, request))
 
     @app.callback(Output("classifiers-cell", "children"), FOR_CELL.input)
     def show_cell(query: Any) -> Any:
@@ -79,7 +79,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
             request = _request(workspace, settings)
         except MENDABLE:  # the result's own callback says what is wrong
             return None
-        evaluation = _evaluation(workspace, request, settings.text("result", request.token))
+        evaluation = _evaluation(workspace, request, _token(workspace, request, settings))
         return evaluation and _cell(evaluation, settings)
 
     @app.callback(Output("classifiers-history", "children"), FOR_HISTORY.input)
@@ -101,6 +101,31 @@ def _request(workspace: Workspace, settings: Settings) -> Request[Evaluation]:
     )
     chosen = selection.from_library(workspace, settings.choice("runs", selection.COLLECTIONS), settings.many("code"))
     return Request(evaluating.evaluate, (chosen, wanted))
+
+
+def _latest_job(workspace: Workspace, request: Request[Evaluation]) -> Job | None:
+    """With the same settings, whatever has become of the runs and their labels since it started."""
+
+    def asks(one: Request) -> tuple:
+        chosen, wanted = one.arguments
+        return chosen.collection, chosen.codes, wanted
+
+    jobs = [job for job in jobs_in(workspace).listed() if job.request.function is request.function]
+    return next((job for job in reversed(jobs) if asks(job.request) == asks(request)), None)
+
+
+def _token(workspace: Workspace, request: Request[Evaluation], settings: Settings) -> str:
+    """Of the result that the URL names, or of today's labels, or else of the latest with these settings."""
+    if named := settings.text("result"):
+        return named
+    if _evaluation(workspace, request, request.token):
+        return request.token
+    if job := _latest_job(workspace, request):
+        return job.request.token
+    chosen, wanted = request.arguments
+    asked = chosen.collection, chosen.codes, wanted
+    earlier = (one.token for one in evaluating.history(workspace) if (one.collection, one.codes, one.settings) == asked)
+    return next(earlier, request.token)
 
 
 def _evaluation(workspace: Workspace, request: Request[Evaluation], token: str) -> Evaluation | None:

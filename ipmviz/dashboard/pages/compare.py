@@ -18,6 +18,7 @@ from ipmviz.workspace.workspace import Workspace
 TITLE, RUN_SETTING = "Compare", "a"
 TABS = {"traffic": "Traffic", "collectives": "Collectives", "ks": "Test of the call mix", "motifs": "Motifs"}
 CHANGES = ("difference", "ratio")
+OF_ONE_PAIR = f"{controls.FILTERS} zoom"  # the settings that lose their meaning when another run is picked
 ROWS = 14  # so that "What changed" never scrolls
 MATRICES = cards.LiveFigure("compare-matrices", "Matrices")
 FOR_MATRICES = Watcher("compare-matrices")
@@ -30,13 +31,13 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     settings.pin("a", [settings.text("a") or defaults.first_run(runs)])
     settings.pin("b", [defaults.partner(runs, settings.text("a"))])
     sidebar: list[Any] = [
-        *(controls.one_run(workspace, settings, side, f"Run {side.upper()}", clears="zoom") for side in "ab"),
+        *(controls.one_run(workspace, settings, side, f"Run {side.upper()}", clears=OF_ONE_PAIR) for side in "ab"),
         controls.action("Swap A and B", reloads=True, a=settings.text("b"), b=settings.text("a")),
     ]
     try:
         pair = _open(workspace, settings)
     except MENDABLE as error:
-        return cards.page(sidebar, [cards.problem(error)])
+        return cards.page(sidebar, [cards.dead_end(error)])
     tab, both = _tab(pair, settings), list(pair.runs.values())
     content: list[Any] = []
     for (side, run), title in zip(pair.runs.items(), pair.titles, strict=True):
@@ -44,6 +45,8 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         content.append(html.P([name, f" {job.headline(run)}. {job.pattern_sentence(run)}"], className="facts"))
         content += cards.warnings(run.warnings, f"{side}: ")
     topics = [part for topic, text in pair.highlights().items() for part in (html.Dt(topic), html.Dd(text))]
+    if tab in ("traffic", "collectives"):  # those with filters
+        topics.append(html.Dd(compare.WHOLE_RUNS, className="scope"))
     content.append(html.Dl(topics, id="compare-summary", className="notice topics"))
     content.append(controls.switch(Settings(f"tab={tab}"), "tab", TABS, reloads=True, look="tabs"))
     if tab in ("traffic", "collectives"):

@@ -10,7 +10,7 @@ from ipmviz.classify.reference import Judgement, Verdict
 from ipmviz.dashboard import cards, controls, defaults, dropzone, evidence, glossary, jobs, offers, outcome
 from ipmviz.dashboard.controls import Watcher
 from ipmviz.dashboard.settings import Settings
-from ipmviz.errors import MENDABLE, InputError, explain
+from ipmviz.errors import MENDABLE, InputError
 from ipmviz.storage.labels import MINE
 from ipmviz.units import plural
 from ipmviz.views import identification as views
@@ -24,23 +24,22 @@ TITLE = "Identify"
 METHOD_TITLES = {name: TITLES[name] for name in (IDENTIFYING_METHOD, *TITLES)}  # the default first
 MOST_UNLABELLED = 200
 FOR_VERDICTS = Watcher("identify-verdicts", ignored="show", follows="jobs library")
-FOR_EVIDENCE = Watcher("identify-evidence", only="show")
+FOR_EVIDENCE = Watcher("identify-evidence", only="show", follows="library")
 FOR_LIST = Watcher("identify-list", only="none", follows="library")
 VERDICTS = cards.LiveTable("identify-table", rows=7, click="verdict")
 # The result on screen, and the settings that it answers.
 SHOWN = "identify-shown"
+# The code that the page put into the label field. Anything else there is the user's.
+SUGGESTED = "identify-suggested"
 
 
 def layout(workspace: Workspace, settings: Settings) -> html.Div:
-    runs = workspace.runs()
-    settings.pin("id", dropzone.added_ids(workspace, settings.text("upload")))
-    settings.drop("upload")
-    unlabelled = runs[(runs["code"] == "") & (runs["collection"] == MINE)]
-    unlabelled = defaults.worth_seeing(unlabelled)["id"].head(MOST_UNLABELLED).tolist()
-    settings.pin("id", unlabelled or [settings.text("id") or defaults.first_run(runs)])
+    _pin_runs(workspace, settings)
     sidebar = [
         dropzone.layout(),
-        controls.several_of(workspace, settings, "id", "Runs to identify", "runs", none="choose runs", clears="show"),
+        controls.several_of(
+            workspace, settings, "id", "Runs to identify", "runs", none="choose runs", clears="show upload"
+        ),
         controls.menu(settings, "reference", "Reference runs", selection.COLLECTIONS),
         controls.several_of(workspace, settings, "code", "Reference codes", "codes"),
         *_authorised(workspace, settings),
@@ -51,13 +50,18 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     code = dcc.Input("", id="write-confirmed-code", type="text", placeholder="code", list="known-code")
     form = [
         controls.field("Label with the code", code),
+        html.P(id="identify-label", className="caption"),
         html.Button("Confirm label", id="write-confirm", className="primary"),
         html.Div(id="identify-family"),
         html.Button(id="write-confirm-family", hidden=True),
     ]
     judged = [html.Div(id="identify-evidence"), html.Div(form, id="identify-form", className="stack", hidden=True)]
     result = [html.Div(id="identify-verdicts"), html.Div(judged, className="judged"), html.Div(id="identify-below")]
-    content = [html.Div(id="identify-state"), html.Div(result, id="identify-result"), dcc.Store(SHOWN)]
+    content = [
+        html.Div(id="identify-state"),
+        html.Div(result, id="identify-result"),
+        *map(dcc.Store, (SHOWN, SUGGESTED)),
+    ]
     return cards.page(sidebar, [*content, FOR_VERDICTS.layout(settings), FOR_EVIDENCE.layout(settings)])
 
 
@@ -98,23 +102,29 @@ def wire(app: Dash, workspace: Workspace) -> None:
         Output("identify-form", "hidden"),
         Output("write-confirmed-code", "value"),
         Output("write-confirm", "value"),
+        Output(SUGGESTED, "data"),
         FOR_EVIDENCE.input,
         Input(SHOWN, "data"),
         State("write-confirm", "value"),
+        State("write-confirmed-code", "value"),
+        State(SUGGESTED, "data"),
         prevent_initial_call=True,
     )
-    def show_evidence(query: Any, shown: Any, in_form: Any) -> tuple[Any, ...]:
+    def show_evidence(query: Any, shown: Any, in_form: Any, typed: Any, suggested: Any) -> tuple[Any, ...]:
         if not (result := shown and identifying.reopen(workspace, shown["token"])):
-            return None, True, "", ""
+            return None, True, "", "", ""
         wanted = Settings(query).text("show")
         answer = next((one for one in result.answers if one.id == wanted), result.answers[0])
         card, present = evidence.card(workspace, result, answer), workspace.library.has(answer.id)
         _offer_family(workspace, result.family_of(answer))
-        if answer.id == in_form:  # what the user has typed stays
-            return card, not present, no_update, no_update
-        if in_form:
+        label = workspace.library.labels(answer.id).code if present else ""
+        set_props("identify-label", {"children": f"Its label is now {label}." if label else ""})
+        suggestion = label or _known_code(answer)
+        if answer.id == in_form and (suggestion == suggested or (typed or "") != suggested):
+            return card, not present, no_update, no_update, suggestion
+        if in_form and answer.id != in_form:
             set_props("outcome", {"hidden": True})
-        return card, not present, _suggestion(workspace, answer) if present else "", answer.id
+        return card, not present, suggestion, answer.id, suggestion
 
     @app.callback(
         Input("write-confirm", "n_clicks"),
@@ -148,12 +158,23 @@ def wire(app: Dash, workspace: Workspace) -> None:
         """Only the user's own change is written, so that one made in another tab survives."""
         if "write-authorised" in ctx.triggered_prop_ids.values():
             now, was = set(map(str, chosen or [])), set(map(str, before))
-            try:
-                editing.authorise(workspace, sorted(now - was), sorted(was - now))
-            except MENDABLE as error:
-                outcome.tell(f"The list was not changed. {explain(error)}", failed=True)
+            if now != was:
+                outcome.attempt(lambda: editing.authorise(workspace, sorted(now - was), sorted(was - now)))
         codes = list(workspace.library.authorised())
         return controls.listed(offers.all_codes(workspace, codes)), codes, codes
+
+
+def _pin_runs(workspace: Workspace, settings: Settings) -> None:
+    """Those of an upload, or else the user's unlabelled ones. No other run stands in for an upload that failed."""
+    if upload := settings.text("upload"):
+        settings.drop("upload")
+        settings.pin("id", dropzone.added_ids(workspace, upload))
+        if not settings.many("id"):
+            settings.pin("upload", ["failed"])
+    elif not settings.many("id"):
+        runs = workspace.runs()
+        unlabelled = defaults.worth_seeing(runs[(runs["code"] == "") & (runs["collection"] == MINE)])
+        settings.pin("id", unlabelled["id"].head(MOST_UNLABELLED).tolist() or [defaults.first_run(runs)])
 
 
 def _authorised(workspace: Workspace, settings: Settings) -> list[Any]:
@@ -177,6 +198,8 @@ def _authorised(workspace: Workspace, settings: Settings) -> list[Any]:
 
 
 def _request(workspace: Workspace, settings: Settings) -> Request[Identification]:
+    if settings.text("upload"):
+        raise InputError("The upload brought no run, so there is no verdict; drop other logs, or pick some runs.")
     if not settings.many("id"):
         raise InputError("No run is chosen; pick some, or drop logs here.")
     rate = settings.percentage("alarms", "share of false alarms", FALSE_ALARMS, MOST_FALSE_ALARMS)
@@ -206,7 +229,6 @@ def _offer_family(workspace: Workspace, family: list[Answer]) -> None:
     set_props("write-confirm-family", button | {"hidden": not several})
 
 
-def _suggestion(workspace: Workspace, answer: Answer) -> str:
+def _known_code(answer: Answer) -> str:
     judgement = answer.outcome
-    named = judgement.code if isinstance(judgement, Judgement) and judgement.verdict is not Verdict.UNKNOWN else ""
-    return workspace.library.labels(answer.id).code or named
+    return judgement.code if isinstance(judgement, Judgement) and judgement.verdict is not Verdict.UNKNOWN else ""

@@ -9,15 +9,17 @@ from ipmviz.dashboard import cards, controls, dropzone, editing, glossary, outco
 from ipmviz.dashboard.controls import Watcher, data
 from ipmviz.dashboard.defaults import worth_seeing
 from ipmviz.dashboard.library_map import library_map
-from ipmviz.dashboard.offers import FACETS, with_facet
+from ipmviz.dashboard.offers import FACETS, NONE, with_facet
 from ipmviz.dashboard.paged import PAGE_ROWS, PagedTable, in_order, page_of
 from ipmviz.dashboard.settings import Settings, link
-from ipmviz.errors import MENDABLE, explain
+from ipmviz.errors import MENDABLE
 from ipmviz.units import plural
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.tables import runs_table
 from ipmviz.workspace.conditions import meeting
+from ipmviz.workspace.editing import hide_samples
 from ipmviz.workspace.samples import missing_samples
+from ipmviz.workspace.series import latest, series_in
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN, Workspace
 
 TITLE = "Library"
@@ -84,10 +86,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(Input("write-samples", "n_clicks"), State("write-samples", "value"), prevent_initial_call=True)
     def toggle_samples(_: int, wanted: Any) -> None:
-        try:
-            workspace.library.set(SAMPLES_HIDDEN, wanted == "hide")
-        except MENDABLE as error:
-            outcome.tell(explain(error), failed=True)
+        outcome.attempt(lambda: hide_samples(workspace, wanted == "hide"))
 
 
 def filtered(runs: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -122,19 +121,30 @@ def listed(workspace: Workspace, settings: Settings, ticked: set[str], table_on_
         return content, page_of(in_order(table, settings), settings, PAGE_ROWS)[0]["id"].tolist()
     shown, where, turns = page_of(runs, settings, PAGE_SIZE)
     count = html.Span(where, className="facts")
-    series = {name: settings.many(name) for name in ("code", "input")}
-    scaling = html.A("Scaling", href=link("scaling", **series), className="button", title="Against the rank count")
-    top = html.Div([count, *turns, scaling, html.Button("Tick this page", **data(tickall=""))], className="row")
-    return [top, *_gallery(shown, group, ticked), html.Div(turns, className="row")], shown["id"].tolist()
+    top = html.Div(
+        [count, *turns, _scaling_link(runs, "button"), html.Button("Tick this page", **data(tickall=""))],
+        className="row",
+    )
+    return [top, *_gallery(shown, runs, group, ticked), html.Div(turns, className="row")], shown["id"].tolist()
 
 
-def _gallery(runs: pd.DataFrame, group: str, ticked: set[str]) -> list[Any]:
+def _scaling_link(runs: pd.DataFrame, look: str = "") -> html.A | None:
+    """To the first series among these runs, if they hold one."""
+    if (series := series_in(runs)).empty:
+        return None
+    code, input = series.iloc[0]
+    members = latest(runs[(runs["code"] == code) & (runs["input"] == input)])
+    href = link("scaling", code=code, input=input or NONE, id=members["id"].tolist())
+    return html.A("Scaling", href=href, className=look, title=f"{code} {input}".strip() + " against the rank count")
+
+
+def _gallery(shown: pd.DataFrame, runs: pd.DataFrame, group: str, ticked: set[str]) -> list[Any]:
+    """`shown` is one page of the `runs`."""
     sections: list[Any] = []
-    for value, rows in [(None, runs)] if group == "none" else runs.groupby(group, sort=False):
+    for value, rows in [(None, shown)] if group == "none" else shown.groupby(group, sort=False):
         if value is not None:
             title = f"{value} ranks" if group == "ranks" else value or f"no {GROUPS[group]}"
-            is_series = group == "code" and value and rows.groupby("input")["ranks"].nunique().max() > 1
-            scaling = html.A("Scaling", href=link("scaling", code=value)) if is_series else None
+            scaling = _scaling_link(runs[runs["code"] == value]) if group == "code" else None
             sections.append(html.H2([title, scaling], className="group"))
         sections.append(
             html.Div([_card(run, run["id"] in ticked) for run in rows.to_dict("records")], className="gallery")

@@ -42,6 +42,8 @@ PANELS: dict[str, Callable[[OpenRun, traffic.MatrixView], list[Panel]]] = {
     "job": lambda run, view: job.job_panels(run),
 }
 UNFILTERED = ("findings", "ranks", "motifs", "job", "similar")
+# The settings that lose their meaning when another run is picked.
+OF_ONE_RUN = f"{controls.FILTERS} zoom cell measure tab first {placement.SETTING}"
 # With entries for a smaller share of the ranks than this, the matrix is nearly all grey.
 FEW_RANKS = 0.25
 MATRIX = cards.LiveFigure("run-matrix", "Matrix", click="pair")
@@ -54,12 +56,12 @@ FOR_TAB = Watcher("run-tab", ignored=placement.SETTING)
 
 def layout(workspace: Workspace, settings: Settings) -> html.Div:
     settings.pin("id", [settings.text("id") or defaults.first_run(workspace.runs())])
-    picker = controls.one_run(workspace, settings, "id", "Run", clears="zoom cell call region measure tab")
+    picker = controls.one_run(workspace, settings, "id", "Run", clears=OF_ONE_RUN)
     try:
         run = _open(workspace, settings)
         settings.pin("tab", _opening_tab(run))
     except MENDABLE as error:
-        return cards.page([picker], [cards.problem(error)])
+        return cards.page([picker], [cards.dead_end(error)])
     tab = settings.choice("tab", TABS)
     sidebar: list[Any] = [picker, *_unit_control(run)]
     if tab in ("matrix", "hosts", "collectives"):

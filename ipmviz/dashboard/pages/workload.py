@@ -98,4 +98,4 @@ def _bar(workspace: Workspace, settings: Settings) -> tuple[str, pd.DataFrame] |
 
 
 def _table(runs: pd.DataFrame) -> Table:
-    return runs_table(runs.sort_values("core_hours", ascending=False, kind="stable"), ["code"], ["finding"])
+    return runs_table(runs.sort_values("core_hours", ascending=False, kind="stable"), ["code"], ["finding", "warnings"])
