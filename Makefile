@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench prepare
+.PHONY: run test lint bench seed
 
 run: $(VENV)/.run
 	$(BIN)/ipmviz serve $(ARGS)
@@ -19,8 +19,8 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
-prepare: $(VENV)/.run
-	$(BIN)/python -m ipmviz.workspace.preparing
+seed: $(VENV)/.run
+	$(BIN)/python -m ipmviz.workspace.seeding
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("ipmviz needs Python 3.11 or newer: name one, as in make PYTHON=python3.11")'

@@ -14,9 +14,9 @@ from ipmviz.storage.labels import MINE, Labels
 from ipmviz.storage.library import DERIVED
 from ipmviz.workspace import adding
 from ipmviz.workspace.open_run import SMALL_RESULTS, OpenRun
-from ipmviz.workspace.preparing import read_samples
 from ipmviz.workspace.results import Request
 from ipmviz.workspace.samples import load_samples
+from ipmviz.workspace.seeding import read_samples
 from ipmviz.workspace.workspace import Workspace
 
 GENERATED = Path(os.environ.get("IPMVIZ_GENERATED") or Path(__file__).parent / "generated")

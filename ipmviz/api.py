@@ -34,20 +34,20 @@ from ipmviz.views.compare import Pair
 from ipmviz.views.panels import as_objects
 from ipmviz.views.placement import Order, order_of
 from ipmviz.views.released import Key
-from ipmviz.views.tables import Run, library_table, run_tables
+from ipmviz.views.tables import RunTables, library_table, run_tables
 from ipmviz.workspace import evaluating, exploring, identifying, selection
 from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
 from ipmviz.workspace.series import Member
 from ipmviz.workspace.workspace import Workspace
 
-Log = str | os.PathLike[str] | Run
+Log = str | os.PathLike[str] | RunTables
 Folder = str | os.PathLike[str]
 Names = str | Sequence[str]
 # Panels by key. One that has nothing to show is the sentence that says why.
 Panels = dict[str, go.Figure | pd.DataFrame | str]
 
 
-def read(log: str | os.PathLike[str], *, unit: str = "", columns: Mapping[str, str] | None = None) -> Run:
+def read(log: str | os.PathLike[str], *, unit: str = "", columns: Mapping[str, str] | None = None) -> RunTables:
     """The run's facts, warnings and tables. The other functions take it in place of a log, but for `identify`.
 
     `unit` says what a square matrix holds, and `columns` which column of a table has which role.
@@ -157,7 +157,7 @@ def identify(
 
 
 def _open(log: Log, options: Options = AS_IT_SAYS) -> OpenRun:
-    if isinstance(log, Run):
+    if isinstance(log, RunTables):
         return log._opened
     run = OpenRun.from_argument(Workspace.at(), log, options)
     _warn([f"{run.name}: {warning.message}" for warning in run.warnings])

@@ -1,16 +1,16 @@
 """Results as bytes, without pickle: JSON for the structure, with raw arrays and Arrow tables behind it.
 
-Reading builds only plain values, arrays, tables and this package's dataclasses and enums. A checksum catches damage.
+A dataclass or an enum is stored under its bare name, so it may move to any module. The reader says which type it
+expects, and only the classes that this type's annotations lead to are built. A checksum catches damage.
 """
 
 import dataclasses
 import enum
 import functools
-import importlib
 import json
 import struct
 import zlib
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,9 @@ def dumps(value: Any) -> bytes:
     return b"".join([_HEADER.pack(checksum, len(text)), text, *blobs])
 
 
-def loads(data: bytes) -> Any:
+def loads(data: bytes, kind: Any) -> Any:
+    """`kind` is a type as in an annotation. Only the classes that it mentions are needed."""
+    classes = _classes(kind)
     try:
         checksum, length = _HEADER.unpack_from(data)
         body = memoryview(data)[_HEADER.size :]
@@ -44,8 +46,8 @@ def loads(data: bytes) -> Any:
         for size in sizes:
             blobs.append(body[length : length + size])
             length += size
-        return _decode(structure, blobs)
-    except (struct.error, ValueError, TypeError, LookupError, AttributeError, ImportError, OSError) as error:
+        return _decode(structure, blobs, classes)
+    except (struct.error, ValueError, TypeError, LookupError, AttributeError, OSError) as error:
         raise DamagedError from error
 
 
@@ -55,7 +57,7 @@ def _encode(value: Any, blobs: list[bytes]) -> Any:
         return len(blobs) - 1
 
     if isinstance(value, enum.Enum):
-        return ["enum", type(value).__module__, type(value).__name__, value.name]
+        return ["enum", type(value).__name__, value.name]
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, str | int | float):
@@ -75,11 +77,11 @@ def _encode(value: Any, blobs: list[bytes]) -> Any:
         return ["dict", [[key, _encode(item, blobs)] for key, item in value.items()]]
     if dataclasses.is_dataclass(value):
         fields = {field.name: _encode(getattr(value, field.name), blobs) for field in dataclasses.fields(value)}
-        return ["dataclass", type(value).__module__, type(value).__name__, fields]
+        return ["dataclass", type(value).__name__, fields]
     raise TypeError(f"{type(value).__name__} cannot be stored")
 
 
-def _decode(structure: Any, blobs: list[memoryview]) -> Any:
+def _decode(structure: Any, blobs: list[memoryview], classes: dict[str, Any]) -> Any:
     match structure:
         case ["bytes", index]:
             return bytes(blobs[index])
@@ -88,25 +90,33 @@ def _decode(structure: Any, blobs: list[memoryview]) -> Any:
         case ["table", index]:
             return pa.ipc.open_stream(blobs[index]).read_all().to_pandas(use_threads=False)
         case ["list", items]:
-            return [_decode(item, blobs) for item in items]
+            return [_decode(item, blobs, classes) for item in items]
         case ["tuple", items]:
-            return tuple(_decode(item, blobs) for item in items)
+            return tuple(_decode(item, blobs, classes) for item in items)
         case ["frozenset", items]:
-            return frozenset(_decode(item, blobs) for item in items)
-        case ["enum", module, name, member]:
-            return _own_class(module, name).__members__[member]
+            return frozenset(_decode(item, blobs, classes) for item in items)
         case ["dict", items]:
-            return {key: _decode(item, blobs) for key, item in items}
-        case ["dataclass", module, name, fields]:
-            if not dataclasses.is_dataclass(_own_class(module, name)):
-                raise TypeError(name)
-            return _own_class(module, name)(**{field: _decode(item, blobs) for field, item in fields.items()})
+            return {key: _decode(item, blobs, classes) for key, item in items}
+        # Library format 2 began with the class's module before its name.
+        case ["enum", *_, name, member]:
+            return classes[name].__members__[member]
+        case ["dataclass", *_, name, fields]:
+            return classes[name](**{field: _decode(item, blobs, classes) for field, item in fields.items()})
     return structure
 
 
 @functools.cache
-def _own_class(module: str, name: str) -> Any:
-    kind = getattr(importlib.import_module(module), name) if module.startswith("ipmviz.") else None
-    if not isinstance(kind, type) or kind.__module__ != module:
-        raise TypeError(name)
-    return kind
+def _classes(kind: Any) -> dict[str, Any]:
+    """By name, the dataclasses and enums that a value of this type can hold."""
+    classes: dict[str, Any] = {}
+    waiting = [kind]
+    while waiting:
+        one = waiting.pop()
+        if not isinstance(one, type) or not (dataclasses.is_dataclass(one) or issubclass(one, enum.Enum)):
+            waiting += get_args(one)
+        elif one.__name__ not in classes:
+            classes[one.__name__] = one
+            waiting += get_type_hints(one).values() if dataclasses.is_dataclass(one) else ()
+        elif classes[one.__name__] is not one:
+            raise TypeError(f"{kind} holds two classes called {one.__name__}")
+    return classes

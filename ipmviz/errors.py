@@ -8,7 +8,7 @@ class InputError(ValueError):
 
 
 def explain(error: InputError | OSError | MemoryError) -> str:
-    """One sentence for a failure that the user can mend."""
+    """One sentence for a failure that the user can fix."""
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, MemoryError):

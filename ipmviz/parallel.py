@@ -1,22 +1,18 @@
 """Run independent pieces of work here, on all cores, or on a Dask cluster."""
 
-import os
 import pkgutil
-import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from ipmviz import workers
 from ipmviz.errors import InputError
+from ipmviz.workers import Progress as Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-# Told what is being done, how many steps are finished and how many there are.
-Progress = Callable[[str, int, int], None]
 
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 600
@@ -62,34 +58,13 @@ class Pool:
 
 @contextmanager
 def _processes(jobs: int | None, items: int) -> Iterator[Executor]:
-    # loky starts clean interpreters, so OpenMP cannot hang them, and needs no `__main__` guard in scripts.
-    import loky
-
-    executor = loky.ProcessPoolExecutor(
-        min(jobs or loky.cpu_count(), items),
-        initializer=follow_parent,
-        initargs=(os.getpid(),),
-        env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-    )
     try:
-        yield executor
+        with workers.pool(min(jobs or workers.cores(), items)) as executor:
+            yield executor
     except BrokenExecutor:
         raise InputError(
             "A worker process was killed, most likely for lack of memory; try again with fewer --jobs."
         ) from None
-    finally:
-        executor.shutdown(kill_workers=True)
-
-
-def follow_parent(parent: int) -> None:
-    """End this worker when its parent is killed, instead of leaving it on a shared machine."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

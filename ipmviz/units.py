@@ -70,6 +70,15 @@ def listing(items: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def ranks_of(count: int, ranks: int) -> str:
+    """`all ranks`, or `only 2 of the 4 ranks`."""
+    return "all ranks" if count == ranks else f"only {count:,} of the {ranks:,} ranks"
+
+
 def sentences(*parts: str) -> str:
     """Those that are not empty, joined by spaces."""
     return " ".join(part for part in parts if part)

@@ -11,8 +11,8 @@ import pytest
 from ipmviz.cli import main
 from ipmviz.parallel import Pool
 from ipmviz.workspace import adding, selection
-from ipmviz.workspace.preparing import read_samples
 from ipmviz.workspace.samples import decline_samples
+from ipmviz.workspace.seeding import read_samples
 from ipmviz.workspace.workspace import Workspace
 from tests.servers import serving
 from tests.support import SAMPLE_LABELS, SAMPLES, linked_copy, read_bytes

@@ -24,6 +24,29 @@ MESSAGES_LOST = (*CALLS_LOST, WarningKind.PERSISTENT)
 PEERS_LOST = (*MESSAGES_LOST, WarningKind.LOCAL_RANKS, WarningKind.INTERCOMMUNICATOR)
 
 
+@dataclass(frozen=True)
+class Quantity:
+    """`unit` is one of `units.FORMATS`."""
+
+    name: str
+    unit: str
+    plural: bool = False
+
+
+QUANTITIES = {
+    BYTES: Quantity("bytes per rank", "bytes", True),
+    MESSAGES: Quantity("messages per rank", "number", True),
+    PARTNERS: Quantity("partners per rank", "number", True),
+    MEAN_SIZE: Quantity("mean message size", "bytes"),
+    COLLECTIVE_CALLS: Quantity("collectives per rank", "number", True),
+    WALL: Quantity("wall time", "seconds"),
+    MPI: Quantity("MPI time per rank", "seconds"),
+    PARALLEL: Quantity("parallel efficiency", "share"),
+    BALANCE: Quantity("load balance", "share"),
+    COMMUNICATION: Quantity("communication efficiency", "share"),
+}
+
+
 @dataclass(frozen=True, eq=False)
 class Measures:
     """Means over all ranks, but the wall time is the longest. A value is NaN, and `calls` is None, unless the log has

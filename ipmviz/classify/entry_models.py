@@ -41,8 +41,8 @@ def _rows(summary: Summary, most: int) -> np.ndarray:
     """Taking the calls in turn: a halo exchange has thousands of entries, and the telling calls have few."""
     calls = summary.sample[:, CALL]
     order = np.argsort(calls, kind="stable")
-    turn = np.arange(len(calls)) - np.searchsorted(calls[order], calls[order])
-    return summary.sample[order[np.argsort(turn, kind="stable")[:most]]]
+    place = np.arange(len(calls)) - np.searchsorted(calls[order], calls[order])
+    return summary.sample[order[np.argsort(place, kind="stable")[:most]]]
 
 
 def fit_bayesian(estimator: Any, summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Pooled:

@@ -60,8 +60,8 @@ def _landmarks(prints: sparse.csr_array) -> np.ndarray:
         return np.arange(count)
     unit = sparse.diags_array(1 / np.sqrt(prints.multiply(prints).sum(axis=1))) @ prints
     likeness, chosen = np.zeros(count), np.linspace(0, count - 1, MOST_LANDMARKS // 2).astype(int).tolist()
-    for turn in range(MOST_LANDMARKS):
-        if turn == len(chosen):
+    for number in range(MOST_LANDMARKS):
+        if number == len(chosen):
             chosen.append(int(likeness.argmin()))
-        likeness = np.maximum(likeness, unit @ unit[[chosen[turn]]].toarray()[0])
+        likeness = np.maximum(likeness, unit @ unit[[chosen[number]]].toarray()[0])
     return np.unique(chosen)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from ipmviz.errors import InputError
 from ipmviz.units import listing
+from ipmviz.versions import code_version
 
 if TYPE_CHECKING:  # the command line reads this table for its help text, which must be quick
     import numpy as np
@@ -36,6 +37,10 @@ class Method:
     models_a_program: bool = False  # so it learns codes even when dwarfs are asked for, and names the code's dwarf
     holds_out_inputs: bool = False  # to learn its own settings, so its `fit` also takes each run's `inputs`
     quick: bool = False  # fits in a moment, so it is not worth starting worker processes for
+
+    @property
+    def identity(self) -> str:
+        return code_version(self.module)
 
     @property
     def code(self) -> ModuleType:

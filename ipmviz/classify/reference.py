@@ -1,10 +1,9 @@
 """Labelled runs that new ones are judged against: fitted, calibrated, saved, loaded and asked, with no workspace."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, partial
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -91,12 +90,12 @@ class Judgement:
 class Doubts:
     """Where the reference is too small for what is asked of it. `too_few_runs` is their number, or 0 if enough.
 
-    `changed` is how many runs have come, gone or been relabelled since it was calibrated.
+    `added` is how many runs played no part in its calibration.
     """
 
     too_few_runs: int
     single_input_codes: list[str]
-    changed: int
+    added: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +115,7 @@ class Reference:
     families: Families
     trusted_dwarfs: tuple[str, ...]
     version: str
-    changed: int = 0
+    added: int = 0
 
     @classmethod
     def fit(
@@ -139,22 +138,21 @@ class Reference:
         by_code = dwarfs_by_code(runs)
         record = dwarfs.track_record(calibration, [by_code[code] for code in sorted(by_code)])
         trusted = tuple(record["dwarf"][record["trusted"]])
-        return cls(method, runs, kept, calibration, sorted(by_code), model, families, trusted, code_version(__name__))
+        return cls(method, runs, kept, calibration, sorted(by_code), model, families, trusted, _version(method))
 
-    def updated(self, changed: Collection[str], subjects: Sequence[Subject], labels: pd.DataFrame) -> "Reference":
-        """With `subjects` in place of the runs whose ids are `changed`. The weights and the calibration stay.
+    def extended(self, subjects: Sequence[Subject], labels: pd.DataFrame) -> "Reference":
+        """With more runs. The weights and the calibration stay.
 
         Only the fingerprint can do this, since it compares with the runs themselves.
         """
         assert self.model is not None
-        stays = ~self.runs["id"].isin(changed)
-        runs = pd.concat([self.runs[stays], labels.assign(id=[one.id for one in subjects])[self.runs.columns]])
+        runs = pd.concat([self.runs, labels.assign(id=[one.id for one in subjects])[self.runs.columns]])
         order = np.argsort(runs["id"].to_numpy())
-        runs, kept = runs.iloc[order].reset_index(drop=True), [*compress(self.subjects, stays), *subjects]
+        runs, kept = runs.iloc[order].reset_index(drop=True), [*self.subjects, *subjects]
         kept = [kept[place] for place in order]
         prints = np.array([one.summary.fingerprint for one in kept])
         model = replace(self.model, runs=prints, labels=np.unique(runs["code"].to_numpy(), return_inverse=True)[1])
-        return replace(self, runs=runs, subjects=kept, model=model, changed=len(changed))
+        return replace(self, runs=runs, subjects=kept, model=model, added=len(subjects))
 
     def save(self, path: Path) -> None:
         path.write_bytes(codec.dumps(self))
@@ -162,10 +160,10 @@ class Reference:
     @classmethod
     def load(cls, path: Path) -> "Reference":
         try:
-            reference = codec.loads(path.read_bytes())
+            reference = codec.loads(path.read_bytes(), cls)
         except codec.DamagedError:
             reference = None
-        if not isinstance(reference, cls) or reference.version != code_version(__name__):
+        if not isinstance(reference, cls) or reference.version != _version(reference.method):
             raise InputError(f"The file {path} is damaged, or is from another version of ipmviz; fit it again.")
         return reference
 
@@ -260,7 +258,7 @@ class Reference:
         tested = ~np.isnan(self.calibration.held_out).any(axis=1)
         too_few = 0 < false_alarms * (tested.sum() + 1) < 1
         inputs = self.runs.assign(input=input_groups(self.runs)).groupby("code")["input"].nunique()
-        return Doubts(int(tested.sum()) if too_few else 0, inputs.index[inputs == 1].tolist(), self.changed)
+        return Doubts(int(tested.sum()) if too_few else 0, inputs.index[inputs == 1].tolist(), self.added)
 
     @cached_property
     def _dwarfs(self) -> dict[str, str]:
@@ -277,6 +275,10 @@ class Reference:
     @cached_property
     def _fingerprints(self) -> np.ndarray:
         return np.array([one.summary.fingerprint for one in self.subjects])
+
+
+def _version(method: str) -> str:
+    return code_version(f"{__name__}.Reference", METHODS[method].module) if method in METHODS else ""
 
 
 def dwarfs_by_code(runs: pd.DataFrame) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ipmviz.classify.methods import DEFAULT_METHODS, check_method
+from ipmviz.classify.methods import DEFAULT_METHODS, METHODS, check_method
 from ipmviz.errors import InputError
 
 PROTOCOLS = {
@@ -28,6 +28,11 @@ class EvaluationSettings:
     folds: int = 5
     seed: int = 0
     bias_variance: bool = False
+
+    @property
+    def identity(self) -> str:
+        """With the version of each method."""
+        return " ".join([repr(self), *(METHODS[method].identity for method in self.methods)])
 
     def __post_init__(self) -> None:
         if not [check_method(method) for method in self.methods]:
@@ -80,6 +85,7 @@ class MethodResult:
     bias: float | None = None
     variance: float | None = None
     unseen: Unseen | None = None
+    shipped: bool = False  # so its `seconds` are from another machine
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,19 +1,18 @@
 """The options for folders of logs that `add` and `serve` share, and the loop behind --watch."""
 
-import os
-import signal
 import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from ipmviz.cli import options as shared
 from ipmviz.cli.terminal import say, show
 from ipmviz.errors import MENDABLE, InputError, explain
-from ipmviz.parallel import follow_parent
+from ipmviz.workers import Progress, Worker
 
 if TYPE_CHECKING:
     from ipmviz.workspace.watching import News, Watch
@@ -65,7 +64,6 @@ def watches(arguments: Namespace) -> list["Watch"]:
 
 
 def forever(arguments: Namespace, watched: list["Watch"]) -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     pause = min(LOOK_SECONDS, (arguments.settle or SETTLE_SECONDS) / 2)
     troubles: dict[Path, str] = {}
     for watch in watched:
@@ -96,21 +94,13 @@ def in_background(arguments: Namespace, watched: list["Watch"]) -> Iterator[None
     if not watched:
         yield
         return
-    from loky.backend import get_context
-
-    process = get_context("loky").Process(target=_beside, args=(os.getpid(), arguments, watched))
-    process.start()
-    try:
+    with closing(Worker()) as worker:
+        worker.start(partial(_beside, arguments, watched))
         yield
-    finally:
-        process.terminate()
-        process.join()
 
 
-def _beside(server: int, arguments: Namespace, watched: list["Watch"]) -> None:
-    follow_parent(server)
-    with suppress(KeyboardInterrupt, BrokenPipeError):
-        forever(arguments, watched)
+def _beside(arguments: Namespace, watched: list["Watch"], _: Progress) -> None:
+    forever(arguments, watched)
 
 
 def _tell(news: "News") -> None:

@@ -10,8 +10,8 @@ def worth_seeing(runs: pd.DataFrame) -> pd.DataFrame:
     """The user's own, newest first; then the samples, the largest of each code in turn."""
     mine = runs["collection"] == MINE
     samples = runs[~mine].sort_values(["ranks", "entries"], ascending=False)
-    turn = samples.groupby("code").cumcount().sort_values(kind="stable")
-    return runs.loc[runs["added"][mine].sort_values(ascending=False, kind="stable").index.append(turn.index)]
+    place = samples.groupby("code").cumcount().sort_values(kind="stable")
+    return runs.loc[runs["added"][mine].sort_values(ascending=False, kind="stable").index.append(place.index)]
 
 
 def first_run(runs: pd.DataFrame) -> str:

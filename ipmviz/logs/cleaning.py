@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ipmviz.logs.run import COLUMNS, NO_REGION, Facts, LogWarning, Run
+from ipmviz.logs.run import COLUMNS, NO_REGION, Column, Facts, LogWarning, Run
 from ipmviz.logs.text import masked, visible
 
 
@@ -25,8 +25,8 @@ def clean_warnings(warnings: tuple[LogWarning, ...]) -> tuple[LogWarning, ...]:
     return tuple(replace(warning, message=visible(warning.message)) for warning in warnings)
 
 
-def _clean_table(rows: pd.DataFrame, types: dict[str, str]) -> pd.DataFrame:
-    for name, dtype in types.items():
+def _clean_table(rows: pd.DataFrame, types: dict[str, Column]) -> pd.DataFrame:
+    for name, (dtype, _) in types.items():
         if len(rows) and dtype in ("str", "category"):
             texts = (rows[name].cat.categories if dtype == "category" else rows[name].dropna().unique()).tolist()
             if visible(joined := "".join(texts)) != joined:

@@ -102,6 +102,10 @@ def reader_version(name: str) -> str:
     return code_version(READERS[name].read.__module__) if name in READERS else ""
 
 
+def readers_version() -> str:
+    return " ".join(map(reader_version, READERS))
+
+
 def read(log: Log, progress: Progress = silent, *, extremes: bool = True) -> Run:
     with ExitStack() as stack:
         return _read(OpenLog(log, stack, progress, hashed=False, extremes=extremes))

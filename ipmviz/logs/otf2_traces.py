@@ -1,14 +1,11 @@
 """Read an OTF2 trace, as Score-P and EZTrace write it: an anchor file, definitions, and two files per thread."""
 
 import importlib.util
-import json
-import os
 import re
-import subprocess
-import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -19,10 +16,9 @@ from ipmviz.logs import calls, checks, limits
 from ipmviz.logs.content import Content
 from ipmviz.logs.reader import OpenLog, Reader
 from ipmviz.logs.run import ENTRIES, NO_PEER, NO_REGION, Capability, Facts, LogWarning, Run, WarningKind, table
-from ipmviz.parallel import Progress
 from ipmviz.units import duration, listing, plural, rank_ranges, sentences
+from ipmviz.workers import Progress, Worker, WorkerDiedError, WorkFailedError
 
-_WORKER = "ipmviz.logs.otf2_worker"
 # The anchor file names the format. The other files begin with the number of their first record, which is 1.
 _START = re.compile(rb"\x03[B#](?:OTF2\0|\x01\0{7}|\0{7}\x01)")
 _THREAD_FILE = re.compile(r"[0-9]{1,20}\.(?:evt|def)")
@@ -117,32 +113,17 @@ def _lay_out(opened: OpenLog, folder: Path) -> Path:
 
 
 def _reports(anchor: Path, progress: Progress) -> Reports:
-    reports: Reports = defaultdict(list)
-    for kind, fields in _from_worker(anchor):
-        if kind != "progress":
-            reports[kind].append(fields)
-        elif total := reports["trace"][0]["events"]:
-            progress("Reading the trace", fields["events"], total)
-    return reports
+    """The OTF2 library is written in C and can crash on a damaged file, so it gets a process of its own."""
+    from ipmviz.logs.otf2_worker import read_trace
 
-
-def _from_worker(anchor: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    words = [sys.executable, "-m", _WORKER, str(anchor)]
-    with subprocess.Popen(
-        words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=anchor.parent, env=environment
-    ) as worker:
-        assert worker.stdout is not None
-        try:
-            yield from (json.loads(line) for line in worker.stdout if line.endswith(b"\n"))
-            status = worker.wait()
-        finally:
-            worker.kill()
-    if status:
+    try:
+        with closing(Worker()) as worker:
+            return defaultdict(list, worker.run(partial(read_trace, anchor), progress))
+    except (WorkerDiedError, WorkFailedError, FileNotFoundError):
         raise InputError(
             "The OTF2 library cannot read this trace, most likely because its .otf2 or .def file is damaged; copy "
             "it again, or check it with otf2-print."
-        )
+        ) from None
 
 
 def _table(name: str, ranks: list[dict[str, Any]], columns: tuple[str, ...]) -> pd.DataFrame:

@@ -1,11 +1,7 @@
-"""The program that reads an OTF2 trace, and prints what it finds as lines of JSON.
+"""Go through an OTF2 trace with the OTF2 library, rank by rank."""
 
-It is a process of its own because the OTF2 library is written in C, and can crash on a damaged file.
-"""
-
-import json
 import os
-import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,12 +10,20 @@ import _otf2
 
 from ipmviz.logs import otf2_definitions
 from ipmviz.logs.otf2_events import Tally
+from ipmviz.workers import Progress
 
+_STAGE = "Reading the trace"
 _BATCH_EVENTS = 50_000
 _END_OF_FILE = b"\x02\x01"
 
 
-def main(anchor: Path) -> None:
+def read_trace(anchor: Path, progress: Progress) -> dict[str, list[dict[str, Any]]]:
+    """The facts of the `trace`, the results of each whole `rank`, and the ranks that are `missing` or `cut`.
+
+    It runs in a worker, whose standard error it closes, since the library writes its own complaints there.
+    """
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    reports: dict[str, list[dict[str, Any]]] = defaultdict(list)
     if not _is_whole(anchor.with_suffix(".def")):
         raise EOFError
     reader = _otf2.Reader_Open(str(anchor))
@@ -28,7 +32,8 @@ def main(anchor: Path) -> None:
     creator, threads, calls = _otf2.Reader_GetCreator(reader), definitions.threads(), definitions.calls()
     stated = {location: definitions.locations[location][1] for locations in threads for location in locations}
     tick = 1 / definitions.ticks_per_second
-    _say("trace", ranks=len(threads), creator=creator, started=definitions.started, events=sum(stated.values()))
+    reports["trace"].append({"ranks": len(threads), "creator": creator, "started": definitions.started})
+    total = max(sum(stated.values()), 1)
     for location in stated:
         _otf2.Reader_SelectLocation(reader, location)
     _otf2.Reader_OpenDefFiles(reader)
@@ -49,17 +54,18 @@ def main(anchor: Path) -> None:
             for location in active:
                 tally.begin_thread(is_master=location == definitions.world[rank])
                 for events in _read_thread(reader, location, stated[location], tally, ".def" in suffixes):
-                    _say("progress", events=before + min(events, stated[location]))
+                    progress(_STAGE, before + min(events, stated[location]), total)
                 before += stated[location]
         except FileNotFoundError:
-            _say("missing", rank=rank)
+            reports["missing"].append({"rank": rank})
         except (EOFError, _otf2.Error):
-            _say("cut", rank=rank)
+            reports["cut"].append({"rank": rank})
         else:
             tally.end()
-            _say("rank", rank=rank, host=definitions.host(rank), **_results(tally, tick))
+            reports["rank"].append({"rank": rank, "host": definitions.host(rank), **_results(tally, tick)})
         done += sum(stated[location] for location in locations)
-    _say("progress", events=done)
+    progress(_STAGE, total, total)
+    return reports
 
 
 def _is_whole(file: Path) -> bool:
@@ -115,11 +121,3 @@ def _results(tally: Tally, tick: float) -> dict[str, Any]:
         "paused": tally.paused,
         "derived_sizes": tally.derived_sizes,
     }
-
-
-def _say(kind: str, **fields: Any) -> None:
-    print(json.dumps([kind, fields]), flush=True)
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

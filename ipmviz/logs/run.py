@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,65 +12,70 @@ import pandas as pd
 from ipmviz.logs.conventions import NO_PEER as NO_PEER
 from ipmviz.logs.conventions import NO_REGION as NO_REGION
 
-COLUMNS: dict[str, dict[str, str]] = {
+
+class Column(NamedTuple):
+    """`default` stands where a reader, or a run that an earlier release stored, has no such column."""
+
+    dtype: str
+    default: Any
+
+
+_RANK, _PEER, _COUNT = Column("int32", 0), Column("int32", NO_PEER), Column("int64", 1)
+_NUMBER, _SHORT_NUMBER = Column("float64", np.nan), Column("float32", np.nan)
+_TEXT, _NAME, _REGION = Column("str", ""), Column("category", ""), Column("category", NO_REGION)
+
+COLUMNS: dict[str, dict[str, Column]] = {
     # All of a rank's calls with one name, size, peer and region. `bytes` is the size of one call; it is a
     # mean where the format has only totals. `peer` is NO_PEER unless the call names another rank.
     "entries": {
-        "rank": "int32",
-        "call": "category",
-        "bytes": "float64",
-        "peer": "int32",
-        "region": "category",
-        "count": "int64",
-        "seconds": "float64",
-        "fastest": "float32",
-        "slowest": "float32",
+        "rank": _RANK,
+        "call": _NAME,
+        "bytes": _NUMBER,
+        "peer": _PEER,
+        "region": _REGION,
+        "count": _COUNT,
+        "seconds": _NUMBER,
+        "fastest": _SHORT_NUMBER,
+        "slowest": _SHORT_NUMBER,
     },
     # Messages that are not one per call, such as those of MPI_Startall and MPI_Alltoallv. `count` counts messages,
     # and `direction` is a Direction.
     "transfers": {
-        "rank": "int32",
-        "call": "category",
-        "bytes": "float64",
-        "peer": "int32",
-        "region": "category",
-        "count": "int64",
-        "direction": "category",
+        "rank": _RANK,
+        "call": _NAME,
+        "bytes": _NUMBER,
+        "peer": _PEER,
+        "region": _REGION,
+        "count": _COUNT,
+        "direction": _NAME,
     },
     # One row per rank that the log has. `detailed` is whether its entries were logged.
     "tasks": {
-        "rank": "int32",
-        "detailed": "bool",
-        "host": "str",
-        "wall": "float64",
-        "user": "float64",
-        "system": "float64",
-        "mpi": "float64",
-        "gflop": "float64",
-        "memory": "float64",
-        "switch_sent": "float64",
-        "switch_received": "float64",
-        "gflop_rate": "float64",
-        "runnable": "float64",  # the seconds for which the rank was ready to run but waited for a core
+        "rank": _RANK,
+        "detailed": Column("bool", True),
+        "host": _TEXT,
+        "wall": _NUMBER,
+        "user": _NUMBER,
+        "system": _NUMBER,
+        "mpi": _NUMBER,
+        "gflop": _NUMBER,
+        "memory": _NUMBER,
+        "switch_sent": _NUMBER,
+        "switch_received": _NUMBER,
+        "gflop_rate": _NUMBER,
+        "runnable": _NUMBER,  # the seconds for which the rank was ready to run but waited for a core
     },
     # IPM's own totals per call, kept for the ranks that have no timed entries to add up. A region's totals leave
     # out those of the regions inside it. An empty `region` stands for the whole run.
-    "totals": {
-        "rank": "int32",
-        "call": "category",
-        "region": "category",
-        "count": "int64",
-        "bytes": "float64",
-        "seconds": "float64",
-    },
+    "totals": {"rank": _RANK, "call": _NAME, "region": _NAME, "count": _COUNT, "bytes": _NUMBER, "seconds": _NUMBER},
     # `region` and `parent` are paths. The times include those of the regions inside.
-    "regions": {"rank": "int32", "region": "str", "label": "str", "parent": "str", "wall": "float64", "mpi": "float64"},
-    "counters": {"rank": "int32", "region": "str", "counter": "str", "value": "float64"},
+    "regions": {"rank": _RANK, "region": _TEXT, "label": _TEXT, "parent": _TEXT, "wall": _NUMBER, "mpi": _NUMBER},
+    "counters": {"rank": _RANK, "region": _TEXT, "counter": _TEXT, "value": _NUMBER},
 }
 
 
 def table(name: str, columns: Mapping[str, Any] | None = None) -> pd.DataFrame:
-    """The table `name` with its proper types. Numbers and text that a format lacks are NaN and empty."""
+    """The table `name` with its proper types. A column that is not given has its default."""
     columns = columns or {}
     rows = len(columns.get("rank", ()))
     return _typed(name, columns, rows) if rows else _empty(name).copy(deep=False)
@@ -84,8 +89,8 @@ def _empty(name: str) -> pd.DataFrame:
 
 def _typed(name: str, columns: Mapping[str, Any], rows: int) -> pd.DataFrame:
     typed = {}
-    for column, dtype in COLUMNS[name].items():
-        values = columns.get(column, [] if rows == 0 else "" if dtype in ("str", "category") else np.nan)
+    for column, (dtype, default) in COLUMNS[name].items():
+        values = columns.get(column, default if rows else [])
         if np.isscalar(values) and dtype != "str":
             values = _repeated(values, dtype, rows)
         typed[column] = pd.Series(values, index=pd.RangeIndex(rows), dtype=dtype, copy=False)

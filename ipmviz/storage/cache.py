@@ -14,7 +14,6 @@ from typing import Any
 
 import diskcache
 
-from ipmviz import codec
 from ipmviz.storage.files import private_folder
 
 SIZE_LIMIT = 4 * 2**30
@@ -22,7 +21,7 @@ LOCK_SECONDS = 5
 
 
 class PlainDisk(diskcache.Disk):
-    """diskcache unpickles whatever is in its folder (CVE-2025-69872). This stores by `codec` and never does."""
+    """diskcache unpickles whatever is in its folder (CVE-2025-69872). This holds only bytes, and never does."""
 
     def put(self, key: str) -> tuple[str, bool]:
         return str(key), True
@@ -30,16 +29,10 @@ class PlainDisk(diskcache.Disk):
     def get(self, key: Any, raw: bool) -> str:
         return str(key)
 
-    def store(self, value: Any, read: bool, key: Any = None) -> Any:
-        return super().store(codec.dumps(value), False)
-
     def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> Any:
-        try:
-            if mode not in (diskcache.core.MODE_RAW, diskcache.core.MODE_BINARY):
-                raise codec.DamagedError
-            return codec.loads(super().fetch(mode, filename, value, False))
-        except codec.DamagedError:
-            raise OSError("The entry is damaged") from None  # which diskcache takes for a miss
+        if mode not in (diskcache.core.MODE_RAW, diskcache.core.MODE_BINARY):
+            raise OSError("The entry is damaged")  # which diskcache takes for a miss
+        return super().fetch(mode, filename, value, False)
 
 
 class Cache:
@@ -52,12 +45,12 @@ class Cache:
         self._opening = threading.Lock()
 
     def get(self, key: str) -> Any:
-        """None on a miss."""
+        """The bytes, or None on a miss."""
         with self._forgiving():
             store = self._opened()
             return None if store is None else store.get(key)
 
-    def set(self, key: str, value: Any) -> None:
+    def set(self, key: str, value: bytes) -> None:
         with self._forgiving():
             if (store := self._opened()) is not None:
                 store.set(key, value)

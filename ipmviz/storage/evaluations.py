@@ -1,7 +1,7 @@
 """The evaluations that a library keeps, so that they outlast the cache and an upgrade.
 
-They are stored by `codec`, which names classes and fields. So those in `classify/results.py` may gain fields with
-defaults, but must keep their names: `tests/library-format-2` has an evaluation that must stay readable.
+`codec` stores the names of classes and fields. So `Earlier`, `Evaluation` and their parts may move, and may gain
+fields with defaults, but must keep their names. The libraries in `tests` have evaluations that must stay readable.
 """
 
 import re
@@ -40,6 +40,11 @@ def listed(library: Library) -> list[Earlier]:
     return sorted(filter(None, found), key=lambda earlier: -earlier.made)
 
 
+def damaged(library: Library) -> list[Path]:
+    """The files of evaluations that cannot be listed."""
+    return [path for path in _folder(library).glob("*.about") if not _read(path, Earlier)]
+
+
 def read(library: Library, token: str) -> Evaluation | None:
     return _read(_folder(library) / f"{token}.result", Evaluation) if _TOKEN.fullmatch(token) else None
 
@@ -61,6 +66,6 @@ def _folder(library: Library) -> Path:
 
 def _read(path: Path, kind: type[Value]) -> Value | None:
     with suppress(OSError, codec.DamagedError, InputError):
-        if isinstance(value := codec.loads(path.read_bytes()), kind):
+        if isinstance(value := codec.loads(path.read_bytes(), kind), kind):
             return value
     return None

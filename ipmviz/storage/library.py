@@ -134,7 +134,7 @@ class Library:
                 return False
         return True
 
-    def store_prepared(self, samples: Mapping[str, Labels]) -> list[str]:
+    def store_shipped(self, samples: Mapping[str, Labels]) -> list[str]:
         """Samples, by id. Returns those that are new. Nothing waits for the disk, since they can be restored."""
         self._claim_format()
         new = []
@@ -143,7 +143,7 @@ class Library:
                 if self.is_whole(run_id):
                     continue
                 (folder := aside / run_id).mkdir(0o700)
-                run_files.write_prepared(folder)
+                run_files.write_shipped(folder)
                 label_files.write_first(folder, labels, durable=False)
                 try:
                     folder.rename(self.root / "runs" / run_id)

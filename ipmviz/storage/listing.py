@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -78,9 +77,7 @@ def _row(folder: Path) -> tuple | None:
 
 
 def _usage(folder: Path, record: Record) -> Usage:
-    """Of a run of format 1, from its ranks' times alone."""
     try:
-        of_ranks = {name: checksum for name, checksum in record.checksums.items() if name == "tasks"}
-        return usage(run_files.read(folder, replace(record, checksums=of_ranks)))
+        return usage(run_files.read(folder, record))
     except DamagedError:
         return Usage()

@@ -22,12 +22,13 @@ from ipmviz.logs.cleaning import clean_facts, clean_run, clean_warnings
 from ipmviz.logs.content import unpacked
 from ipmviz.logs.reader import Log, Options
 from ipmviz.logs.run import COLUMNS, Capability, Facts, LogWarning, Run, WarningKind, table
-from ipmviz.storage import format_1, prepared
+from ipmviz.storage import format_1, seed
 from ipmviz.storage.files import create, private_folder
+from ipmviz.versions import code_version
 
 RECORD, ORIGINALS = "run.json", "originals"
 # The parts of a record that follow from the log's content alone.
-OF_CONTENT = ("facts", "warnings", "entries", "usage")
+OF_CONTENT = ("reader", "facts", "warnings", "entries", "usage", "usage_version")
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,9 @@ class Origin:
 
 @dataclass(frozen=True)
 class Record:
-    """A sample that `is_prepared` has no tables here: they are read from the log that ships with the program.
+    """A sample that `is_shipped` has no tables here: they are read from the log that ships with the program.
 
-    Format 1 has no `usage`.
+    There is no `usage` if other code worked it out.
     """
 
     facts: Facts
@@ -62,12 +63,12 @@ class Record:
     checksums: dict[str, int]
     of_format_1: bool
     usage: Usage | None
-    is_prepared: bool
+    is_shipped: bool
 
     @property
     def is_current(self) -> bool:
         """Whether today's reader would give the same run."""
-        return self.is_prepared or self.reader_version == formats.reader_version(self.facts.reader)
+        return self.reader_version == formats.reader_version(self.facts.reader)
 
 
 def stamp(paths: Sequence[Path]) -> str:
@@ -95,13 +96,23 @@ def write(folder: Path, run: Run, origin: Origin) -> None:
         "warnings": [dataclasses.asdict(warning) for warning in run.warnings],
         "entries": len(run.entries),
         "usage": dataclasses.asdict(usage(run)),
+        "usage_version": _usage_version(),
         "checksums": checksums,
     }
     with create(folder / RECORD) as file:
         file.write(json.dumps(record, indent=1).encode())
 
 
-def write_prepared(folder: Path) -> None:
+def _usage_version() -> str:
+    return code_version(f"{usage.__module__}.usage")
+
+
+def loading_version() -> str:
+    """Of what is done to a run between its files and its user."""
+    return code_version(f"{__name__}.read", f"{__name__}.read_record")
+
+
+def write_shipped(folder: Path) -> None:
     with create(folder / RECORD, durable=False) as file:
         file.write(json.dumps({"prepared": True, "added": time.time()}).encode())
 
@@ -120,9 +131,9 @@ def keep_originals(folder: Path, paths: Sequence[Path]) -> None:
 def read_record(folder: Path) -> Record:
     try:
         stored = json.loads((folder / RECORD).read_bytes())
-        if is_prepared := "prepared" in stored or _is_outdated_sample(folder.name, stored):
-            sample = prepared.records()[folder.name]
-            stored |= sample | {"paths": [str(_samples() / sample["sample"])], "reader": "", "checksums": {}}
+        if is_shipped := "prepared" in stored or _is_outdated_sample(folder.name, stored):
+            sample = seed.records()[folder.name]
+            stored |= sample | {"paths": [str(_samples() / sample["sample"])], "checksums": {}}
         old = format_1.wrote(stored["facts"])
         facts = format_1.facts_today(stored["facts"]) if old else stored["facts"]
         options = stored.get("options", {})
@@ -147,8 +158,8 @@ def read_record(folder: Path) -> Record:
             str(stored["reader"]),
             dict(stored["checksums"]),
             old,
-            Usage(**stored["usage"]) if "usage" in stored else None,
-            is_prepared,
+            Usage(**stored["usage"]) if stored.get("usage_version") == _usage_version() else None,
+            is_shipped,
         )
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise DamagedError from error
@@ -156,9 +167,8 @@ def read_record(folder: Path) -> Record:
 
 def _is_outdated_sample(run_id: str, stored: dict) -> bool:
     """One that an earlier reader read. It need not be read again, since its id says that it is that very log."""
-    return run_id in prepared.records() and stored["reader"] != formats.reader_version(
-        prepared.records()[run_id]["facts"]["reader"]
-    )
+    sample = seed.records().get(run_id)
+    return sample is not None and stored["reader"] != formats.reader_version(sample["facts"]["reader"])
 
 
 @functools.cache
@@ -167,7 +177,7 @@ def _samples() -> Path:
 
 
 def read(folder: Path, record: Record) -> Run:
-    if record.is_prepared:
+    if record.is_shipped:
         return formats.read(Log.of(Path(record.origin.paths[0])))
     tables = {name: table(name) for name in COLUMNS if name not in record.checksums}
     for name, checksum in record.checksums.items():

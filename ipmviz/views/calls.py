@@ -63,7 +63,7 @@ def _calls_panel(run: OpenRun, filter: Filter) -> Panel:
     formats = VOLUMES | dict.fromkeys(["fastest", "slowest"], "seconds")
     formats |= dict.fromkeys(["share of MPI time", "share of wall time"], "share")
     table = call_table(run.run, by_rank, run.rank_calls())
-    caption = [f"Totals over {wording.ranks_of(by_rank.covered.sum(), run.facts.ranks)}."]
+    caption = [f"Totals over {units.ranks_of(by_rank.covered.sum(), run.facts.ranks)}."]
     if filter != EVERYTHING:
         caption.append("The shares are of those ranks' whole time, whatever the filters.")
     if table[["seconds", "fastest"]].isna().any(axis=None):

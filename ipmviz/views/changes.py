@@ -9,11 +9,10 @@ import pandas as pd
 from ipmviz import units
 from ipmviz.analysis import measures, rounding
 from ipmviz.analysis.comparable import logged_by_ipm
+from ipmviz.analysis.measures import QUANTITIES
 from ipmviz.findings.diagnosis import Diagnosis
 from ipmviz.logs.calls import COLLECTIVES, Kind, has_blocks, kind_of
 from ipmviz.logs.run import Capability, WarningKind
-from ipmviz.views import wording
-from ipmviz.views.laws import QUANTITIES
 from ipmviz.workspace.open_run import OpenRun
 
 CALL_FIGURES = {"calls": "number", "bytes": "bytes", "seconds": "seconds"}
@@ -187,13 +186,13 @@ def _would_show(run: OpenRun, call: str, same_format: bool) -> bool:
 def _lack(run: OpenRun, measure: str) -> str:
     glance, ranks = run.overview(), run.facts.ranks
     if glance.ranks_in_log < ranks:
-        return f"has {wording.ranks_of(glance.ranks_in_log, ranks)}"
+        return f"has {units.ranks_of(glance.ranks_in_log, ranks)}"
     if measure in measures.EFFICIENCIES:
         return "lacks usable wall and MPI times"
     lost: tuple[WarningKind, ...] = (WarningKind.NO_MPI,) if measure in measures.TIMED else measures.CALLS_LOST
     if measure in OF_MATRIX:
         if 0 < glance.ranks_with_entries < ranks:
-            return f"has the messages of {wording.ranks_of(glance.ranks_with_entries, ranks)}"
+            return f"has the messages of {units.ranks_of(glance.ranks_with_entries, ranks)}"
         lost = (WarningKind.TERSE, *(measures.PEERS_LOST if measure == measures.PARTNERS else measures.MESSAGES_LOST))
         lost = (*lost, WarningKind.PARTIAL)
     causes = (_LOST[warning.kind] for warning in run.warnings if warning.kind in lost)

@@ -41,7 +41,7 @@ def _picture(runs: Mapping[str, Collectives], view: MatrixView, notes: list[str]
 def _roots_note(run: OpenRun, collectives: Collectives) -> str:
     if (known := run.overview().ranks_with_entries) == collectives.covered.sum():
         return ""
-    return f"Roots are known for {wording.ranks_of(known, run.facts.ranks)}." if known else "A terse log has no roots."
+    return f"Roots are known for {units.ranks_of(known, run.facts.ranks)}." if known else "A terse log has no roots."
 
 
 def collectives_panels(run: OpenRun, view: MatrixView) -> list[Panel]:
@@ -50,7 +50,7 @@ def collectives_panels(run: OpenRun, view: MatrixView) -> list[Panel]:
         return [empty(Key.COLLECTIVES, "Collectives", collectives)]
     covered, ranks, roots = collectives.covered.sum(), run.facts.ranks, _roots_note(run, collectives)
     caption = units.sentences(
-        f"Totals over {wording.ranks_of(covered, ranks)}.", roots, unknown_volumes(collectives.table)
+        f"Totals over {units.ranks_of(covered, ranks)}.", roots, unknown_volumes(collectives.table)
     )
     table = Table(collectives.table, VOLUMES, {"root count": "number of roots"})
     panels = [

@@ -13,6 +13,7 @@ from ipmviz.analysis.comparison import HEAVIEST_PAIR, Basis
 from ipmviz.analysis.distributions import ALPHA, THRESHOLD, CallMix, RankTests
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.matrix import MEAN_SIZE, MEASURES, Matrix
+from ipmviz.analysis.measures import QUANTITIES
 from ipmviz.analysis.reasons import Reason, terse, unrecorded
 from ipmviz.analysis.resources import rank_times
 from ipmviz.figures.comparison import comparison_figure
@@ -21,9 +22,8 @@ from ipmviz.logs.run import Capability, WarningKind
 from ipmviz.views import highlights, wording
 from ipmviz.views.calls import sizes_of
 from ipmviz.views.changes import Side, on_shared_cores
-from ipmviz.views.laws import QUANTITIES
 from ipmviz.views.panels import BY_ROW, PLAIN, Panel, Table, about, empty
-from ipmviz.views.released import Key, for_programs
+from ipmviz.views.released import Key
 from ipmviz.views.traffic import MEANINGS, SENDER_ONLY, MatrixView, matrix_of
 from ipmviz.workspace.naming import told_apart
 from ipmviz.workspace.open_run import OpenRun
@@ -75,7 +75,7 @@ class Pair:
     def coverage(self, covered: list[int]) -> str:
         """Names the runs whose figures lack some ranks."""
         return "; ".join(
-            f"{side} has {wording.ranks_of(count, run.facts.ranks)}" if count else f"{side} has totals only"
+            f"{side} has {units.ranks_of(count, run.facts.ranks)}" if count else f"{side} has totals only"
             for (side, run), count in zip(self.runs.items(), covered, strict=True)
             if count < run.facts.ranks
         )
@@ -138,7 +138,7 @@ class Pair:
             },
             "summary": list(self.highlights().values()),
             "findings": highlights.findings_changed(*self.sides),
-            "changes": for_programs(self.changes()).to_dict("records"),
+            "changes": self.changes().to_dict("records"),
             "calls_per_rank": self.relative,
             "calls": None if isinstance(calls, Reason) else calls.to_dict("records"),
             "ks": None

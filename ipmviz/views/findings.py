@@ -103,7 +103,7 @@ def remarks(run: OpenRun) -> list[str]:
 
 def _cut_off(run: OpenRun) -> str:
     count, ranks = run.overview().ranks_in_log, run.facts.ranks
-    return "" if count == ranks else f"The log has {wording.ranks_of(count, ranks)}."
+    return "" if count == ranks else f"The log has {units.ranks_of(count, ranks)}."
 
 
 def _unexplained(run: OpenRun, diagnosis: Diagnosis) -> str:

@@ -8,7 +8,6 @@ from ipmviz.findings.case import Kind as FindingKind
 from ipmviz.logs.calls import COLLECTIVES, MOVING, is_mpi, kind_of
 from ipmviz.views import changes
 from ipmviz.views.changes import Change, Side, Unknown
-from ipmviz.views.laws import capital
 
 NOTABLE = 0.05  # as a share of the old value
 NOTABLE_TIME = 0.02  # a call's change, as a share of the longer wall time
@@ -46,7 +45,7 @@ def _is_sure(change: Change) -> bool:
 
 
 def _sentence(change: Change) -> str:
-    return f"{capital(change.name)} {change.words()}."
+    return f"{units.capital(change.name)} {change.words()}."
 
 
 def _time(a: Side, b: Side) -> str:
@@ -124,7 +123,9 @@ def _traffic(found: dict[str, Change | Unknown], notable: list[Change]) -> str:
     unknown = {noun: one.why for noun, one in found.items() if isinstance(one, Unknown)}
     return units.sentences(
         f"In the matrix, per rank, {'; '.join(filter(None, clauses))}." if known else "",
-        f"{capital(units.listing(unknown))} cannot be compared, because {min(unknown.values())}." if unknown else "",
+        f"{units.capital(units.listing(unknown))} cannot be compared, because {min(unknown.values())}."
+        if unknown
+        else "",
     )
 
 
@@ -156,7 +157,10 @@ def _efficiency(a: Side, b: Side) -> str:
         for one in known
         if abs(one.new - one.old) >= NOTABLE_EFFICIENCY
     ]
-    text = capital(units.listing(moved)) or f"Parallel efficiency is about the same, at {units.percent(known[0].new)}"
+    text = (
+        units.capital(units.listing(moved))
+        or f"Parallel efficiency is about the same, at {units.percent(known[0].new)}"
+    )
     return f"{text}{' (on shared cores)' if changes.on_shared_cores(a, b) else ''}."
 
 

@@ -66,7 +66,7 @@ def _one_host(hosts: HostTraffic, matrix: Matrix) -> str:
     if hosts.placed == matrix.ranks:
         return f"All ranks ran on {name}, so no traffic leaves a node."
     return (
-        f"The log names the host of {wording.ranks_of(hosts.placed, matrix.ranks)}. Those ran on {name}, and how much "
+        f"The log names the host of {units.ranks_of(hosts.placed, matrix.ranks)}. Those ran on {name}, and how much "
         "traffic leaves that node is unknown."
     )
 
@@ -74,7 +74,7 @@ def _one_host(hosts: HostTraffic, matrix: Matrix) -> str:
 def _leaving(hosts: HostTraffic, matrix: Matrix) -> str:
     if hosts.placed < matrix.ranks:
         return (
-            f"The log names the host of {wording.ranks_of(hosts.placed, matrix.ranks)}. Traffic to the others is not "
+            f"The log names the host of {units.ranks_of(hosts.placed, matrix.ranks)}. Traffic to the others is not "
             "drawn, and the share that leaves a node is unknown."
         )
     if math.isnan(hosts.leaving):

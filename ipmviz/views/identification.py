@@ -15,16 +15,16 @@ from ipmviz.views.panels import Panel, Table
 from ipmviz.workspace.identifying import Answer, Identification
 
 # Scripts may read these by position.
-CSV_COLUMNS = ["file", "code", "unknown", "verdict", "dwarf", "confidence", "runners_up", "warnings", "reason"]
-COLUMNS = [*CSV_COLUMNS, "family", "likely_dwarf"]
+COLUMNS = ["file", "code", "unknown", "verdict", "dwarf", "confidence", "runners_up", "warnings", "reason", "family",
+           "likely_dwarf"]  # fmt: skip
 
 
 def notes(identification: Identification) -> list[str]:
     doubts, sentences = identification.doubts, list(identification.notes)
-    if changed := doubts.changed:
+    if added := doubts.added:
         sentences.append(
-            f"The labels of {units.plural(changed, 'run')} differ from the samples, on which the threshold was set. "
-            "They count for naming codes, and the threshold is set again once more differ."
+            f"The threshold was set on the samples alone. Your labels of {units.plural(added, 'run')} count for naming "
+            "codes, and they will count for the threshold once there are more."
         )
     if runs := doubts.too_few_runs:
         sentences.append(

@@ -62,7 +62,7 @@ def job_facts(run: OpenRun) -> pd.DataFrame:
     facts, glance, matrix = run.facts, run.overview(), run.matrix()
 
     def covering(count: int) -> str:
-        return "" if count == facts.ranks else f"of {wording.ranks_of(count, facts.ranks)}"
+        return "" if count == facts.ranks else f"of {units.ranks_of(count, facts.ranks)}"
 
     rows = [
         ("command", facts.command, ""),

@@ -16,6 +16,7 @@ import numpy as np
 from ipmviz import units
 from ipmviz.analysis import measures
 from ipmviz.analysis.laws import CONFIDENCE, Law
+from ipmviz.analysis.measures import QUANTITIES, Quantity
 from ipmviz.analysis.series import LEAST_GROWTH, Growth, Series
 from ipmviz.errors import InputError
 from ipmviz.logs.run import Capability
@@ -27,27 +28,6 @@ MOST_RANKS = 10**8
 FAR = 4  # times the largest run, as far as the intervals have been checked
 
 
-@dataclass(frozen=True)
-class Quantity:
-    """`unit` is one of `units.FORMATS`."""
-
-    name: str
-    unit: str
-    plural: bool = False
-
-
-QUANTITIES = {
-    measures.BYTES: Quantity("bytes per rank", "bytes", True),
-    measures.MESSAGES: Quantity("messages per rank", "number", True),
-    measures.PARTNERS: Quantity("partners per rank", "number", True),
-    measures.MEAN_SIZE: Quantity("mean message size", "bytes"),
-    measures.COLLECTIVE_CALLS: Quantity("collectives per rank", "number", True),
-    measures.WALL: Quantity("wall time", "seconds"),
-    measures.MPI: Quantity("MPI time per rank", "seconds"),
-    measures.PARALLEL: Quantity("parallel efficiency", "share"),
-    measures.BALANCE: Quantity("load balance", "share"),
-    measures.COMMUNICATION: Quantity("communication efficiency", "share"),
-}
 BY = {"seconds": Quantity("time per rank", "seconds"), "calls": Quantity("calls per rank", "number", True),
       "bytes": QUANTITIES[measures.BYTES]}  # fmt: skip
 INTERVALS = (
@@ -131,10 +111,6 @@ class Study:
         }  # fmt: skip
 
 
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def power(exponent: float) -> str:
     return f"P^{round(exponent, 2) + 0:.2f}"
 
@@ -162,7 +138,7 @@ def _trend(quantity: Quantity, exponent: float) -> str:
 
 def law_sentence(study: Study, measure: str) -> str:
     series, quantity, law = study.series, QUANTITIES[measure], study.series.laws[measure]
-    name, is_ = capital(quantity.name), "are" if quantity.plural else "is"
+    name, is_ = units.capital(quantity.name), "are" if quantity.plural else "is"
     if series.always_zero(measure):
         return units.sentences(f"{name} {is_} 0 in every run.", _covers(study, measure))
     if measure == measures.MEAN_SIZE and series.always_zero(measures.MESSAGES):
@@ -180,7 +156,7 @@ def law_sentence(study: Study, measure: str) -> str:
     elif round(law.exponent, 2) == 0:
         trend = f"{name} {_verb('show', quantity)} no trend."
     else:
-        trend = f"{capital(_trend(quantity, law.exponent))} as {formula(law, quantity.unit)}."
+        trend = f"{units.capital(_trend(quantity, law.exponent))} as {formula(law, quantity.unit)}."
     basis = (
         f"That is from {len(law.ranks)} of the {len(series.runs)} runs." if len(law.ranks) < len(series.runs) else ""
     )

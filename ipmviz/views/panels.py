@@ -13,7 +13,6 @@ from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.reasons import Reason
 from ipmviz.units import FORMATS, MISSING
 from ipmviz.views import wording
-from ipmviz.views.released import for_programs
 
 # The unit of a column whose rows differ: each row's own is in its `unit` column.
 BY_ROW = "by row"
@@ -91,7 +90,4 @@ def about(panels: Iterable[Panel], *subject: str, filter: Filter = EVERYTHING) -
 
 
 def as_objects(panels: Iterable[Panel]) -> dict[str, go.Figure | pd.DataFrame | str]:
-    return {
-        str(panel.key): for_programs(panel.body.rows) if isinstance(panel.body, Table) else panel.body
-        for panel in panels
-    }
+    return {str(panel.key): panel.body.rows if isinstance(panel.body, Table) else panel.body for panel in panels}

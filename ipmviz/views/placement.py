@@ -76,7 +76,7 @@ def _declined(run: OpenRun, reason: Reason) -> str:
     if reason.why is not Why.RANKS_MISSING:
         return wording.sentence(reason)
     return (
-        f"The log has the messages of {wording.ranks_of(run.overview().ranks_with_entries, run.facts.ranks)}, and an "
+        f"The log has the messages of {units.ranks_of(run.overview().ranks_with_entries, run.facts.ranks)}, and an "
         "order made from those could be worse than the present one; record all ranks."
     )
 

@@ -1,16 +1,9 @@
-"""The names by which programs look things up. They never change, whatever the screen comes to show.
-
-A table's column names are of the same kind: `Table.headings` has their wording on screen.
-"""
+"""The names by which programs look panels up. The manual shows them, so they stay whatever the titles become."""
 
 from enum import StrEnum
 
-import pandas as pd
-
 
 class Key(StrEnum):
-    """Each panel's key in the Python interface. Those of release 6e94c1f are the titles that it showed."""
-
     PATTERN = "Pattern"
     MATRIX = "Matrix"
     PAIRS = "Heaviest pairs"
@@ -71,17 +64,3 @@ class Key(StrEnum):
     GRAPH_OF = "{} graph"
     TREES_OF = "Trees of {}"
     IMPORTANCES = "Feature importances"
-
-
-# The values of a `quantity` column, where the screen's differ.
-_QUANTITIES = {
-    "partners per rank": "partners a rank",
-    "messages per rank": "messages a rank",
-    "bytes per rank": "bytes a rank",
-    "MPI time per rank": "MPI time a rank",
-    "Gflop per second": "Gflop",
-}
-
-
-def for_programs(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.replace({"quantity": _QUANTITIES}) if "quantity" in rows else rows

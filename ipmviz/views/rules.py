@@ -10,7 +10,8 @@ from ipmviz.errors import InputError
 from ipmviz.logs.calls import KINDS, plain_form, standard_name
 from ipmviz.views import changes
 from ipmviz.views.changes import CALL_FIGURES, Change, Side, Unknown
-from ipmviz.views.laws import capital
+from ipmviz.workspace import conditions
+from ipmviz.workspace.conditions import Condition
 
 FIGURES = {
     "bytes": measures.BYTES,
@@ -26,7 +27,9 @@ _TOTALS = (measures.BYTES, measures.MESSAGES)
 _ALSO = {"efficiency": "parallel", "wall_time": "wall", "mpi_time": "mpi", "time": "seconds", "count": "calls"}
 # The sides of the limit on which each comparison is true.
 _SIDES = {">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}}
-_RULE = re.compile(r"([^<>=]+)([<>]=?)\s*([+-]?)\s*(\d{1,12}(?:\.\d*)?|\.\d+)\s*(%?)", re.ASCII)
+_NAME = r"[a-z_][\w. -]*?"
+# How the level of a figure is written. The other figures take only a change.
+_LEVELS = {measures.WALL: conditions.duration, **dict.fromkeys(measures.EFFICIENCIES, conditions.share)}
 
 
 class Outcome(StrEnum):
@@ -57,22 +60,35 @@ class Result:
     reason: str
 
 
-def parse(text: str) -> Rule:
-    text = text.strip()
-    if not (parts := _RULE.fullmatch(text.replace("−", "-"))):
+def parse(text: str) -> list[Rule]:
+    return [_rule(condition) for condition in conditions.split(text, _NAME) or [Condition(text)]]
+
+
+def _rule(condition: Condition) -> Rule:
+    """A value with a sign is a change, and one without is a level."""
+    text, value = condition.text, condition.value
+    if condition.comparison not in _SIDES:
         raise InputError(f"{text[:60]!r} is not a rule; write one such as 'bytes>+10%', in quotes for the shell.")
-    name, comparison, sign, number, percent = parts.groups()
-    call, figure = _figure(name.strip())
-    is_efficiency, limit = figure in measures.EFFICIENCIES, float(sign + number)
-    if is_efficiency and not sign and not percent and limit <= 1:
-        return Rule(text, call, figure, comparison, limit, False)
-    if is_efficiency and not (sign and percent):
-        raise InputError(f"{text!r} could be a change or a level; write a change as -5%, or a level as 0.8.")
-    if not percent or (not sign and limit and comparison.startswith("<")):
-        raise InputError(f"{text!r} does not say which change is meant; write a rise as +10%, or a fall as -10%.")
-    if limit < -100:
+    call, figure = _figure(condition.name)
+    is_change = value.startswith(("+", "-")) or figure not in _LEVELS
+    try:
+        limit = _change_limit(value) if is_change else _LEVELS[figure](value)
+    except ValueError:
+        level = (
+            "" if figure not in _LEVELS else f" or a level as {'80%' if figure in measures.EFFICIENCIES else '90s'},"
+        )
+        raise InputError(f"{text[:60]!r} is not a rule; write a rise as +10%,{level} or a fall as -10%.") from None
+    if is_change and limit < -1:
         raise InputError(f"Nothing can fall by more than 100%; give {text!r} a smaller limit.")
-    return Rule(text, call, figure, comparison, limit / 100, True)
+    if is_change and limit and value[0] not in "+-" and condition.comparison.startswith("<"):
+        raise InputError(f"{text!r} does not say which change is meant; write a rise as +10%, or a fall as -10%.")
+    return Rule(text, call, figure, condition.comparison, limit, is_change)
+
+
+def _change_limit(value: str) -> float:
+    if not value.endswith("%"):
+        raise ValueError
+    return conditions.number(value[:-1].lstrip("+-").strip()) / (-100 if value.startswith("-") else 100)
 
 
 def _figure(name: str) -> tuple[str, str]:
@@ -98,8 +114,8 @@ def judge(rule: Rule, old: Side, new: Side) -> Result:
         sides, reason = change.sides(rule.limit), f"{change.name} {change.words()}"
     else:
         sides = {(change.new > rule.limit) - (change.new < rule.limit)}
-        reason = f"{change.name} is {units.percent(change.new)} in B"
-    reason = capital(reason)
+        reason = f"{change.name} is {units.FORMATS[change.unit](change.new)} in B"
+    reason = units.capital(reason)
     if sides <= _SIDES[rule.comparison]:
         return Result(rule.text, Outcome.FAILED, f"{reason}.")
     if sides.isdisjoint(_SIDES[rule.comparison]):

@@ -20,7 +20,7 @@ _USAGE = ["user", "wall", "core_hours", "mpi_share", "efficiency"]
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class RunTables:
     """One job's log. Each warning has a `kind` and a `message`."""
 
     name: str
@@ -34,7 +34,7 @@ class Run:
     _opened: OpenRun = field(repr=False)
 
 
-def run_tables(opened: OpenRun) -> Run:
+def run_tables(opened: OpenRun) -> RunTables:
     run, facts = opened.run, opened.facts
     stated = {name: getattr(facts, name) or None for name in ("format", "ranks", "command", "user", "job", "machine")}
     started = datetime.fromtimestamp(facts.started, UTC) if facts.started else None
@@ -44,7 +44,7 @@ def run_tables(opened: OpenRun) -> Run:
         blank[VALUES] = run.entries["bytes"]
     entries = run.entries.assign(bytes=run.entries["bytes"].mask(unlogged_receives(run, run.entries)))
     ranks = run.tasks.rename(columns=_RANKS)[["rank", "host", *_RANKS.values()]]
-    return Run(
+    return RunTables(
         opened.name,
         stated | {"started": started, "records": sorted(map(str, facts.records))},
         [{"kind": str(warning.kind), "message": warning.message} for warning in opened.warnings],

@@ -70,14 +70,9 @@ def sentence(reason: Reason) -> str:
     return _REASONS[reason.why].format(format=reason.format, missing=missing, problem=reason.problem)
 
 
-def ranks_of(count: int, ranks: int) -> str:
-    """`all ranks`, or `only 2 of the 4 ranks`."""
-    return "all ranks" if count == ranks else f"only {count:,} of the {ranks:,} ranks"
-
-
 def shortfall(count: int, ranks: int) -> str:
     """A sentence for a figure that lacks some ranks, and nothing for one that has all."""
-    return "" if count == ranks else f"The log has this for {ranks_of(count, ranks)}."
+    return "" if count == ranks else f"The log has this for {units.ranks_of(count, ranks)}."
 
 
 def left_out(covered: Coverage, whose: str = "The matrix") -> str:
@@ -107,4 +102,4 @@ def filter_parts(filter: Filter) -> list[str]:
 
 def coverage(count: int, ranks: int) -> tuple[str, ...]:
     """As one of a panel's settings, so that a download names it."""
-    return () if count == ranks else (ranks_of(count, ranks),)
+    return () if count == ranks else (units.ranks_of(count, ranks),)

@@ -1,6 +1,5 @@
 """A few facts and the fingerprint of every run in the library, in one table. Only new runs are looked at."""
 
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -50,10 +49,8 @@ def _rows(workspace: Workspace, keys: list[str], pool: Pool) -> pd.DataFrame:
 
 
 def _stored_digest(workspace: Workspace, library: Library, run_id: str) -> Digest | None:
-    with suppress(InputError):
-        if (record := library.record(run_id)) and record.is_current:
-            return Request(OpenRun.digest, (OpenRun.from_library(workspace, run_id, library),)).stored()
-    return None
+    run = OpenRun.if_current(workspace, run_id, library)
+    return Request(OpenRun.digest, (run,)).stored() if run else None
 
 
 def _digest(workspace: Workspace, run_id: str) -> Digest:

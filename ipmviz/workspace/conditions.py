@@ -1,9 +1,13 @@
-"""Conditions on the runs of a listing, as people type them: `wall>1h, efficiency<80%, user=ann, date>=2026-12-01`."""
+"""Conditions as people type them: `wall>1h, efficiency<80%, user=ann, date>=2026-12-01`.
+
+This is the one grammar, of the conditions on a listing and of the rules by which a run fails a check.
+"""
 
 import operator
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
@@ -27,7 +31,7 @@ _DATES = {
 }
 
 
-def _number(text: str) -> float:
+def number(text: str) -> float:
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
         return float(text.replace(",", ""))
     if not re.fullmatch(r"\d*[.,]?\d+(e-?\d+)?", text):
@@ -35,19 +39,19 @@ def _number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
-def _share(text: str) -> float:
-    share = _number(text[:-1].strip()) / 100 if text.endswith("%") else _number(text)
-    if share > 1:
+def share(text: str) -> float:
+    part = number(text[:-1].strip()) / 100 if text.endswith("%") else number(text)
+    if part > 1:
         raise ValueError
-    return share
+    return part
 
 
-def _duration(text: str) -> float:
+def duration(text: str) -> float:
     if clock := re.fullmatch(r"(\d+):(\d\d):(\d\d)", text):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3])
     if not (parts := re.fullmatch(rf"(.*\d) *({'|'.join(_SECONDS)})s?", text)):
         raise ValueError
-    return _number(parts[1]) * _SECONDS[parts[2]]
+    return number(parts[1]) * _SECONDS[parts[2]]
 
 
 def _date(text: str) -> np.datetime64:
@@ -61,39 +65,64 @@ def _date(text: str) -> np.datetime64:
 _FIELDS: dict[str, tuple[str, Callable[[str], object], str]] = {
     "user": ("user", str, "ann"),
     "date": ("started", _date, "2026-12-01, 2026-12 or 2026"),
-    "wall": ("wall", _duration, "90s, 5min, 2h or 1:30:00"),
-    "core-hours": ("core_hours", _number, "100"),
-    "mpi": ("mpi_share", _share, "30% or 0.3"),
-    "efficiency": ("efficiency", _share, "80% or 0.8"),
-    "ranks": ("ranks", _number, "64"),
+    "wall": ("wall", duration, "90s, 5min, 2h or 1:30:00"),
+    "core-hours": ("core_hours", number, "100"),
+    "mpi": ("mpi_share", share, "30% or 0.3"),
+    "efficiency": ("efficiency", share, "80% or 0.8"),
+    "ranks": ("ranks", number, "64"),
 }
 _NAME = r"user|date|wall(?:[ _-]?time)?|core[ _-]?hours|mpi(?:[ _-]?share)?|efficiency|ranks"
 _SIGN = "|".join(_OPERATORS)
 
 
+@dataclass(frozen=True)
+class Condition:
+    """`text` is as it was typed. The other fields are in lower case, and empty if it is not a condition."""
+
+    text: str
+    name: str = ""
+    comparison: str = ""
+    value: str = ""
+
+
+def split(text: str, names: str) -> list[Condition]:
+    """Commas, semicolons, spaces or `and` stand between conditions. `names` is a regular expression."""
+    text = " ".join(text.translate({ord("≥"): ">=", ord("≤"): "<=", ord("−"): "-"}).split()).strip(",; ")
+    conditions: list[Condition] = []
+    while text:
+        parts = re.match(
+            rf"({names}) ?({_SIGN}) ?([^<>=]+?)(?:$|(?:[,; ]|and )+(?=(?:{names}) ?(?:{_SIGN})))", text, re.I
+        )
+        if parts is None:
+            return [*conditions, Condition(text)]
+        conditions.append(Condition(text[: parts.end(3)], *(part.casefold() for part in parts.groups())))
+        text = text[parts.end() :]
+    return conditions
+
+
 def meeting(runs: pd.DataFrame, conditions: str) -> pd.DataFrame:
     """The runs that meet them all. A run whose value is unknown meets no condition on it."""
-    text = " ".join(conditions.casefold().replace("≥", ">=").replace("≤", "<=").split()).strip(",; ")
-    for condition in re.split(rf"(?:(?:[,; ]|and )+)(?=(?:{_NAME}) ?(?:{_SIGN}))", text) if text else []:
+    for condition in split(conditions, _NAME):
         runs = runs[_meets(runs, condition)]
     return runs
 
 
-def _meets(runs: pd.DataFrame, condition: str) -> pd.Series:
-    if not (parts := re.fullmatch(rf"({_NAME}) ?({_SIGN}) ?([^<>=]+)", condition)):
+def _meets(runs: pd.DataFrame, condition: Condition) -> pd.Series:
+    if not condition.name:
         raise InputError(
-            f"The condition {condition[:40]!r} cannot be read; write one such as wall>1h, on {listing(_FIELDS, 9)}."
+            f"The condition {condition.text[:40]!r} cannot be read; write one such as wall>1h, on "
+            f"{listing(_FIELDS, 9)}."
         )
-    name = next(name for name in _FIELDS if name[:4] in parts[1])
+    name = next(name for name in _FIELDS if name[:4] in condition.name)
     column, read, example = _FIELDS[name]
     try:
-        value = read(parts[3])
+        value = read(condition.value)
     except ValueError:
-        raise InputError(f"The {name} cannot be {parts[3][:30]!r}; write it as in {example}.") from None
-    if name == "user" and parts[2] not in ("=", "==", "!="):
+        raise InputError(f"The {name} cannot be {condition.value[:30]!r}; write it as in {example}.") from None
+    if name == "user" and condition.comparison not in ("=", "==", "!="):
         raise InputError("Users have no order; write user=NAME or user!=NAME.")
     values = runs[column].str.casefold().replace("", None) if name == "user" else runs[column]
     known = values.notna()
     if isinstance(value, np.datetime64):
         values = pd.to_datetime(values, unit="s", errors="coerce").to_numpy().astype(value.dtype)
-    return known & _OPERATORS[parts[2]](values, value)
+    return known & _OPERATORS[condition.comparison](values, value)

@@ -51,8 +51,8 @@ def _places(workspace: Workspace, keys: str, attempt: str, pool: Pool) -> pd.Dat
     runs, prints = with_fingerprints(catalogue(workspace, pool).sort_values("id"))
     if len(runs) < 3:
         raise InputError("The map needs at least three runs with MPI entries; add some, or show the samples.")
-    name, now = f"layout {code_version(__name__)} {workspace.library_folder} {attempt}", runs["key"].tolist()
-    made_for, layout = workspace.store.read(name) or ([], None)
+    name, now = f"layout {code_version(f'{__name__}._places')} {workspace.identity} {attempt}", runs["key"].tolist()
+    made_for, layout = workspace.store.read(name, Layout) or ([], None)
     if layout is None or len(set(made_for) ^ set(now)) > MOST_CHANGED * len(made_for):
         pool.progress("Laying out the map", 0, 1)
         layout = Layout.fit(prints)

@@ -102,7 +102,8 @@ def in_library(ids: Sequence[str], selection: Selection, method: str, policy: Po
     runs = selection.workspace.listing(selection.library)
     # A run that is renamed, read anew or deleted changes the answer.
     states = runs.loc[runs["id"].isin(ids), ["id", "name", "options", "warnings"]].sort_values("id")
-    return Request(_identify_stored, (tuple(ids), states.to_numpy().tolist(), selection, method, policy))
+    versions = [METHODS[method].identity, states.to_numpy().tolist()]
+    return Request(_identify_stored, (tuple(ids), versions, selection, method, policy))
 
 
 def reopen(workspace: Workspace, token: str) -> Identification | None:
@@ -111,7 +112,7 @@ def reopen(workspace: Workspace, token: str) -> Identification | None:
 
 @stored(Keep.CACHE)
 def _identify_stored(
-    ids: tuple[str, ...], states: list, selection: Selection, method: str, policy: Policy, pool: Pool
+    ids: tuple[str, ...], versions: list, selection: Selection, method: str, policy: Policy, pool: Pool
 ) -> Identification:
     read = partial(queries.from_library, selection.workspace, Detail.of(method))
     runs = pool.map("Reading runs", read, ids, light=True)
@@ -130,7 +131,7 @@ def _identify(runs: Sequence[Query], selection: Selection, method: str, policy: 
     if METHODS[method].quick:
         scores = reference.score(asked, pool)
     else:
-        scores = np.array(stored_each(_scores, (nameless, method), judged, pool))
+        scores = np.array(stored_each(_scores, (nameless, method, METHODS[method].identity), judged, pool))
     judgements = dict(zip((run.identity for run in judged), reference.judge(asked, scores, policy), strict=True))
     answers = [
         Answer(
@@ -155,6 +156,6 @@ def _identify(runs: Sequence[Query], selection: Selection, method: str, policy: 
     )
 
 
-def _scores(selection: Selection, method: str, runs: list[Query], pool: Pool) -> list[np.ndarray]:
+def _scores(selection: Selection, method: str, version: str, runs: list[Query], pool: Pool) -> list[np.ndarray]:
     asked = [run.subject for run in runs if isinstance(run.subject, Subject)]
     return list(reference_for(selection, method, pool).score(asked, pool))

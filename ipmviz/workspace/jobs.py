@@ -11,12 +11,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from ipmviz.errors import InputError
+from ipmviz.errors import MENDABLE, InputError, explain
+from ipmviz.parallel import Pool
+from ipmviz.workers import Progress, Worker, WorkerDiedError, WorkFailedError
+from ipmviz.workspace import identifying
 from ipmviz.workspace.results import Request
-from ipmviz.workspace.worker import Worker
 from ipmviz.workspace.workspace import Workspace
 
 MOST_RUNNING, MOST_WAITING, MOST_ENDED = 3, 20, 50
+STOPPED = "The work was stopped, most likely for lack of memory; try again with fewer runs."
+FAILED = "The work failed on an error in ipmviz; the server's log has the details."
 
 
 class State(StrEnum):
@@ -80,7 +84,7 @@ class Jobs:
                 if job.number == number and job.active:
                     job.state = State.CANCELLED
                     if job.worker:
-                        job.worker.kill()
+                        job.worker.stop()
             self._run_waiting()
 
     def dismiss(self, number: int) -> None:
@@ -91,14 +95,14 @@ class Jobs:
         """Have a worker ready, since one takes seconds to start."""
         with self._lock:
             if not self._idle:
-                self._idle.append(Worker())
+                self._idle.append(_worker())
 
     def _run_waiting(self) -> None:
         running = sum(job.state is State.RUNNING for job in self._jobs.values())
         for job in [job for job in self._jobs.values() if job.state is State.WAITING][: MOST_RUNNING - running]:
             self._idle = [worker for worker in self._idle if worker.alive]
             try:
-                job.worker, job.state = self._idle.pop() if self._idle else Worker(), State.RUNNING
+                job.worker, job.state = self._idle.pop() if self._idle else _worker(), State.RUNNING
             except OSError as error:
                 job.state, job.problem = State.FAILED, f"No process could be started ({error.strerror}); try again."
             else:
@@ -110,19 +114,31 @@ class Jobs:
 
         result, problem = None, ""
         try:
-            result = worker.compute(job.request, report)
+            result = worker.run(functools.partial(_compute, job.request), report)
             job.request.hold(result)
-        except InputError as error:
-            problem = str(error)
+        except MENDABLE as error:
+            problem = explain(error)
+        except WorkerDiedError:
+            problem = STOPPED
+        except WorkFailedError:
+            problem = FAILED
         with self._lock:
             job.worker, job.result = None, result if job.lasting else None
             if job.state is State.RUNNING:
                 job.state, job.problem = State.FAILED if problem else State.DONE, problem
-            if job.state is not State.CANCELLED and worker.alive and not self._idle:
+            if job.state is not State.CANCELLED and problem != STOPPED and worker.alive and not self._idle:
                 self._idle.append(worker)
             else:
                 worker.close()
             self._run_waiting()
+
+
+def _worker() -> Worker:
+    return Worker(identifying.__name__)  # which imports nearly all that any job needs
+
+
+def _compute(request: Request, progress: Progress) -> Any:
+    return request.get(Pool(progress=progress))
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import os
 import tempfile
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,6 +35,7 @@ from ipmviz.parallel import Progress, silent
 from ipmviz.storage.labels import Labels
 from ipmviz.storage.library import DERIVED, Library
 from ipmviz.storage.listing import options_text
+from ipmviz.storage.run_files import Record, loading_version
 from ipmviz.workspace.digests import Digest, digest
 from ipmviz.workspace.results import Keep, Store, stored
 from ipmviz.workspace.workspace import Workspace
@@ -54,21 +55,32 @@ class OpenRun:
     derived_folder: Path | None
     _store: Workspace | Store
     _source: Library | Run
-    is_prepared: bool = False
 
     @classmethod
     def from_library(cls, workspace: Workspace, run_id: str, library: Library | None = None) -> "OpenRun":
         library = library or workspace.library
-        record, stored_labels = library.record(run_id), library.stored_labels(run_id)
+        return cls._of_record(workspace, library, run_id, library.record(run_id))
+
+    @classmethod
+    def if_current(cls, workspace: Workspace, run_id: str, library: Library) -> "OpenRun | None":
+        """None if the run is gone, or if its log would have to be read again."""
+        with suppress(InputError):
+            if (record := library.record(run_id)) and record.is_current:
+                return cls._of_record(workspace, library, run_id, record)
+        return None
+
+    @classmethod
+    def _of_record(cls, workspace: Workspace, library: Library, run_id: str, record: Record | None) -> "OpenRun":
+        stored_labels = library.stored_labels(run_id)
         if record and record.is_current:
             facts, warnings = record.facts, record.warnings
         else:
             facts, warnings = _read_again(workspace, library.root, run_id, repr(record))
-        identity = run_id + (options_text(record.origin.options) if record else "")
+        options = options_text(record.origin.options) if record else ""
+        identity = f"{run_id} {options} {formats.reader_version(facts.reader)} {loading_version()}"
         folder = library.folder(run_id) / DERIVED
         warnings = (*warnings, *stored_labels.warnings)
-        is_prepared = record is not None and record.is_prepared
-        return cls(stored_labels.labels, run_id, facts, warnings, identity, folder, workspace, library, is_prepared)
+        return cls(stored_labels.labels, run_id, facts, warnings, identity, folder, workspace, library)
 
     @classmethod
     def from_run(cls, name: str, run: Run) -> "OpenRun":
@@ -216,7 +228,7 @@ class OpenRun:
         return distributions.compare_ranks(comparable(self.run), comparable(other.run))
 
 
-# Pages of many runs need these of each one, so they are made when a run is added, and ahead for the samples.
+# Pages of many runs need these of each one, so they are made when a run is added, and are in the seed.
 SMALL_RESULTS = (
     OpenRun.pattern,
     OpenRun.sketch,

@@ -97,4 +97,4 @@ def _read(log: Log) -> Query | InputError:
     except MENDABLE as error:
         return InputError(explain(error))
     subject = subject_of(replace(OpenRun.from_run("", run), id=run_id), Detail.SUMMARY)
-    return Query("", subject, run_id, run.warnings, f"{run_id} {log.options}")
+    return Query("", subject, run_id, run.warnings, f"{run_id} {log.options} {run.facts.reader}")

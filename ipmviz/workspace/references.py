@@ -1,60 +1,37 @@
-"""The reference for some labelled runs: prepared, brought up to date, or fitted."""
+"""The reference for some labelled runs: fitted, or that of the samples with a few more runs."""
 
-from dataclasses import dataclass
-
-import pandas as pd
-
-from ipmviz.classify.methods import IDENTIFYING_METHOD
+from ipmviz.classify.methods import IDENTIFYING_METHOD, METHODS
 from ipmviz.classify.reference import Reference
 from ipmviz.parallel import Pool
-from ipmviz.storage import prepared
-from ipmviz.workspace.results import Keep, stored
+from ipmviz.workspace import samples
+from ipmviz.workspace.results import Keep, Request, stored
 from ipmviz.workspace.selection import Detail, Selection, subjects
 
-# A library that differs from the samples in no more than this share of its labelled runs keeps their calibration.
-MOST_CHANGED = 0.02
+# While the user's own labelled runs are no more than this share of the samples, the samples' calibration serves.
+MOST_ADDED = 0.02
 # A larger reference would take minutes to calibrate, and gains little from more runs of the same codes.
 MOST_RUNS = 2000
-_STATE = ["id", "code", "dwarf", "input", "options"]
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """`runs` are those that it was given, the unusable ones too."""
-
-    reference: Reference
-    runs: pd.DataFrame
 
 
 @stored(Keep.LATEST)
 def reference_for(selection: Selection, method: str, pool: Pool) -> Reference:
-    """The selection is `nameless`."""
-    if method != IDENTIFYING_METHOD:
-        return _fitted(selection, method, pool).reference
-    # The result follows from the labels alone, never from an earlier fit, so their order cannot change a verdict.
-    shipped = prepared.read(prepared.REFERENCE)
-    if not (changed := _changed(shipped, selection)):
-        return shipped.reference
-    if (
-        selection.library.root == selection.workspace.library_folder  # a folder's verdicts depend on it alone
-        and len(changed) <= MOST_CHANGED * len(shipped.runs)
-        and set(shipped.runs["code"]) <= set(selection.runs["code"])
-    ):
-        new = selection.only(changed).usable(pool, Detail.FINGERPRINT)
-        return shipped.reference.updated(changed, subjects(new, Detail.FINGERPRINT), new.runs)
-    return _fitted(selection, method, pool).reference
+    """The selection is `nameless`. The result follows from its labels alone, and not from the order of giving them."""
+    runs = selection.runs
+    shipped = runs["id"].map(samples.shipped_codes()) == runs["code"]
+    in_library = selection.library.root == selection.workspace.library_folder
+    if method != IDENTIFYING_METHOD or not in_library or not 0 < (~shipped).sum() <= MOST_ADDED * shipped.sum():
+        return fitting(selection, method).get(pool)
+    added = selection.only(runs["id"][~shipped]).usable(pool, Detail.FINGERPRINT)
+    reference = fitting(selection.only(runs["id"][shipped]), method).get(pool)
+    return reference.extended(subjects(added, Detail.FINGERPRINT), added.runs)
 
 
-def fit(selection: Selection, method: str, pool: Pool) -> Fitted:
-    detail = Detail.of(method)
-    usable = selection.usable(pool, detail)
-    return Fitted(Reference.fit(subjects(usable, detail), usable.runs, method, pool), selection.runs[_STATE])
+def fitting(selection: Selection, method: str) -> Request[Reference]:
+    return Request(_fit, (selection, method, METHODS[method].identity))
 
 
 @stored(Keep.CACHE)
-def _fitted(selection: Selection, method: str, pool: Pool) -> Fitted:
-    return fit(selection, method, pool)
-
-
-def _changed(fitted: Fitted, selection: Selection) -> set[str]:
-    return set(pd.concat([fitted.runs, selection.runs[_STATE]]).drop_duplicates(keep=False)["id"])
+def _fit(selection: Selection, method: str, version: str, pool: Pool) -> Reference:
+    detail = Detail.of(method)
+    usable = selection.usable(pool, detail)
+    return Reference.fit(subjects(usable, detail), usable.runs, method, pool)

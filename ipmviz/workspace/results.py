@@ -1,7 +1,8 @@
 """The one store of computed results.
 
 A function marked `@stored` is computed once for each set of arguments, however many threads ask at once. Its key
-is made from the code that it uses and from its arguments, so nobody names a key or raises a version.
+is made from the code that it uses and from its arguments, so nobody names a key or raises a version. The seed that
+ships with the program is asked first, under the same key.
 
 An argument is a plain value, frozen settings, a list of those, or an object with an `identity`. At least one has a
 `store`. A `Pool` says only where the work runs, and is not part of the key.
@@ -17,14 +18,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints
 from weakref import WeakValueDictionary
 
 import pandas as pd
 
 from ipmviz import codec
 from ipmviz.parallel import Pool
-from ipmviz.storage import files, prepared
+from ipmviz.storage import files, seed
 from ipmviz.storage.cache import Cache
 from ipmviz.versions import code_version
 
@@ -49,24 +50,24 @@ class Store:
     def __init__(self, folder: Path | None = None) -> None:
         self._cache = Cache(folder) if folder else None
         self._held: dict[tuple[Keep, str], OrderedDict[str, Any]] = defaultdict(OrderedDict)
-        self._turns: WeakValueDictionary[str, Any] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[str, Any] = WeakValueDictionary()
         self._guard = threading.Lock()
 
     @property
     def lasting(self) -> bool:
         return self._cache is not None
 
-    def turn(self, key: str) -> Any:
-        """The lock that whoever computes this result holds."""
+    def lock(self, key: str) -> Any:
+        """Whoever computes this result holds it."""
         with self._guard:
-            return self._turns.setdefault(key, threading.RLock())
+            return self._locks.setdefault(key, threading.RLock())
 
-    def recall(self, key: str, keep: Keep, function: str = "") -> Any:
+    def recall(self, key: str, keep: Keep, kind: Any, function: str = "") -> Any:
         """None if it is not there."""
         with self._guard:
             value = self._held[_shelf(keep, function)].get(key)
         if value is None and keep is Keep.CACHE:
-            value = self.read(key)
+            value = self.read(key, kind)
         if value is not None:
             self.hold(key, keep, value, function)
         return value
@@ -80,12 +81,18 @@ class Store:
             if len(memory) > _MOST_HELD[shelf[0]]:
                 memory.popitem(last=False)
 
-    def read(self, key: str) -> Any:
-        return self._cache.get(key) if self._cache else None
+    def read(self, key: str, kind: Any) -> Any:
+        return _decoded(seed.get(key) or self._cache.get(key), kind) if self._cache else None
 
     def write(self, key: str, value: Any) -> None:
         if self._cache:
-            self._cache.set(key, value)
+            self._cache.set(key, codec.dumps(value))
+
+
+def _decoded(data: bytes | None, kind: Any) -> Any:
+    with suppress(codec.DamagedError):
+        return codec.loads(data, kind) if data else None
+    return None
 
 
 def _shelf(keep: Keep, function: str) -> tuple[Keep, str]:
@@ -107,17 +114,16 @@ class Request(Generic[Value]):
     @functools.cached_property
     def token(self) -> str:
         """Names the result, in a URL for example. `recall` finds it again."""
-        return _key(self.function, self.arguments)
+        return _key(self.function, self.arguments, lasting=self._keep in (Keep.CACHE, Keep.BESIDE_RUN))
 
     def stored(self) -> Value | None:
         """The result, if it needs no computing."""
+        kind = _result_type(self.function)
         if path := self._file():
-            if (value := self._prepared()) is not None:
-                return value
-            with suppress(OSError, codec.DamagedError):
-                return codec.loads(path.read_bytes())
+            with suppress(OSError):
+                return _decoded(seed.get(self.token) or path.read_bytes(), kind)
             return None
-        return _store_of(self.arguments).recall(self.token, self._keep, self.function.__qualname__)
+        return _store_of(self.arguments).recall(self.token, self._keep, kind, self.function.__qualname__)
 
     def is_stored(self) -> bool:
         path = self._file()
@@ -126,7 +132,7 @@ class Request(Generic[Value]):
     def get(self, pool: Pool | None = None) -> Value:
         """`pool` is for a function whose last parameter is one."""
         store = _store_of(self.arguments)
-        with store.turn(self.token):
+        with store.lock(self.token):
             if (value := self.stored()) is None:
                 value = inspect.unwrap(self.function)(*self.arguments, *([pool] if pool else []))
                 if path := self._file():
@@ -144,10 +150,6 @@ class Request(Generic[Value]):
     @property
     def _keep(self) -> Keep:
         return Keep(vars(self.function)["keep"])
-
-    def _prepared(self) -> Any:
-        run = self.arguments[0]
-        return prepared.of_run(run.id, self.function.__name__) if run.is_prepared else None
 
     def _file(self) -> Path | None:
         folder = self.arguments[0].derived_folder if self._keep is Keep.BESIDE_RUN else None
@@ -178,10 +180,9 @@ def stored_each(make: Callable[..., list[Value]], shared: tuple, items: Sequence
 
     A result that is an exception is passed on, but not kept.
     """
-    store, common = _store_of(shared), _key(make, shared)
-    keys = [_hashed((common, _identity(item))) for item in items]
-    with store.turn(common):
-        values = [store.read(key) for key in keys]
+    store, keys = _store_of(shared), each_keys(make, shared, items)
+    with store.lock(_key(make, shared)):
+        values = [store.read(key, _result_type(make)) for key in keys]
         missing = [place for place, value in enumerate(values) if value is None]
         made = make(*shared, [items[place] for place in missing], pool) if missing else []
         for place, value in zip(missing, made, strict=True):
@@ -197,8 +198,8 @@ def stored_rows(make: Callable[..., pd.DataFrame], shared: tuple, keys: pd.Serie
     `make(*shared, keys, pool)` gets only the keys that the last such table lacked.
     """
     store, name = _store_of(shared), _key(make, shared)
-    with store.turn(name):
-        if (before := store.read(name)) is None:
+    with store.lock(name):
+        if (before := store.read(name, pd.DataFrame)) is None:
             rows = make(*shared, keys.tolist(), pool)
         else:
             rows, missing = before[_among(before["key"], keys)], keys[~_among(keys, before["key"])]
@@ -216,12 +217,29 @@ def _among(keys: pd.Series, others: pd.Series) -> Any:
 
 def recall(store: Store, token: str, kind: type[Value]) -> Value | None:
     """The result that `token` names, if it is still there and of that kind."""
-    value = store.recall(token, Keep.CACHE)
+    value = store.recall(token, Keep.CACHE, kind)
     return value if isinstance(value, kind) else None
 
 
-def _key(make: Callable[..., Any], arguments: tuple) -> str:
-    return _hashed((code_version(make.__module__), make.__module__, make.__qualname__, _identity(arguments)))
+def each_keys(make: Callable[..., Any], shared: tuple, items: Sequence[Any]) -> list[str]:
+    common = _key(make, shared)
+    return [_hashed((common, _identity(item))) for item in items]
+
+
+def _key(make: Callable[..., Any], arguments: tuple, lasting: bool = True) -> str:
+    """A result that does not outlast this process needs no version."""
+    name = f"{make.__module__}.{make.__qualname__}"
+    version = code_version(name) if lasting and _lasts(arguments) else name
+    return _hashed((version, make.__qualname__, _identity(arguments)))
+
+
+def _lasts(arguments: tuple) -> bool:
+    return _store_of(arguments).lasting or getattr(arguments[0], "derived_folder", None) is not None
+
+
+@functools.cache
+def _result_type(make: Callable[..., Any]) -> Any:
+    return get_type_hints(inspect.unwrap(make)).get("return")
 
 
 def _hashed(parts: tuple) -> str:

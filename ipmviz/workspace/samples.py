@@ -1,4 +1,4 @@
-"""The samples in a library. No log is read for this: `storage/prepared.py` has what is known of them."""
+"""The samples in a library. No log is read for this: `storage/seed.py` has what is known of them."""
 
 import csv
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from functools import cache
 from ipmviz import bundled
 from ipmviz.errors import MENDABLE
 from ipmviz.logs.label_sheets import without_suffixes
-from ipmviz.storage import prepared
+from ipmviz.storage import seed
 from ipmviz.storage.labels import CLASSES, SAMPLES, Labels, Spellings
 from ipmviz.storage.library import Library
 from ipmviz.workspace.adding import Outcome, Report, Status
@@ -59,6 +59,11 @@ def restore_samples(workspace: Workspace) -> Report:
     return _add(workspace, _batches())
 
 
+def shipped_codes() -> dict[str, str]:
+    """The code of each sample, by its id."""
+    return {_ids()[file]: labels.code for batch in _batches().values() for file, labels in batch.items()}
+
+
 @cache
 def _batches() -> Batches:
     batches: dict[str, dict[str, Labels]] = {}
@@ -72,7 +77,7 @@ def _batches() -> Batches:
 
 @cache
 def _ids() -> dict[str, str]:
-    return {record["sample"]: run_id for run_id, record in prepared.records().items()}
+    return {record["sample"]: run_id for run_id, record in seed.records().items()}
 
 
 def _add(workspace: Workspace, batches: Batches) -> Report:
@@ -83,7 +88,7 @@ def _add(workspace: Workspace, batches: Batches) -> Report:
         for batch in batches.values()
         for file, labels in batch.items()
     }
-    new = library.store_prepared(samples)
+    new = library.store_shipped(samples)
     for run_id in samples.keys() - set(new):
         _fill_blanks(library, run_id, samples[run_id])
     for marker in batches:

@@ -22,7 +22,7 @@ from ipmviz.units import listing, plural
 from ipmviz.workspace import adding, samples
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.results import Keep, Request, Store, stored
-from ipmviz.workspace.workspace import Workspace
+from ipmviz.workspace.workspace import Workspace, data_version
 
 COLUMNS = ["id", "name", "code", "dwarf", "input", "options"]
 COLLECTIONS = {"all": "All labelled runs", "mine": "My runs", "samples": "The samples"}
@@ -67,7 +67,7 @@ class Selection:
     def identity(self) -> str:
         """Changes with any run or label, so that no changed label is answered from the store."""
         lines = ["\t".join(self.runs[name].tolist()) for name in COLUMNS]
-        return hashlib.sha256("\n".join([*lines, *self.notes]).encode(errors="replace")).hexdigest()
+        return hashlib.sha256("\n".join([*lines, *self.notes, data_version()]).encode(errors="replace")).hexdigest()
 
     def nameless(self) -> "Selection":
         """For a result that a rename or a note does not change."""
@@ -85,8 +85,8 @@ class Selection:
         """The codes with the most runs give way, and keep as many different inputs as they can."""
         if len(self.runs) <= most:
             return self
-        turn = self.runs.groupby(["code", "input"]).cumcount().sort_values(kind="stable")
-        place = self.runs.loc[turn.index].groupby("code").cumcount()
+        order = self.runs.groupby(["code", "input"]).cumcount().sort_values(kind="stable")
+        place = self.runs.loc[order.index].groupby("code").cumcount()
         per_code = max(int(place.sort_values().iloc[most]), 1)
         note = f"The reference takes at most {plural(per_code, 'run')} of each code, spread over its inputs."
         return replace(self.only(self.runs["id"][place.sort_index() < per_code]), notes=(*self.notes, note))
@@ -127,10 +127,8 @@ def prepare(workspace: Workspace, library: Library, ids: list[str], detail: Deta
 
 
 def _is_ready(workspace: Workspace, library: Library, run_id: str, result: Callable) -> bool:
-    record = library.record(run_id) if library.has(run_id) else None
-    if record is None or not record.is_current:
-        return False
-    return Request(result, (OpenRun.from_library(workspace, run_id, library),)).is_stored()
+    run = OpenRun.if_current(workspace, run_id, library)
+    return run is not None and Request(result, (run,)).is_stored()
 
 
 def _is_usable(workspace: Workspace, library: Library, detail: Detail, run_id: str) -> bool:

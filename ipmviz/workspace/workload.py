@@ -53,11 +53,11 @@ def request(workspace: Workspace) -> Request[Workload]:
 
 def last(workspace: Workspace) -> Workload | None:
     """To show while the library's changes are being worked in."""
-    return workspace.store.read(_last_name(workspace))
+    return workspace.store.read(_last_name(workspace), Workload)
 
 
 def _last_name(workspace: Workspace) -> str:
-    return f"workload {code_version(__name__)} {workspace.library_folder}"
+    return f"workload {code_version(f'{__name__}._workload')} {workspace.identity}"
 
 
 @stored(Keep.LATEST)

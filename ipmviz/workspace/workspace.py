@@ -1,5 +1,6 @@
 """A library and the store of what is computed from it."""
 
+import functools
 import hashlib
 import os
 import uuid
@@ -10,11 +11,13 @@ import pandas as pd
 import platformdirs
 
 from ipmviz.errors import InputError
+from ipmviz.logs import formats
 from ipmviz.parallel import Pool
 from ipmviz.storage import listing
 from ipmviz.storage.files import private_folder
 from ipmviz.storage.labels import FIELDS, SAMPLES
 from ipmviz.storage.library import Library
+from ipmviz.storage.run_files import loading_version
 from ipmviz.workspace.results import Keep, Store, store_in, stored, stored_rows
 
 SAMPLES_HIDDEN = "samples-hidden"
@@ -48,6 +51,11 @@ class Workspace:
     @property
     def store(self) -> Store:
         return store_in(self.cache_folder / "results")
+
+    @property
+    def identity(self) -> str:
+        """What follows from many runs is worked out again when any reader changes."""
+        return f"{self.library_folder} {self.cache_folder} {data_version()}"
 
     def listing(self, library: Library) -> pd.DataFrame:
         return self._listing(library.root, library.revision() or uuid.uuid4().hex)
@@ -87,6 +95,11 @@ class Workspace:
         if len(ids) > 1:
             raise InputError(f"{len(ids)} runs are called {name}; give an id from `ipmviz list`.")
         return str(ids.iloc[0]) if len(ids) else None
+
+
+@functools.cache
+def data_version() -> str:
+    return f"{formats.readers_version()} {loading_version()}"
 
 
 def _rows(workspace: Workspace, root: Path, states: list[str], pool: Pool) -> pd.DataFrame:

@@ -1,3 +1,4 @@
+import signal
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -28,6 +29,7 @@ def run(arguments: Namespace) -> int:
     watched = watching.watches(arguments)
     outcomes = add_and_report(arguments, arguments.paths).outcomes if arguments.paths else []
     if watched:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         watching.forever(arguments, watched)
     return BAD_INPUT if any(outcome.problem for outcome in outcomes) else 0
 

@@ -14,7 +14,7 @@ def options(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="RULE",
-        help="exit with 3 if B changed so, as in 'bytes>+10%%', 'parallel<-5%%' or 'MPI_Allreduce.calls>+5%%', and "
+        help="exit with 3 if B changed so, as in 'bytes>+10%%', 'efficiency<80%%' or 'MPI_Allreduce.calls>+5%%', and "
         "with 2 if the logs cannot tell; a rule tests bytes, messages, partners, wall, mpi, parallel, load_balance, "
         "communication, or a call's calls, bytes or seconds (repeatable)",
     )
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     from ipmviz.views.panels import Table
     from ipmviz.views.rules import Outcome
 
-    asked = [rules.parse(text) for text in arguments.fail_if]
+    asked = [rule for text in arguments.fail_if for rule in rules.parse(text)]
     pair = Pair(shared.open_log(arguments, arguments.a), shared.open_log(arguments, arguments.b))
     shared.warn(pair.a, pair.b)
     results = [rules.judge(rule, *pair.sides) for rule in asked]

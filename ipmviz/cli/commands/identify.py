@@ -72,7 +72,7 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         show_json(views.as_json(identification))
     elif arguments.csv:
-        write(write_csv(views.verdict_rows(identification)[views.CSV_COLUMNS]))
+        write(write_csv(views.verdict_rows(identification)))
     else:
         show_table(views.verdicts_table(identification).as_text())
         if families := views.families_sentence(identification):
