@@ -11,7 +11,7 @@ from benchmarks.material import GENERATED, Material
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
-        reading.reading, reading.ten_gigabytes, reading.archives,
+        reading.reading, reading.ten_gigabytes,
         speed.adding, speed.heatmap, speed.simultaneous, speed.som, speed.weka, speed.evaluation,
         diagnosing.diagnosing, speed.library, speed.start, tables.tables, recording.recording, accuracy.identification,
         placement.placement, scaling.scaling,

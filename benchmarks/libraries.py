@@ -172,6 +172,7 @@ def confirming(material: Material) -> Iterator[Line]:
     workspace = Workspace.at(material.folder / "confirming")
     load_samples(workspace)
     ids = workspace.runs().query("code == ''")["id"].tolist()
-    fitting = seconds(references.fit, selection.from_library(workspace), IDENTIFYING_METHOD, Pool())
+    # With its names, the selection is not the one in the seed.
+    fitting = seconds(references.fitting(selection.from_library(workspace), IDENTIFYING_METHOD).get, Pool())
     ours = statistics.median(seconds(confirm_and_judge, run_id) for run_id in ids[:3])
     yield _ratio("Confirming a label, until the next verdicts, against a full fit", ours, fitting, 0.1, "s")

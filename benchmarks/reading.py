@@ -1,13 +1,10 @@
 """Reading large logs and archives. Each line measures its baseline in the same run."""
 
-import gzip
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -79,21 +76,3 @@ def ten_gigabytes(material: Material) -> Iterator[Line]:
     ratio = ten.peak_bytes / one.peak_bytes
     measured = f"{ratio:.1f} times ({size(ten.peak_bytes)} against {size(one.peak_bytes)})"
     yield Line("Its peak memory, against that for a tenth", measured, "at most 10", ratio <= 10)
-
-
-def archives(material: Material) -> Iterator[Line]:
-    zipped, tarred = material.folder / "many.zip", material.folder / "many.tar.gz"
-    with zipfile.ZipFile(zipped, "w") as one, gzip.open(tarred, "wb", 6) as other:
-        for number in range(MEMBERS):
-            header, data = tarfile.TarInfo(f"jobs/{number}.txt"), f"Job {number} has ended.\n".encode()
-            header.size = len(data)
-            one.writestr(header.name, data)
-            other.write(header.tobuf() + data.ljust(tarfile.BLOCKSIZE, b"\0"))
-        other.write(bytes(tarfile.RECORDSIZE))
-    tar, baseline = (
-        _timed(*IPMVIZ, "add", path, "--workspace", material.folder / "refusing", rounds=3) for path in (tarred, zipped)
-    )
-    if not all("members" in times.last_line for times in (tar, baseline)):
-        raise RuntimeError("An archive was not refused for its number of members.")
-    work = f"Refuse a gzipped tar file of {MEMBERS:,} members, against a zip file"
-    yield _with_cpu(scaled(work, tar.wall, baseline.wall, 2), tar, baseline)

@@ -25,7 +25,7 @@ from ipmviz.logs.reader import Options
 from ipmviz.parallel import Pool
 from ipmviz.units import listing
 from ipmviz.views import evaluation as evaluation_views
-from ipmviz.views import findings, job, laws, report, times, traffic
+from ipmviz.views import findings, job, laws, report, tabs, traffic
 from ipmviz.views import identification as identification_views
 from ipmviz.views import scaling as scaling_views
 from ipmviz.views import som as som_views
@@ -48,27 +48,69 @@ Panels = dict[str, go.Figure | pd.DataFrame | str]
 
 
 def read(log: str | os.PathLike[str], *, unit: str = "", columns: Mapping[str, str] | None = None) -> RunTables:
-    """The run's facts, warnings and tables. The other functions take it in place of a log, but for `identify`.
+    """Read a log once, for its tables or to pass it to the other functions.
 
-    `unit` says what a square matrix holds, and `columns` which column of a table has which role.
+    Args:
+        log: A path, or a run's name or id in the library.
+        unit: What the numbers of a square matrix count: `bytes`, `messages` or `seconds`.
+        columns: For a CSV table, the column that has each role, as in `{"bytes": "size"}`.
+
+    Returns:
+        The run. It has `name`, `facts` and `warnings`, and the tables `entries`, `transfers`, `ranks`, `regions`
+        and `counters`. All functions but `identify` take it in place of a log.
+
+    Raises:
+        InputError: There is no such log, or it cannot be read.
     """
     return run_tables(_open(log, Options(unit, tuple((columns or {}).items()))))
 
 
 def runs() -> pd.DataFrame:
-    """The library, with one row per run."""
+    """List the library.
+
+    Returns:
+        One row per run, with its id, name, labels, size, times and warnings. Hidden samples are left out.
+
+    Raises:
+        InputError: The library is of a newer format than this ipmviz knows.
+    """
     return library_table(Workspace.at().runs())
 
 
 def matrix(log: Log, *, call: Names = (), region: Names = ()) -> pd.DataFrame:
-    """Columns: sender, receiver, messages, bytes, seconds."""
+    """Give the traffic between each pair of ranks.
+
+    Args:
+        log: A path, a run's name or id in the library, or the result of `read`.
+        call: Count only this call, or these calls.
+        region: Count only this region, or these regions.
+
+    Returns:
+        One row per pair that communicates: sender, receiver, messages, bytes and seconds. What the log does not
+        record is NaN.
+
+    Raises:
+        InputError: The log cannot be read, is terse, or has no such call or region.
+    """
     return checked_matrix(_open(log), Filter(_names(call), _names(region))).table()
 
 
 def heatmap(log: Log, *, measure: str = "", log_scale: bool = False, call: Names = (), region: Names = ()) -> go.Figure:
-    """The sender-by-receiver heatmap of bytes, messages, seconds, mean size or persistent requests.
+    """Draw the sender-by-receiver heatmap.
 
-    By default it shows the measure that suits the run best, which is bytes for most.
+    Args:
+        log: A path, a run's name or id in the library, or the result of `read`.
+        measure: `bytes`, `messages`, `seconds`, `mean size`, `persistent requests` or `bytes inside collectives`.
+            The default is the one that shows the run best, which is bytes for most.
+        log_scale: Colour the cells on a logarithmic scale.
+        call: Count only this call, or these calls.
+        region: Count only this region, or these regions.
+
+    Returns:
+        A Plotly figure.
+
+    Raises:
+        InputError: The log cannot be read, or has nothing to draw for this measure and these filters.
     """
     if measure and measure not in MEASURES:
         raise InputError(f"There is no measure {measure!r}; choose from {listing(MEASURES)}.")
@@ -81,29 +123,83 @@ def heatmap(log: Log, *, measure: str = "", log_scale: bool = False, call: Names
 
 
 def inspect(log: Log) -> Panels:
-    """Everything on the Inspect page."""
+    """Give everything on the Inspect page.
+
+    Args:
+        log: A path, a run's name or id in the library, or the result of `read`.
+
+    Returns:
+        Figures and tables by key, such as `Matrix` and `Calls`. A panel with nothing to show is a sentence.
+
+    Raises:
+        InputError: The log cannot be read.
+    """
     run = _open(log)
-    panels = [*report.run_panels(run, traffic.MatrixView()), times.ranks_panel(run)]
+    panels = tabs.panels(run, traffic.MatrixView())
     return {str(Key.PATTERN): job.pattern_sentence(run)} | as_objects(panels)
 
 
 def diagnose(log: Log) -> dict[str, Any]:
-    """What `ipmviz diagnose --json` prints: the run's efficiency, its findings, its regions and what is unchecked."""
+    """Say what is wrong with a run.
+
+    Args:
+        log: A path, a run's name or id in the library, or the result of `read`.
+
+    Returns:
+        What `ipmviz diagnose --json` prints: `efficiency`, `findings`, `regions`, `remarks` and `unchecked`.
+
+    Raises:
+        InputError: The log cannot be read.
+    """
     return findings.as_data(_open(log))
 
 
 def place(log: Log, *, ranks_per_node: int | None = None) -> Order:
-    """An order of the ranks that keeps more bytes inside the nodes. By default, the nodes are those of the log."""
+    """Find an order of the ranks that keeps more bytes inside the nodes.
+
+    Args:
+        log: A path, a run's name or id in the library, or the result of `read`.
+        ranks_per_node: The most ranks on a node. The default is the most that a host of the log has.
+
+    Returns:
+        The order, with `before`, `after`, `node`, `ranks_per_node` and `summary`. Its `file("rankfile")` is the text
+        that a launcher reads.
+
+    Raises:
+        InputError: The log cannot be read, or has too little of the traffic to support an order.
+    """
     return order_of(_open(log), ranks_per_node)
 
 
 def compare(a: Log, b: Log) -> Panels:
-    """Everything on the Compare page."""
+    """Give everything on the Compare page.
+
+    Args:
+        a: The old run: a path, a name or id in the library, or the result of `read`.
+        b: The new run.
+
+    Returns:
+        Figures and tables by key, such as `Summary` and `What changed`. A panel with nothing to show is a sentence.
+
+    Raises:
+        InputError: A log cannot be read.
+    """
     return as_objects(report.pair_panels(Pair(_open(a), _open(b)), traffic.MatrixView()))
 
 
 def scaling(*logs: Log, predict: int | None = None) -> Panels:
-    """The Scaling page's plots and tables for the runs of one code. `predict` is a rank count to extrapolate to."""
+    """Fit laws to the runs of one code, and predict a larger run.
+
+    Args:
+        *logs: Runs at two rank counts or more.
+        predict: The rank count to predict.
+
+    Returns:
+        The Scaling page's figures and tables by key, such as `Summary`, `Laws` and `Bytes per rank`.
+
+    Raises:
+        InputError: A log cannot be read, all have one rank count, or `predict` is not a rank count.
+    """
     study = laws.Study.of((Member.of(_open(log)) for log in logs), predict)
     _warn(laws.notes(study))
     panels = as_objects([*scaling_views.plots(study), *scaling_views.tables(study)])
@@ -111,7 +207,20 @@ def scaling(*logs: Log, predict: int | None = None) -> Panels:
 
 
 def som(*logs: Log, grid: int = SomSettings.grid, steps: int = SomSettings.steps, seed: int = 0) -> Panels:
-    """One self-organizing map of the runs' entries, and where each run's entries lie on it."""
+    """Train one self-organizing map on the entries of some runs.
+
+    Args:
+        *logs: The runs.
+        grid: The number of units along each side.
+        steps: The number of training steps.
+        seed: The seed of the random numbers.
+
+    Returns:
+        The figures `Map` and `Hits`. The second shows where each run's entries lie.
+
+    Raises:
+        InputError: A log cannot be read or has no entries, or a setting is out of range.
+    """
     opened = [_open(log) for log in logs]
     names = som_views.checked_names(opened)
     trained = exploring.som(opened, SomSettings(grid, steps, seed), Pool())
@@ -126,7 +235,21 @@ def evaluate(
     target: str = "code",
     seed: int = 0,
 ) -> Panels:
-    """Cross-validate on a labelled folder, or on the library: everything on the Classifiers page."""
+    """Cross-validate classifiers.
+
+    Args:
+        folder: A folder of labelled logs. The default is the library.
+        method: A method's name, or several.
+        protocol: `held-out`, `hard` or `paper`.
+        target: What to predict: `code` or `dwarf`.
+        seed: The seed of the folds and the methods.
+
+    Returns:
+        The Classifiers page's figures and tables by key, such as `Methods`.
+
+    Raises:
+        InputError: A setting is not known, or there are too few labelled runs.
+    """
     settings = EvaluationSettings(_names(method), protocol, target, seed=seed)
     evaluation = evaluating.evaluate(selection.to_evaluate(Workspace.at(), folder, Pool()), settings, Pool())
     _warn(evaluation.notes)
@@ -146,9 +269,21 @@ def identify(
     authorised: Names = (),
     false_alarms: float = FALSE_ALARMS,
 ) -> pd.DataFrame:
-    """One row per run.
+    """Say which code each run was, or that it is none of the known ones.
 
-    Columns: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason, family, likely_dwarf.
+    Args:
+        *logs: Paths of logs or of folders, or names or ids in the library.
+        reference: A folder of labelled logs to compare with. The default is the library.
+        method: The classifier's name.
+        authorised: The codes that may run. The default is the library's list.
+        false_alarms: The share of the runs of known codes that may be called unknown.
+
+    Returns:
+        One row per run: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason, family and
+        likely_dwarf. A log that cannot be judged has the verdict `declined`, and its `reason`.
+
+    Raises:
+        InputError: A setting is not known, or the reference is too small or lacks an authorised code.
     """
     policy = Policy(false_alarms, _names(authorised))
     identification = identifying.identify_logs(Workspace.at(), logs, reference, check_method(method), policy, Pool())

@@ -18,6 +18,20 @@ from tests.servers import serving
 from tests.support import SAMPLE_LABELS, SAMPLES, linked_copy, read_bytes
 
 FEW_CODES = ["cloverleaf", "comd", "lulesh", "npb_ft", "phyml"]
+# A test that needs one of these is left to `make test-all`.
+SLOW_FIXTURES = {
+    "browser": "Chromium",
+    "chrome": "Chromium",
+    "installed": "an MPI",
+    "samples": "a pass over all the samples",
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.keys() & item.fixturenames:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

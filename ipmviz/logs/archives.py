@@ -5,7 +5,6 @@ import itertools
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -19,10 +18,6 @@ from ipmviz.logs.text import visible
 
 # Enough of a member to recognise it, even when it is compressed in bzip2's blocks.
 _PEEK_BYTES = 2**20
-# Counting a tar file's members means unpacking it once more. It stops where that would cost more than reading them.
-_COUNTED_BYTES, _COUNTED_BYTES_EACH = 2**25, 2**16
-_EXTENSIONS = (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
-_WITHOUT_DATA = (tarfile.LNKTYPE, tarfile.SYMTYPE, tarfile.CHRTYPE, tarfile.BLKTYPE, tarfile.DIRTYPE, tarfile.FIFOTYPE)
 _DAMAGE = (*UNPACKING_ERRORS, tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError)
 _DAMAGED = "damaged, encrypted or packed in an unknown way"
 
@@ -117,25 +112,6 @@ class _Bounded:
         return self._stream.read(size)
 
 
-def _least_members(archive: Path) -> int:
-    """A tar file has no directory, and tarfile is slow to pass a member. This counts up to the first unusual header."""
-    count = passed = 0
-    with archive.open("rb") as file, suppress(*UNPACKING_ERRORS, ValueError):
-        stream = io.BufferedReader(unpacked(file), 2**20)  # type: ignore[type-var]
-        while count <= limits.ARCHIVE_MEMBERS and (header := stream.read(tarfile.BLOCKSIZE))[257:262] == b"ustar":
-            kind = header[156:157]
-            size = 0 if kind in _WITHOUT_DATA else int(header[124:136].rstrip(b"\0"), 8)
-            size += -size % tarfile.BLOCKSIZE
-            passed += tarfile.BLOCKSIZE + size
-            if not 0 <= size <= _COUNTED_BYTES or passed > _COUNTED_BYTES + count * _COUNTED_BYTES_EACH:
-                break
-            data = stream.read(size)
-            if kind == tarfile.GNUTYPE_SPARSE or (kind in _EXTENSIONS and b"size=" in data):
-                break
-            count += kind not in _EXTENSIONS
-    return count
-
-
 def _is_zip(archive: Path) -> bool:
     with archive.open("rb") as file:
         return file.read(2) == b"PK" and zipfile.is_zipfile(file)
@@ -152,7 +128,6 @@ def _zip_members(archive: Path) -> Iterator[tuple[str, int, _Opener]]:
 
 def _tar_members(archive: Path) -> Iterator[tuple[str, int, _Opener]]:
     """Folders, links and devices have nothing to open."""
-    _check_members(_least_members(archive))
     with archive.open("rb") as file:
         bounded = _Bounded(unpacked(file))
         with tarfile.open(fileobj=bounded, mode="r|") as tar:  # type: ignore[call-overload]

@@ -14,7 +14,7 @@ from ipmviz.logs.content import Content
 from ipmviz.logs.csv_rows import Sheet, Values
 from ipmviz.logs.pairs import entries_of_pairs
 from ipmviz.logs.reader import OpenLog, Options, Reader
-from ipmviz.logs.run import NO_PEER, NO_REGION, Capability, Facts, LogWarning, Run, WarningKind, table
+from ipmviz.logs.run import NO_PEER, Capability, Facts, LogWarning, Run, WarningKind, table
 from ipmviz.units import listing, plural, sentences
 
 _PAPER_ORDER = ("sender", "receiver", "call", "bytes", "messages")
@@ -197,7 +197,7 @@ def _is_summary(columns: dict[str, np.ndarray]) -> bool:
 def _run(format: str, columns: dict[str, np.ndarray], entries: pd.DataFrame) -> Run:
     ranks = _ranks(columns)
     records = frozenset(capability for role in columns for capability in _RECORDS.get(role, ()))
-    return Run(Facts(format, ranks, records), entries, table("tasks", {"rank": np.arange(ranks), "detailed": True}))
+    return Run(Facts(format, ranks, records), entries, table("tasks", {"rank": np.arange(ranks)}))
 
 
 def _run_without_unit(columns: dict[str, np.ndarray], unit: str) -> Run:
@@ -236,7 +236,6 @@ def _run_of_entries(values: Values, size_name: str) -> Run:
         "call": call.array,
         "bytes": columns.get("bytes", 0),
         "peer": columns["receiver"],
-        "region": NO_REGION,
         "count": columns.get("messages", 1),
         "seconds": columns.get("seconds", np.nan),
     }

@@ -30,7 +30,7 @@ class _Columns:
         self._codes: dict[str, dict[str, int]] = {"call": {}, "region": {}}
         self._columns = {
             column: np.empty(room, np.int32 if column in self._codes else dtype)
-            for column, dtype in COLUMNS["entries"].items()
+            for column, (dtype, _) in COLUMNS["entries"].items()
             if extremes or column not in EXTREMES
         }
         self._rows = 0

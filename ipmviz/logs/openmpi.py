@@ -12,7 +12,7 @@ from ipmviz.logs import calls, limits
 from ipmviz.logs.content import Content
 from ipmviz.logs.pairs import entries_of_pairs
 from ipmviz.logs.reader import OpenLog, Reader
-from ipmviz.logs.run import NO_REGION, Capability, Direction, Facts, LogWarning, Run, WarningKind, table
+from ipmviz.logs.run import Capability, Direction, Facts, LogWarning, Run, WarningKind, table
 from ipmviz.units import plural, sentences
 
 MIXED = (
@@ -79,7 +79,7 @@ def read(opened: OpenLog) -> Run:
     return Run(
         Facts("Open MPI monitoring", ranks, records, caption=caption),
         _entries({calls.UNNAMED_SEND: own, calls.UNNAMED_PUT: _without_requests(puts, gets), calls.UNNAMED_GET: gets}),
-        table("tasks", {"rank": sorted(known), "detailed": True}),
+        table("tasks", {"rank": sorted(known)}),
         transfers=_transfers(inside),
         warnings=_warnings(files, len(known), ranks),
     )
@@ -150,7 +150,7 @@ def _transfers(inside: pd.DataFrame) -> pd.DataFrame:
     inside = inside.sort_values(["rank", "peer"])
     columns = {name: inside[name].to_numpy() for name in ("rank", "peer", "count")}
     sizes = (inside["bytes"] / inside["count"]).to_numpy()
-    fixed = {"call": calls.UNNAMED_COLLECTIVE, "region": NO_REGION, "direction": Direction.SENT.value}
+    fixed = {"call": calls.UNNAMED_COLLECTIVE, "direction": Direction.SENT.value}
     return table("transfers", columns | fixed | {"bytes": sizes})
 
 

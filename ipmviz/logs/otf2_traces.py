@@ -15,7 +15,7 @@ from ipmviz.errors import InputError
 from ipmviz.logs import calls, checks, limits
 from ipmviz.logs.content import Content
 from ipmviz.logs.reader import OpenLog, Reader
-from ipmviz.logs.run import ENTRIES, NO_PEER, NO_REGION, Capability, Facts, LogWarning, Run, WarningKind, table
+from ipmviz.logs.run import ENTRIES, NO_PEER, Capability, Facts, LogWarning, Run, WarningKind, table
 from ipmviz.units import duration, listing, plural, rank_ranges, sentences
 from ipmviz.workers import Progress, Worker, WorkerDiedError, WorkFailedError
 
@@ -87,7 +87,7 @@ def read(opened: OpenLog) -> Run:
     )
     transfers = _table("transfers", ranks, ("call", "bytes", "peer", "direction", "count"))
     warnings = _lost_ranks(reports, facts.ranks) + _lost_messages(entries, transfers, ranks, score_p) + _flushes(ranks)
-    return Run(facts, entries, table("tasks", tasks | {"detailed": True}), transfers=transfers, warnings=warnings)
+    return Run(facts, entries, table("tasks", tasks), transfers=transfers, warnings=warnings)
 
 
 def _lay_out(opened: OpenLog, folder: Path) -> Path:
@@ -134,7 +134,7 @@ def _table(name: str, ranks: list[dict[str, Any]], columns: tuple[str, ...]) -> 
         raise InputError("The trace holds a message of an impossible size, so it is damaged; copy it again.")
     if name == "entries":  # a writer may give a root even to a collective that has none
         rows["peer"] = rows["peer"].mask(calls.of_kind(rows["call"], calls.Kind.COLLECTIVE), NO_PEER)
-    return table(name, {**rows, "region": NO_REGION})
+    return table(name, dict(rows))
 
 
 def _flushes(ranks: list[dict[str, Any]]) -> tuple[LogWarning, ...]:

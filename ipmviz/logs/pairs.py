@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.logs.calls import UNNAMED_SEND
-from ipmviz.logs.run import NO_REGION, table
+from ipmviz.logs.run import table
 
 Amount = np.ndarray | float
 
@@ -22,7 +22,6 @@ def entries_of_pairs(
             "call": UNNAMED_SEND,
             "bytes": volume,
             "peer": receiver,
-            "region": NO_REGION,
             "count": messages,
             "seconds": seconds,
         },

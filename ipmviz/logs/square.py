@@ -6,7 +6,7 @@ import numpy as np
 
 from ipmviz.errors import InputError
 from ipmviz.logs.calls import UNNAMED_SEND
-from ipmviz.logs.run import NO_REGION, Capability, Facts, LogWarning, Run, WarningKind, table
+from ipmviz.logs.run import Capability, Facts, LogWarning, Run, WarningKind, table
 
 PLAIN_VALUES = "values"
 _RECORDS = {
@@ -32,7 +32,7 @@ def run_of_values(
     run = Run(
         Facts(format, ranks, frozenset()),
         table("entries"),
-        table("tasks", {"rank": np.arange(ranks), "detailed": True}),
+        table("tasks", {"rank": np.arange(ranks)}),
         warnings=() if unit else (NO_UNIT,),
     )
     return _filled(run, sender, receiver, values, _checked(unit) if unit else PLAIN_VALUES)
@@ -61,7 +61,7 @@ def _checked(unit: str) -> str:
 def _filled(run: Run, sender: np.ndarray, receiver: np.ndarray, values: np.ndarray, unit: str) -> Run:
     if unit in WHOLE_UNITS:
         _check_whole(values, unit)
-    columns = {"rank": sender, "call": UNNAMED_SEND, "peer": receiver, "region": NO_REGION, "bytes": 0, "count": 1}
+    columns = {"rank": sender, "call": UNNAMED_SEND, "peer": receiver, "bytes": 0}
     entries = table("entries", columns | {_COLUMNS[unit]: values})
     return replace(run, facts=replace(run.facts, records=_RECORDS[unit], unit=unit), entries=entries)
 

@@ -7,7 +7,7 @@ from plotly.offline import get_plotlyjs
 
 from ipmviz import bundled
 from ipmviz.figures.theme import CONFIG
-from ipmviz.views import balance, calls, collectives, compare, findings, hosts, job, motifs, placement, traffic
+from ipmviz.views import collectives, compare, job, motifs, tabs, traffic
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.released import Key
 from ipmviz.workspace.open_run import OpenRun
@@ -19,22 +19,6 @@ _PAGE = """<!DOCTYPE html>
 <title>{title}</title><link rel="icon" href="data:,"><style>{style}</style>{head}</head>
 <body><main class="report"><h1>{title}</h1>{header}<div class="panels">{panels}</div></main></body></html>
 """
-
-
-def run_panels(run: OpenRun, view: traffic.MatrixView) -> list[Panel]:
-    return [
-        findings.findings_panel(run),
-        findings.efficiency_panel(run),
-        traffic.matrix_panel(run, view),
-        traffic.pairs_panel(run, view),
-        *collectives.collectives_panels(run, view),
-        *calls.calls_panels(run, view.filter),
-        *balance.balance_panels(run, view.filter),
-        *hosts.hosts_panels(run, view),
-        placement.placement_panel(run, look=view.look),
-        motifs.motifs_panel(run),
-        *job.job_panels(run),
-    ]
 
 
 def pair_panels(pair: compare.Pair, view: traffic.MatrixView) -> list[Panel]:
@@ -49,7 +33,8 @@ def pair_panels(pair: compare.Pair, view: traffic.MatrixView) -> list[Panel]:
 
 
 def panels_of(runs: list[OpenRun], view: traffic.MatrixView) -> list[Panel]:
-    return run_panels(runs[0], view) if len(runs) == 1 else pair_panels(compare.Pair(*runs), view)
+    """Of a report, for which a row per rank would be too long."""
+    return tabs.panels(runs[0], view, ("ranks",)) if len(runs) == 1 else pair_panels(compare.Pair(*runs), view)
 
 
 def height_of(panel: Panel) -> int:

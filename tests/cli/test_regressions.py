@@ -103,7 +103,8 @@ def test_the_bounds_hold_for_sizes_that_were_really_rounded():
 
 @pytest.mark.parametrize(
     ("rule", "expected"),
-    [("wall>+50%", 3), ("mpi>+50%", 3), ("parallel<-10%", 3), ("Load Balance<0.8", 3), ("efficiency<0.5", 0),
+    [("wall>+50%", 3), ("mpi>+50%", 3), ("parallel<-10%", 3), ("Load Balance<0.8", 3), ("efficiency<50%", 0),
+     ("efficiency ≤ 99%", 3), ("wall>1h", 0), ("wall>1h, wall>1ms", 3),
      ("communication_efficiency<-1%", 0), ("MPI_Allreduce.seconds>+10%", 3), ("bytes>+1%", 0)],
 )  # fmt: skip
 def test_rules_on_true_times(cli, rule, expected):
@@ -136,7 +137,7 @@ def test_totals_decide_what_they_can_and_a_failure_comes_first(cli):
 
 @pytest.mark.parametrize(
     ("rule", "remedy"),
-    [("bytes", "in quotes"), ("bytes>10", "+10%"), ("bytes<10%", "-10%"), ("parallel<80%", "0.8"), ("", "not a rule"),
+    [("bytes", "in quotes"), ("bytes>10", "+10%"), ("bytes<10%", "-10%"), ("parallel<80", "80%"), ("", "not a rule"),
      ("speed>+1%", "choose from"), ("MPI_Send.speed>+1%", "choose from"), ("bytes>nan%", "not a rule"),
      ("wall<-200%", "smaller limit")],
 )  # fmt: skip

@@ -5,6 +5,7 @@ import itertools
 import os
 import random
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ def spoilt(data, rng):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_parsing_out_of_turn_changes_nothing_whatever_the_damage(log, out_of_turn, monkeypatch, seed):
-    monkeypatch.setattr(ahead.subprocess, "Popen", no_more_processes)
+    monkeypatch.setattr(ahead.workers, "pool", no_more_processes)
     rng = random.Random(seed)
     for data in [log.read_bytes(), *(spoilt(log.read_bytes(), rng) for _ in range(12))]:
         out_of_turn(0)
@@ -90,15 +91,28 @@ def test_damage_that_was_read_ahead_still_spoils_the_id(log, out_of_turn, tmp_pa
 
 def test_a_worker_gives_the_entries_that_lxml_finds(log, out_of_turn, monkeypatch):
     out_of_turn(1)
-    answers, enter, ask = [], ahead._Worker.__enter__, ahead._Worker._answer
-    monkeypatch.setattr(ahead._Worker, "__enter__", lambda worker: worker.ready.wait(120) and enter(worker))
-    monkeypatch.setattr(ahead._Worker, "_answer", lambda *given: answers.append(ask(*given)) or answers[-1])
+    answers, pool = [], ahead.workers.pool
+
+    @contextmanager
+    def started_pool(count):
+        with pool(count) as executor:
+            submit = executor.submit
+
+            def waited_for(*work):
+                (future := submit(*work)).result()
+                answers.append(future)
+                return future
+
+            executor.submit = waited_for
+            yield executor
+
+    monkeypatch.setattr(ahead.workers, "pool", started_pool)
     entries = formats.read(Log.of(log), extremes=False).entries
     expected = pd.DataFrame(plain_reader.read(str(log)), columns=["rank", "call", "bytes", "peer", "count", "seconds"])
     expected.loc[expected["call"].isin(["MPI_Allreduce", "MPI_Waitall"]), "peer"] = -1
     assert entries[list(expected)].to_numpy().tolist() == expected.to_numpy().tolist()
     assert entries["fastest"].isna().all()
-    assert len(answers) > 1 and all(answers)
+    assert len(answers) > 2 and all(one.result() for one in answers[1:])
 
 
 def who_and_what(buffers):

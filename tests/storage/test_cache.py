@@ -99,14 +99,14 @@ def test_no_pickle_is_loaded(tmp_path):
 def test_a_locked_cache_is_kept_and_a_local_one_stands_in(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(cache, "LOCK_SECONDS", 0.2)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    Cache(tmp_path / "shared").set("old", 1)
+    Cache(tmp_path / "shared").set("old", b"1")
     with closing(sqlite3.connect(tmp_path / "shared" / "cache.db")) as other:
         other.execute("BEGIN EXCLUSIVE")
         locked_out = Cache(tmp_path / "shared")
-        locked_out.set("new", 2)
-        assert (locked_out.get("old"), locked_out.get("new")) == (None, 2)
+        locked_out.set("new", b"2")
+        assert (locked_out.get("old"), locked_out.get("new")) == (None, b"2")
     assert f"so results are cached in {tmp_path}/ipmviz-cache-" in caplog.text
-    assert Cache(tmp_path / "shared").get("old") == 1
+    assert Cache(tmp_path / "shared").get("old") == b"1"
 
 
 @pytest.mark.parametrize("hangs", [False, True])
@@ -122,6 +122,6 @@ def test_a_file_system_without_locks(tmp_path, monkeypatch, caplog, hangs):
     monkeypatch.setattr(sqlite3, "connect", connect)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     lockless = Cache(tmp_path / "lockless")
-    lockless.set("key", "value")
+    lockless.set("key", b"value")
     released.set()
-    assert (lockless.get("key"), caplog.text.count("cannot be used")) == ("value", 1)
+    assert (lockless.get("key"), caplog.text.count("cannot be used")) == (b"value", 1)

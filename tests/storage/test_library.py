@@ -16,7 +16,7 @@ from ipmviz.logs import formats
 from ipmviz.logs.run import COLUMNS
 from ipmviz.parallel import Pool
 from ipmviz.storage import run_files
-from ipmviz.workspace import adding, uploads
+from ipmviz.workspace import adding, evaluating, uploads
 from ipmviz.workspace.samples import decline_samples
 from ipmviz.workspace.workspace import Workspace
 from tests.support import IPMVIZ, RING, RING_MATRIX, ROOT, case, command, kinds_of, load, rows_of, sample, small_disk
@@ -152,7 +152,7 @@ def test_one_damaged_run_does_not_take_down_the_rest(workspace, own_few_runs, fe
 def test_a_newer_reader_reads_old_runs_again(workspace, monkeypatch):
     run_id = upload(workspace, RING).id
     assert workspace.library.record(run_id).is_current
-    monkeypatch.setattr(formats, "code_version", lambda module: "newer")
+    monkeypatch.setattr(formats, "code_version", lambda *names: "newer")
     assert not workspace.library.record(run_id).is_current
     assert rows_of(workspace.library.load(run_id)) == RING_MATRIX
     assert workspace.library.record(run_id).reader_version == "newer"
@@ -226,3 +226,26 @@ def test_library_and_cache_are_private(workspace, cli):
 def test_an_id_is_never_a_path(workspace, run_id):
     with pytest.raises(InputError, match="not in the library"):
         workspace.library.delete(run_id)
+
+
+@pytest.mark.parametrize("left_out", [(), ("originals",)], ids=["with its logs", "from its tables alone"])
+def test_a_library_that_release_a5245a7_wrote_opens_whole(workspace, cli, left_out):
+    """The fixture stays as it is for all later releases. The figures are those that the release gave."""
+    ignore = shutil.ignore_patterns(*left_out)
+    shutil.copytree(ROOT / "tests" / "library-of-a5245a7", workspace.library_folder, ignore=ignore)
+    runs = workspace.runs().set_index("name")
+    assert (len(runs), runs["input"]["heavy row"], workspace.library.authorised()) == (12, "planted", ("comd",))
+    assert runs["efficiency"][["heavy row", "comd-lj-np8"]].tolist() == pytest.approx([0.598738, 0.809443], abs=1e-6)
+    assert runs["efficiency"].isna()["listener"]  # the release took a helper thread's waiting for the rank's
+    heavy, plain = (cli("info", name, "--json").json for name in ("heavy row", "plain"))
+    assert (heavy["messages"], heavy["bytes"]) == (960, 31457280)
+    assert (plain["bytes"], cli("matrix", "plain").out.split()[1:]) == (None, ["0,1,,,,5", "1,2,,,,7", "2,0,,,,9"])
+    evaluations = [evaluating.reopen(workspace, earlier.token) for earlier in evaluating.history(workspace)]
+    scores = {method: one.f1(method) for one in evaluations for method in one.results}
+    assert scores == pytest.approx({"nb": 1, "fingerprint": 1, "ks": 1, "tan": 0.844016, "forest": 0.869143}, abs=1e-6)
+
+
+def test_a_damaged_evaluation_is_named(workspace):
+    shutil.copytree(ROOT / "tests" / "library-of-a5245a7", workspace.library_folder)
+    (damaged := next(workspace.library_folder.glob("evaluations/*.about"))).write_bytes(b"damaged")
+    assert (len(evaluating.history(workspace)), evaluating.damaged(workspace)) == (2, [damaged])

@@ -43,7 +43,7 @@ def run_of(name, change=None, tasks=0):
 
 @functools.cache
 def panels(run, filter=EVERYTHING):
-    return {panel.key: panel for panel in report.run_panels(run, MatrixView(filter=filter))}
+    return {panel.key: panel for panel in report.panels_of([run], MatrixView(filter=filter))}
 
 
 def tables(run, filter):

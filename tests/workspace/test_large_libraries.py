@@ -52,7 +52,7 @@ def test_a_confirmed_label_counts_at_once_without_a_new_fit(workspace, monkeypat
     editing.confirm_code(workspace, ids[:1], "halo")
     result = identify()
     confirmed, other = (answer.outcome for answer in result.answers)
-    assert (other.verdict, other.code, result.doubts.changed) == (Verdict.AUTHORISED, "halo", 1)
+    assert (other.verdict, other.code, result.doubts.added) == (Verdict.AUTHORISED, "halo", 1)
     assert confirmed.code != "halo"  # a run is never its own reference
 
 
@@ -68,7 +68,7 @@ def test_many_changed_labels_bring_a_new_calibration(workspace, monkeypatch):
 
 
 def test_the_order_of_labels_does_not_decide_the_calibration(own_few_runs, monkeypatch):
-    monkeypatch.setattr(references, "MOST_CHANGED", 0.1)
+    monkeypatch.setattr(references, "MOST_ADDED", 0.1)
 
     def calibrated_on():
         return len(

@@ -58,7 +58,7 @@ def test_one_more_call_in_the_table_outdates_the_summaries(tmp_path, workspace):
     copy = shutil.copytree(bundled.PACKAGE, tmp_path / "copy" / "ipmviz", ignore=shutil.ignore_patterns("__pycache__"))
     adding.add_paths(workspace, [RING], Pool(1))
     width = len(OpenRun.from_argument(workspace, "ring").summary().fingerprint)
-    calls = copy / "logs" / "calls.py"
+    calls = copy / "model" / "calls.py"
     calls.write_text(calls.read_text().replace('"Recv Irecv"', '"Recv Irecv Newrecv"'))
     script = (
         "from ipmviz.workspace.open_run import *; "

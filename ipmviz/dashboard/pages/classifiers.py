@@ -59,7 +59,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         settings = Settings(query)
         request, asked = _request(workspace, settings), "classifiers-start" in ctx.triggered_prop_ids.values()
         token = request.token if asked else _token(workspace, request, settings)
-        if evaluation := _evaluation(workspace, request, token):
+        if evaluation := evaluating.reopen(workspace, token):
             return _results(evaluation, settings, "" if token == request.token else _outdated(workspace, token))
         chosen, wanted = request.arguments
         if chosen.runs.empty:
@@ -79,12 +79,16 @@ def wire(app: Dash, workspace: Workspace) -> None:
             request = _request(workspace, settings)
         except MENDABLE:  # the result's own callback says what is wrong
             return None
-        evaluation = _evaluation(workspace, request, _token(workspace, request, settings))
+        evaluation = evaluating.reopen(workspace, _token(workspace, request, settings))
         return evaluation and _cell(evaluation, settings)
 
     @app.callback(Output("classifiers-history", "children"), FOR_HISTORY.input)
     def list_earlier(_: Any) -> html.Details | None:
         items = [html.Li(_link(earlier)) for earlier in evaluating.history(workspace)]
+        items += [
+            html.Li(f"The file {path.name} in the library's evaluations is damaged; restore it or delete it.")
+            for path in evaluating.damaged(workspace)
+        ]
         return (
             html.Details([html.Summary("Earlier evaluations"), html.Ul(items)], className="earlier") if items else None
         )
@@ -118,7 +122,7 @@ def _token(workspace: Workspace, request: Request[Evaluation], settings: Setting
     """Of the result that the URL names, or of today's labels, or else of the latest with these settings."""
     if named := settings.text("result"):
         return named
-    if _evaluation(workspace, request, request.token):
+    if evaluating.reopen(workspace, request.token):
         return request.token
     if job := _latest_job(workspace, request):
         return job.request.token
@@ -126,12 +130,6 @@ def _token(workspace: Workspace, request: Request[Evaluation], settings: Setting
     asked = chosen.collection, chosen.codes, wanted
     earlier = (one.token for one in evaluating.history(workspace) if (one.collection, one.codes, one.settings) == asked)
     return next(earlier, request.token)
-
-
-def _evaluation(workspace: Workspace, request: Request[Evaluation], token: str) -> Evaluation | None:
-    return evaluating.reopen(workspace, token) or (
-        evaluating.ready(*request.arguments) if token == request.token else None
-    )
 
 
 def _outdated(workspace: Workspace, token: str) -> str:

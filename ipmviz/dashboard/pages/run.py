@@ -1,6 +1,5 @@
 """Inspect: one run's matrix, and all else that its log says."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,34 +13,14 @@ from ipmviz.errors import MENDABLE, explain
 from ipmviz.logs.run import Capability, WarningKind
 from ipmviz.logs.square import UNITS
 from ipmviz.units import percent
-from ipmviz.views import balance, calls, collectives, hosts, job, motifs, times, traffic, wording
+from ipmviz.views import collectives, job, times, traffic, wording
 from ipmviz.views.panels import Panel
+from ipmviz.views.tabs import TABS
 from ipmviz.workspace import editing, exploring
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.workspace import Workspace
 
 TITLE, RUN_SETTING = "Inspect", "id"
-TABS = {
-    "matrix": "Matrix",
-    "findings": "Findings",
-    "collectives": "Collectives",
-    "calls": "Calls and sizes",
-    "balance": "Balance",
-    "ranks": "Ranks",
-    "hosts": "Hosts",
-    "motifs": "Motifs",
-    "job": "Job",
-    "similar": "Similar runs",
-}
-PANELS: dict[str, Callable[[OpenRun, traffic.MatrixView], list[Panel]]] = {
-    "collectives": collectives.collectives_panels,
-    "calls": lambda run, view: calls.calls_panels(run, view.filter),
-    "balance": lambda run, view: balance.balance_panels(run, view.filter),
-    "hosts": hosts.hosts_panels,
-    "motifs": lambda run, view: [motifs.motifs_panel(run)],
-    "job": lambda run, view: job.job_panels(run),
-}
-UNFILTERED = ("findings", "ranks", "motifs", "job", "similar")
 # The settings that lose their meaning when another run is picked.
 OF_ONE_RUN = f"{controls.FILTERS} zoom cell measure tab first {placement.SETTING}"
 # With entries for a smaller share of the ranks than this, the matrix is nearly all grey.
@@ -66,7 +45,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     sidebar: list[Any] = [picker, *_unit_control(run)]
     if tab in ("matrix", "hosts", "collectives"):
         sidebar += controls.picture(settings, _measures(run, tab))
-    if tab not in UNFILTERED:
+    if TABS[tab].filtered:
         names = run.overview().matrix_calls if tab in ("matrix", "hosts") else run.rank_calls().table["call"].unique()
         sidebar += controls.filters(settings, [run], names)
     sidebar.append(glossary.words("rank", "call", "region"))
@@ -82,7 +61,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         html.P(facts, className="facts"),
         *cards.warnings(run.warnings),
         findings.summary(run),
-        controls.switch(settings, "tab", TABS, reloads=True, look="tabs"),
+        controls.switch(settings, "tab", {name: one.title for name, one in TABS.items()}, reloads=True, look="tabs"),
         FOR_LABELS.layout(settings),
     ]
     if tab == "matrix" and terse(run.warnings):
@@ -152,7 +131,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
     def show_tab(query: Any) -> Any:
         settings = Settings(query)
         run, tab = _open(workspace, settings), settings.choice("tab", TABS)
-        view = traffic.MatrixView() if tab in UNFILTERED else _view(run, settings)
+        view = _view(run, settings) if TABS[tab].filtered else traffic.MatrixView()
         if tab == "findings":
             return findings.tab(run)
         if tab == "ranks":
@@ -160,7 +139,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         if tab == "similar":
             return _similar(workspace, run)
         first = settings.text("first")  # a finding's link puts its evidence on top
-        return cards.panels(sorted(PANELS[tab](run, view), key=lambda panel: first not in panel.title))
+        return cards.panels(sorted(TABS[tab].plain(run, view), key=lambda panel: first not in panel.title))
 
 
 def _open(workspace: Workspace, settings: Settings) -> OpenRun:
