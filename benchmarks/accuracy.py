@@ -10,16 +10,16 @@ import pandas as pd
 from benchmarks.changes import CHANGES
 from benchmarks.material import Material
 from benchmarks.measure import Line
-from ipmviz.classify.calibration import FALSE_ALARMS
-from ipmviz.classify.families import pairwise_f1
+from ipmviz.classify.evaluation.results import EvaluationSettings
 from ipmviz.classify.folds import deal, input_groups, kinds_of_input
-from ipmviz.classify.reference import Reference, Subject
-from ipmviz.classify.results import EvaluationSettings
+from ipmviz.classify.identification.calibration import FALSE_ALARMS
+from ipmviz.classify.identification.families import pairwise_f1
+from ipmviz.classify.identification.reference import Reference, Subject
 from ipmviz.classify.summary import summarise
 from ipmviz.parallel import Pool
 from ipmviz.units import percent
-from ipmviz.workspace import evaluating, selection
-from ipmviz.workspace.selection import Detail
+from ipmviz.workspace.classifying import evaluating, selection
+from ipmviz.workspace.classifying.selection import Detail
 from tests.support import SAMPLES
 
 METHOD = "fingerprint"

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ipmviz.logs.calls import COMMUNICATION, START_AND_END, Kind, of_kind
-from ipmviz.logs.run import NO_PEER, NO_REGION, Run, table
+from ipmviz.model.calls import COMMUNICATION, START_AND_END, Kind, of_kind
+from ipmviz.model.run import NO_PEER, NO_REGION, Run, table
 
 MINOR = 0.01
 

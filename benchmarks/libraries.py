@@ -14,16 +14,18 @@ from plotly.io.json import to_json_plotly
 
 from benchmarks.material import Material, log
 from benchmarks.measure import IPMVIZ, Line, in_turns, process, scaled, seconds
-from ipmviz.classify.fingerprint import distances
-from ipmviz.classify.methods import IDENTIFYING_METHOD
-from ipmviz.classify.reference import Policy
+from ipmviz.classify.identification.reference import Policy
+from ipmviz.classify.methods.fingerprint import distances
+from ipmviz.classify.methods.table import IDENTIFYING_METHOD
 from ipmviz.dashboard.pages import library as library_page
 from ipmviz.dashboard.pages import workload as workload_page
 from ipmviz.dashboard.settings import Settings
 from ipmviz.parallel import Pool
-from ipmviz.workspace import adding, editing, exploring, identifying, references, selection, workload
+from ipmviz.workspace import exploring, workload
 from ipmviz.workspace.catalogue import catalogue, with_fingerprints
-from ipmviz.workspace.samples import load_samples
+from ipmviz.workspace.classifying import identifying, references, selection
+from ipmviz.workspace.library import adding, editing
+from ipmviz.workspace.library.samples import load_samples
 from ipmviz.workspace.workspace import Workspace
 
 LIBRARIES = "import dash, diskcache, minisom, pandas, plotly.graph_objects, sklearn"

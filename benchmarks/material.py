@@ -12,10 +12,10 @@ from ipmviz.parallel import Pool
 from ipmviz.storage import label_files
 from ipmviz.storage.labels import MINE, Labels
 from ipmviz.storage.library import DERIVED
-from ipmviz.workspace import adding
+from ipmviz.workspace.library import adding
+from ipmviz.workspace.library.samples import load_samples
 from ipmviz.workspace.open_run import SMALL_RESULTS, OpenRun
 from ipmviz.workspace.results import Request
-from ipmviz.workspace.samples import load_samples
 from ipmviz.workspace.seeding import read_samples
 from ipmviz.workspace.workspace import Workspace
 

@@ -8,7 +8,7 @@ from benchmarks.measure import Line, scaled
 from ipmviz.logs import formats
 from ipmviz.logs.reader import Log
 from ipmviz.units import percent
-from ipmviz.views.placement import order_of
+from ipmviz.views.run.placement import order_of
 from ipmviz.workspace.open_run import OpenRun
 
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from benchmarks.material import Material
 from benchmarks.measure import Line
-from ipmviz.analysis import steps
 from ipmviz.analysis.measures import BYTES, COLLECTIVE_CALLS, MESSAGES, TIMED, Measures
-from ipmviz.analysis.series import Series
-from ipmviz.views.laws import QUANTITIES
+from ipmviz.analysis.scaling import steps
+from ipmviz.analysis.scaling.series import Series
+from ipmviz.views.scaling.laws import QUANTITIES
 from ipmviz.workspace.open_run import OpenRun
 
 LEAST_HELD = 0.85

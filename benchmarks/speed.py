@@ -11,14 +11,15 @@ from benchmarks import weka as weka_sample
 from benchmarks.material import Material, log
 from benchmarks.measure import IPMVIZ, Line, faster, in_turns, process, scaled, seconds
 from ipmviz import bundled
-from ipmviz.analysis.binning import Window
 from ipmviz.analysis.filters import Filter
-from ipmviz.analysis.som import SomSettings
-from ipmviz.classify.results import EvaluationSettings
+from ipmviz.analysis.learning.som import SomSettings
+from ipmviz.analysis.traffic.binning import Window
+from ipmviz.classify.evaluation.results import EvaluationSettings
 from ipmviz.parallel import Pool
 from ipmviz.units import size
-from ipmviz.views.traffic import MatrixView, matrix_panel
-from ipmviz.workspace import evaluating, exploring, selection
+from ipmviz.views.run.traffic import MatrixView, matrix_panel
+from ipmviz.workspace import exploring
+from ipmviz.workspace.classifying import evaluating, selection
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.workspace import Workspace
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis.features import feature_rows
-from ipmviz.classify.evaluation import call, prepare_entries, score_entries
+from ipmviz.analysis.learning.features import feature_rows
+from ipmviz.classify.evaluation.cross_validation import call, prepare_entries, score_entries
 from ipmviz.parallel import Pool
 
 SAMPLE = Path(__file__).parent.parent / "tests" / "cases" / "weka" / "sample.csv.xz"

@@ -13,31 +13,34 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ipmviz.analysis.filters import Filter
-from ipmviz.analysis.matrix import MEASURES
-from ipmviz.analysis.som import SomSettings
-from ipmviz.classify.calibration import FALSE_ALARMS
-from ipmviz.classify.methods import DEFAULT_METHODS, IDENTIFYING_METHOD, check_method
-from ipmviz.classify.reference import Policy
-from ipmviz.classify.results import EvaluationSettings
+from ipmviz.analysis.learning.som import SomSettings
+from ipmviz.analysis.traffic.matrix import MEASURES
+from ipmviz.classify.evaluation.results import EvaluationSettings
+from ipmviz.classify.identification.calibration import FALSE_ALARMS
+from ipmviz.classify.identification.reference import Policy
+from ipmviz.classify.methods.table import DEFAULT_METHODS, IDENTIFYING_METHOD, check_method
 from ipmviz.errors import InputError
 from ipmviz.figures.heatmap import Look
 from ipmviz.logs.reader import Options
 from ipmviz.parallel import Pool
 from ipmviz.units import listing
-from ipmviz.views import evaluation as evaluation_views
-from ipmviz.views import findings, job, laws, report, tabs, traffic
-from ipmviz.views import identification as identification_views
-from ipmviz.views import scaling as scaling_views
-from ipmviz.views import som as som_views
 from ipmviz.views.checks import checked_matrix
-from ipmviz.views.compare import Pair
+from ipmviz.views.classifying import evaluation as evaluation_views
+from ipmviz.views.classifying import identification as identification_views
+from ipmviz.views.classifying import som as som_views
+from ipmviz.views.comparing.compare import Pair
+from ipmviz.views.files import report
+from ipmviz.views.keys import Key
 from ipmviz.views.panels import as_objects
-from ipmviz.views.placement import Order, order_of
-from ipmviz.views.released import Key
+from ipmviz.views.run import findings, job, tabs, traffic
+from ipmviz.views.run.placement import Order, order_of
+from ipmviz.views.scaling import laws
+from ipmviz.views.scaling import plots as scaling_views
 from ipmviz.views.tables import RunTables, library_table, run_tables
-from ipmviz.workspace import evaluating, exploring, identifying, selection
+from ipmviz.workspace import exploring
+from ipmviz.workspace.classifying import evaluating, identifying, selection
+from ipmviz.workspace.comparing.series import Member
 from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
-from ipmviz.workspace.series import Member
 from ipmviz.workspace.workspace import Workspace
 
 Log = str | os.PathLike[str] | RunTables

@@ -19,4 +19,4 @@ def explain(error: InputError | OSError | MemoryError) -> str:
     return f"{subject} ({error.strerror or error}); check the path and its permissions."
 
 
-MENDABLE = (InputError, OSError, MemoryError)
+RECOVERABLE = (InputError, OSError, MemoryError)

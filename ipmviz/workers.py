@@ -18,7 +18,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from ipmviz.errors import MENDABLE
+from ipmviz.errors import RECOVERABLE
 
 # Told what is being done, how many steps are finished and how many there are.
 Progress = Callable[[str, int, int], None]
@@ -136,7 +136,7 @@ def _serve(parent: int, connection: Connection, module: str) -> None:
             work = connection.recv()
             try:
                 connection.send(("result", work(progress)))
-            except MENDABLE as error:
+            except RECOVERABLE as error:
                 connection.send(("error", error))
             except Exception:
                 traceback.print_exc()

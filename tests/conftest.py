@@ -10,8 +10,9 @@ import pytest
 
 from ipmviz.cli import main
 from ipmviz.parallel import Pool
-from ipmviz.workspace import adding, selection
-from ipmviz.workspace.samples import decline_samples
+from ipmviz.workspace.classifying import selection
+from ipmviz.workspace.library import adding
+from ipmviz.workspace.library.samples import decline_samples
 from ipmviz.workspace.seeding import read_samples
 from ipmviz.workspace.workspace import Workspace
 from tests.servers import serving
@@ -21,7 +22,7 @@ FEW_CODES = ["cloverleaf", "comd", "lulesh", "npb_ft", "phyml"]
 # A test that needs one of these is left to `make test-all`.
 SLOW_FIXTURES = {
     "browser": "Chromium",
-    "chrome": "Chromium",
+    "exporter": "Chromium",
     "installed": "an MPI",
     "samples": "a pass over all the samples",
 }

@@ -17,10 +17,10 @@ import pandas as pd
 import pytest
 
 from ipmviz.analysis.filters import EVERYTHING
-from ipmviz.analysis.matrix import Matrix, Traffic
+from ipmviz.analysis.traffic.matrix import Matrix, Traffic
 from ipmviz.logs import formats
 from ipmviz.logs.reader import Log
-from ipmviz.logs.run import ENTRIES, NO_REGION, Facts, Run, table
+from ipmviz.model.run import ENTRIES, NO_REGION, Facts, Run, table
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"

@@ -49,7 +49,7 @@ def checkout(tmp_path, monkeypatch):
 def test_the_commands_of_a_page(page, cli, checkout, few_codes, with_few_codes_read):
     for line in examples(page):
         words = shlex.split(line)[1:]
-        assert arguments.parser().parse_args(words)
+        assert arguments.parse(words)
         if not ONLY_PARSED.search(line):
             words = [few_codes if word == SAMPLES.name else word for word in words]
             words = [path for word in words for path in (sorted(ROOT.glob(word)) if "*" in str(word) else [word])]

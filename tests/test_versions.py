@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 from ipmviz import bundled, versions
-from ipmviz.analysis.efficiency import efficiency
-from ipmviz.analysis.som import train_som
-from ipmviz.classify.methods import METHODS
+from ipmviz.analysis.learning.som import train_som
+from ipmviz.analysis.profile.efficiency import efficiency
+from ipmviz.classify.methods.table import METHODS
 from ipmviz.logs import formats
-from ipmviz.workspace import references
+from ipmviz.workspace.classifying import references
 from ipmviz.workspace.open_run import OpenRun
 
 RESULTS = {

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ipmviz.logs.calls import spread
-from ipmviz.logs.run import Capability, Run
+from ipmviz.model.calls import spread
+from ipmviz.model.run import Capability, Run
 
 
 @dataclass(frozen=True)

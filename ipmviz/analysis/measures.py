@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ipmviz.analysis.calls import RankCalls, within_wall_time
-from ipmviz.analysis.coverage import Coverage, lacks_some_messages
-from ipmviz.analysis.efficiency import UNKNOWN, Efficiency, efficiency
-from ipmviz.analysis.matrix import Matrix
-from ipmviz.analysis.pattern import Pattern
-from ipmviz.logs.calls import COLLECTIVES, of_kind
-from ipmviz.logs.run import Capability, Run, WarningKind
+from ipmviz.analysis.profile.calls import RankCalls, within_wall_time
+from ipmviz.analysis.profile.efficiency import UNKNOWN, Efficiency, efficiency
+from ipmviz.analysis.traffic.coverage import Coverage, lacks_some_messages
+from ipmviz.analysis.traffic.matrix import Matrix
+from ipmviz.analysis.traffic.pattern import Pattern
+from ipmviz.model.calls import COLLECTIVES, of_kind
+from ipmviz.model.run import Capability, Run, WarningKind
 
 BYTES, MESSAGES, PARTNERS, MEAN_SIZE = "bytes_per_rank", "messages_per_rank", "partners_per_rank", "mean_size"
 COLLECTIVE_CALLS, WALL, MPI = "collectives_per_rank", "wall_seconds", "mpi_seconds"

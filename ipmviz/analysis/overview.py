@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ipmviz.analysis.matrix import INSIDE_COLLECTIVES, MEASURES, REQUESTS, Matrix
-from ipmviz.logs.calls import COLLECTIVES, MOVING, UNNAMED_COLLECTIVE, Kind, of_kind
-from ipmviz.logs.run import Capability, Direction, Run
+from ipmviz.analysis.traffic.matrix import INSIDE_COLLECTIVES, MEASURES, REQUESTS, Matrix
+from ipmviz.model.calls import COLLECTIVES, MOVING, UNNAMED_COLLECTIVE, Kind, of_kind
+from ipmviz.model.run import Capability, Direction, Run
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ipmviz.logs.run import Capability, Facts, LogWarning, WarningKind
+from ipmviz.model.run import Capability, Facts, LogWarning, WarningKind
 
 
 class Why(Enum):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ipmviz.classify.fingerprint import distances
+from ipmviz.classify.methods.fingerprint import distances
 
 NEVER_TESTED = -1
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from ipmviz.classify.fingerprint import distances
+from ipmviz.classify.methods.fingerprint import distances
 
 MOST_LANDMARKS = 800
 NEIGHBOURS = 3

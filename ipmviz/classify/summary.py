@@ -7,15 +7,15 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis import features
-from ipmviz.analysis.comparable import comparable, with_implied_receives
-from ipmviz.analysis.distributions import call_counts
-from ipmviz.analysis.features import SOURCE
-from ipmviz.analysis.motifs import call_graph
+from ipmviz.analysis.comparing.distributions import call_counts
+from ipmviz.analysis.learning import features
+from ipmviz.analysis.learning.comparable import comparable, with_implied_receives
+from ipmviz.analysis.learning.features import SOURCE
+from ipmviz.analysis.learning.motifs import call_graph
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
 from ipmviz.classify.traits import fingerprint
-from ipmviz.logs.calls import COMMUNICATION, Kind, of_kind
-from ipmviz.logs.run import Capability, Run, WarningKind
+from ipmviz.model.calls import COMMUNICATION, Kind, of_kind
+from ipmviz.model.run import Capability, Run, WarningKind
 
 SAMPLE_ROWS = 2000
 KS_RANKS = 32

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ipmviz.analysis.features import feature_rows, rounded
-from ipmviz.logs.calls import COLLECTIVES, ORDER, Kind, kind_of
-from ipmviz.logs.run import Run
+from ipmviz.analysis.learning.features import feature_rows, rounded
+from ipmviz.model.calls import COLLECTIVES, ORDER, Kind, kind_of
+from ipmviz.model.run import Run
 
 # Shares settle long before this many ranks, and a partial log has only its first ranks anyway.
 MOST_RANKS = 1024

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ipmviz.cli.arguments import parse
 from ipmviz.cli.terminal import BAD_INPUT, INTERRUPTED, say
-from ipmviz.errors import MENDABLE, explain
+from ipmviz.errors import RECOVERABLE, explain
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except MENDABLE as error:
+    except RECOVERABLE as error:
         say(f"ipmviz: {explain(error)}")
         return BAD_INPUT
     except KeyboardInterrupt:

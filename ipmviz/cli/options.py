@@ -10,7 +10,7 @@ from ipmviz.parallel import Pool
 
 if TYPE_CHECKING:
     from ipmviz.logs.reader import Options
-    from ipmviz.workspace.adding import Report
+    from ipmviz.workspace.library.adding import Report
     from ipmviz.workspace.open_run import OpenRun
 
 LOG = "a path, or a run's name or id in the library"
@@ -94,7 +94,7 @@ def open_log(arguments: argparse.Namespace, log: str, *, extremes: bool = True) 
 
 def say_details(report: "Report") -> None:
     """The failures, warnings and changes of labels that came with adding logs."""
-    from ipmviz.views import adding as words
+    from ipmviz.views.library import adding as words
 
     for outcome in report.outcomes:
         if outcome.problem:

@@ -5,7 +5,7 @@ import math
 import sys
 from typing import Any
 
-from ipmviz.logs.text import visible
+from ipmviz.model.text import visible
 
 BAD_INPUT, FLAGGED, INTERRUPTED = 2, 3, 130  # exit statuses
 

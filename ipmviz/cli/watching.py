@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, NoReturn
 
 from ipmviz.cli import options as shared
 from ipmviz.cli.terminal import say, show
-from ipmviz.errors import MENDABLE, InputError, explain
+from ipmviz.errors import RECOVERABLE, InputError, explain
 from ipmviz.workers import Progress, Worker
 
 if TYPE_CHECKING:
-    from ipmviz.workspace.watching import News, Watch
+    from ipmviz.workspace.library.watching import News, Watch
 
 SETTLE_SECONDS = 10
 LOOK_SECONDS = 5
@@ -50,7 +50,7 @@ def watches(arguments: Namespace) -> list["Watch"]:
         if arguments.settle:
             raise InputError("--settle applies only to a watched folder; add --watch DIR, or leave it out.")
         return []
-    from ipmviz.workspace.watching import Watch
+    from ipmviz.workspace.library.watching import Watch
     from ipmviz.workspace.workspace import Workspace
 
     workspace, settle = Workspace.at(arguments.workspace), arguments.settle or SETTLE_SECONDS
@@ -81,7 +81,7 @@ def forever(arguments: Namespace, watched: list["Watch"]) -> NoReturn:
                     _tell(news)
             except BrokenPipeError:
                 raise
-            except MENDABLE as error:
+            except RECOVERABLE as error:
                 if troubles.get(watch.folder) != explain(error):
                     say(f"ipmviz: {watch.folder}: {explain(error)}")
                 troubles[watch.folder] = explain(error)
@@ -104,8 +104,8 @@ def _beside(arguments: Namespace, watched: list["Watch"], _: Progress) -> None:
 
 
 def _tell(news: "News") -> None:
-    from ipmviz.views import adding as words
-    from ipmviz.workspace.adding import Status
+    from ipmviz.views.library import adding as words
+    from ipmviz.workspace.library.adding import Status
 
     shared.say_details(news.report)
     for title in news.left_out:

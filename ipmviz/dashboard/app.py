@@ -6,8 +6,9 @@ import os
 from dash import Dash
 
 from ipmviz import bundled
-from ipmviz.dashboard import routes, shell
-from ipmviz.dashboard.guard import Access, Guard
+from ipmviz.dashboard import shell
+from ipmviz.dashboard.server import routes
+from ipmviz.dashboard.server.guard import Access, Guard
 from ipmviz.storage import tokens
 from ipmviz.workspace.workspace import Workspace
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from urllib.parse import parse_qsl, urlencode
 
-from ipmviz.analysis.binning import WHOLE, Window
 from ipmviz.analysis.filters import Filter
+from ipmviz.analysis.traffic.binning import WHOLE, Window
 from ipmviz.errors import InputError
 from ipmviz.figures.colours import SCALES
 from ipmviz.figures.heatmap import Look
-from ipmviz.views.traffic import MatrixView
+from ipmviz.views.run.traffic import MatrixView
 
 MOST_VALUES = 5000
 LONGEST = 600

@@ -6,12 +6,12 @@ from typing import Any
 
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
 
-from ipmviz.dashboard import cards, controls, dropzone, history, offers, outcome
+from ipmviz.dashboard.components import cards, controls, dropzone, history, offers, outcome
 from ipmviz.dashboard.settings import Settings, link
-from ipmviz.errors import MENDABLE, InputError
+from ipmviz.errors import RECOVERABLE, InputError
 from ipmviz.logs import limits
 from ipmviz.storage.labels import CLASSES
-from ipmviz.workspace.samples import load_samples
+from ipmviz.workspace.library.samples import load_samples
 from ipmviz.workspace.workspace import Workspace
 
 # By address. Each module has `TITLE`, `layout(workspace, settings)` and `wire(app, workspace)`. One that shows a
@@ -67,7 +67,7 @@ def install(app: Dash, workspace: Workspace) -> None:
             with _LOADING:  # `ipmviz serve` has done this already; another WSGI server has not
                 load_samples(workspace)
             content = PAGES[name].layout(workspace, settings)
-        except MENDABLE as error:
+        except RECOVERABLE as error:
             content = html.Main(cards.dead_end(error), className="alone")
         pinned = {"page": name, "query": settings.query, "title": PAGES[name].TITLE if name in PAGES else ""}
         # A new key, so that nothing of the last page's state survives into this one.

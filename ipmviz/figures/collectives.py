@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from ipmviz.analysis.collectives import Collectives
-from ipmviz.analysis.matrix import span_name
+from ipmviz.analysis.profile.collectives import Collectives
+from ipmviz.analysis.traffic.matrix import span_name
 from ipmviz.figures import colours
 from ipmviz.figures.heatmap import NO_DATA, Look, colour_scale, flat
 from ipmviz.figures.theme import FRAMED, axis_suffix, colour_bar, figure, note, plain, rank_ticks

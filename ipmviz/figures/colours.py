@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ipmviz.logs.calls import KINDS, plain_form
+from ipmviz.model.calls import KINDS, plain_form
 
 ACCENT = "#1f5fbf"
 INK = "#1c2430"

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from ipmviz.analysis.binning import Grid, Window
-from ipmviz.analysis.differences import Difference
-from ipmviz.analysis.matrix import span_name
+from ipmviz.analysis.comparing.differences import Difference
+from ipmviz.analysis.traffic.binning import Grid, Window
+from ipmviz.analysis.traffic.matrix import span_name
 from ipmviz.figures import colours
 from ipmviz.figures.heatmap import Axes, Look, cells, colour_key, colour_scale, unknown_cells
 from ipmviz.figures.theme import axis_suffix, colour_bar, figure, note, plain

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ipmviz.classify.methods import METHODS
-from ipmviz.classify.results import Evaluation
+from ipmviz.classify.evaluation.results import Evaluation
+from ipmviz.classify.methods.table import METHODS
 from ipmviz.figures.colours import ACCENT, CATEGORIES, LINE, MUTED, SEQUENTIAL, SYMBOLS
 from ipmviz.figures.theme import FRAMED, colour_bar, figure, note, plain
 from ipmviz.units import percent

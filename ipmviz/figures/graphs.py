@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ipmviz.analysis.features import FEATURES
-from ipmviz.analysis.motifs import COLOURINGS
-from ipmviz.analysis.subgraphs import cells_of
+from ipmviz.analysis.learning.features import FEATURES
+from ipmviz.analysis.learning.motifs import COLOURINGS
+from ipmviz.analysis.learning.subgraphs import cells_of
 from ipmviz.figures.colours import ACCENT, INK, LINE, MUTED
 from ipmviz.figures.theme import figure, plain
 from ipmviz.units import number, plural

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from ipmviz.analysis.binning import Grid, Window
-from ipmviz.analysis.matrix import span_name
+from ipmviz.analysis.traffic.binning import Grid, Window
+from ipmviz.analysis.traffic.matrix import span_name
 from ipmviz.figures import colours
 from ipmviz.figures.theme import FRAMED, axis_suffix, colour_bar, figure, logarithm, plain, rank_ticks, ticks
 from ipmviz.units import FORMATS, fitting_unit

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import plotly.graph_objects as go
 
-from ipmviz.analysis.binning import Grid
+from ipmviz.analysis.traffic.binning import Grid
 from ipmviz.figures.heatmap import Axes, Look, cells, colour_scale
 from ipmviz.figures.theme import axis_suffix, colour_bar, figure, note
 

@@ -7,8 +7,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ipmviz import units
-from ipmviz.analysis.binning import edges
-from ipmviz.analysis.matrix import span_name
+from ipmviz.analysis.traffic.binning import edges
+from ipmviz.analysis.traffic.matrix import span_name
 from ipmviz.figures.colours import ACCENT, CATEGORIES, UNKNOWN, call_colour
 from ipmviz.figures.theme import figure, plain, rank_ticks, ticks
 

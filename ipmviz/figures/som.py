@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from scipy import ndimage
 
 from ipmviz import units
-from ipmviz.analysis.som import Som
+from ipmviz.analysis.learning.som import Som
 from ipmviz.figures.colours import SCALES, SEQUENTIAL, call_colour, ink_on
 from ipmviz.figures.theme import axis_suffix, colour_bar, figure, logarithm, note, plain, ticks
 

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from ipmviz.analysis.sketch import LEVELS, Sketch
+from ipmviz.analysis.traffic.sketch import LEVELS, Sketch
 from ipmviz.figures.colours import SCALES, UNKNOWN
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ipmviz.analysis.pattern import grid_positions
+from ipmviz.analysis.traffic.pattern import grid_positions
 from ipmviz.figures.colours import ACCENT, INK, SEQUENTIAL, UNKNOWN
 from ipmviz.figures.theme import colour_bar, figure, plain, ticks
 from ipmviz.units import duration

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ipmviz import units
-from ipmviz.analysis import calls
-from ipmviz.analysis.coverage import Coverage
-from ipmviz.analysis.matrix import Matrix
-from ipmviz.analysis.pattern import Pattern
-from ipmviz.logs import calls as names
-from ipmviz.logs.run import Run
+from ipmviz.analysis.profile import calls
+from ipmviz.analysis.traffic.coverage import Coverage
+from ipmviz.analysis.traffic.matrix import Matrix
+from ipmviz.analysis.traffic.pattern import Pattern
+from ipmviz.model import calls as names
+from ipmviz.model.run import Run
 
 WORTH_SAVING = 0.05  # of the wall time
 LARGE_SHARE = 0.1  # of the wall time, for a kind of call

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ipmviz.analysis import cpu
-from ipmviz.analysis.coverage import Coverage
-from ipmviz.analysis.efficiency import Efficiency, efficiency, useful_times
-from ipmviz.analysis.matrix import Matrix
-from ipmviz.analysis.pattern import Pattern
+from ipmviz.analysis.profile import cpu
+from ipmviz.analysis.profile.efficiency import Efficiency, efficiency, useful_times
 from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.analysis.traffic.coverage import Coverage
+from ipmviz.analysis.traffic.matrix import Matrix
+from ipmviz.analysis.traffic.pattern import Pattern
 from ipmviz.findings import hot_rank, imbalance, placement, shared_cores, slow_hosts, small_calls, waiting
 from ipmviz.findings.case import LARGE_SHARE, Case, Finding, Kind, Outcome, Unchecked
-from ipmviz.logs.run import Run
+from ipmviz.model.run import Run
 
 SHORTEST = 0.1  # seconds of wall time
 

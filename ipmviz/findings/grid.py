@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ipmviz.analysis.pattern import grid_positions
+from ipmviz.analysis.traffic.pattern import grid_positions
 from ipmviz.units import rank_ranges
 
 EXPLAINED = 0.6  # of the variance

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ipmviz.analysis.pattern import Topology
+from ipmviz.analysis.traffic.pattern import Topology
 from ipmviz.findings.case import Case, Finding, Kind, Outcome, Unchecked
-from ipmviz.logs import calls as names
+from ipmviz.model import calls as names
 from ipmviz.units import percent
 
 LEAST_MESSAGES = 0.75

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ipmviz.analysis import cpu
+from ipmviz.analysis.profile import cpu
 from ipmviz.findings import grid, hot_rank
 from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, ranks_in
 from ipmviz.units import duration, listing, rank_ranges

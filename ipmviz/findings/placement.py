@@ -2,8 +2,8 @@
 
 import math
 
-from ipmviz.analysis.placement import place
 from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.analysis.traffic.placement import place
 from ipmviz.findings.case import Case, Finding, Kind, Outcome, Unchecked
 from ipmviz.units import percent, plural, share_range
 

@@ -4,8 +4,8 @@ import pandas as pd
 
 from ipmviz.findings.case import LARGE_SHARE, TINY, WORTH_SAVING, Case, Finding, Kind, Outcome, Unchecked
 from ipmviz.findings.hot_rank import POINT_TO_POINT
-from ipmviz.logs import calls as names
-from ipmviz.logs.run import NO_PEER, Direction
+from ipmviz.model import calls as names
+from ipmviz.model.run import NO_PEER, Direction
 from ipmviz.units import duration, listing, number, size
 
 MANY_COLLECTIVES, MANY_MESSAGES = 5000, 10000  # per rank

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, Unchecked, ranks_in
-from ipmviz.logs.calls import COLLECTIVES, OWN_BLOCK, kind_of
+from ipmviz.model.calls import COLLECTIVES, OWN_BLOCK, kind_of
 from ipmviz.units import duration, size
 
 LONGER = 2

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
-from ipmviz.logs.calls import COLLECTIVES, MOVING, Kind, mpi_only, of_kind, spread, status_ignored
-from ipmviz.logs.run import LogWarning, Run, WarningKind
+from ipmviz.model.calls import COLLECTIVES, MOVING, Kind, mpi_only, of_kind, spread, status_ignored
+from ipmviz.model.run import LogWarning, Run, WarningKind
 from ipmviz.units import listing, percent, plural
 
 TABLE_KEYS = 65_437

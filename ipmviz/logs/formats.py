@@ -6,12 +6,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from ipmviz.errors import InputError
-from ipmviz.logs import checks, csv_columns, csv_tables, limits, refusals
-from ipmviz.logs.cleaning import clean_run
-from ipmviz.logs.content import Content
+from ipmviz.logs import checks, limits, refusals
+from ipmviz.logs.files.content import Content
 from ipmviz.logs.reader import Log, OpenLog, Options, Reader
 from ipmviz.logs.readers import READERS
-from ipmviz.logs.run import Run
+from ipmviz.logs.tables import csv_columns, csv_tables
+from ipmviz.model.cleaning import clean_run
+from ipmviz.model.run import Run
 from ipmviz.parallel import Progress, silent
 from ipmviz.units import size
 from ipmviz.versions import code_version

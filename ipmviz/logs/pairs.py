@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ipmviz.logs.calls import UNNAMED_SEND
-from ipmviz.logs.run import table
+from ipmviz.model.calls import UNNAMED_SEND
+from ipmviz.model.run import table
 
 Amount = np.ndarray | float
 

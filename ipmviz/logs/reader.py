@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ipmviz.logs.content import Content, open_content
-from ipmviz.logs.run import Run
+from ipmviz.logs.files.content import Content, open_content
+from ipmviz.model.run import Run
 from ipmviz.parallel import Progress
 
 

@@ -5,13 +5,13 @@ import importlib
 from ipmviz.logs.reader import Reader
 
 _MODULES = (
-    "ipmviz.logs.recorded",
-    "ipmviz.logs.ipm",
-    "ipmviz.logs.openmpi",
-    "ipmviz.logs.openmpi_joined",
-    "ipmviz.logs.otf2_traces",
-    "ipmviz.logs.matrix_market",
-    "ipmviz.logs.csv_tables",
-    "ipmviz.logs.csv_matrix",
+    "ipmviz.logs.recorded.reading",
+    "ipmviz.logs.ipm.reading",
+    "ipmviz.logs.openmpi.reading",
+    "ipmviz.logs.openmpi.joined",
+    "ipmviz.logs.otf2.reading",
+    "ipmviz.logs.tables.matrix_market",
+    "ipmviz.logs.tables.csv_tables",
+    "ipmviz.logs.tables.csv_matrix",
 )
 READERS: dict[str, Reader] = {reader.name: reader for reader in (importlib.import_module(m).READER for m in _MODULES)}

@@ -2,7 +2,7 @@
 
 import re
 
-from ipmviz.logs.content import Content
+from ipmviz.logs.files.content import Content
 
 _PAIRS = "save them as a CSV with the header sender,receiver,bytes"
 _RECORD = "record the job with `ipmviz record`"

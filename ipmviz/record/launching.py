@@ -13,7 +13,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from ipmviz.errors import InputError
-from ipmviz.logs.text import masked
+from ipmviz.model.text import masked
 from ipmviz.record.building import PRELOAD, WRAPPER
 
 # MPICH's launcher and srun pass the environment to every node. Open MPI's does not, but can be told to start each

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ipmviz import codec
-from ipmviz.classify.results import Evaluation, EvaluationSettings
+from ipmviz.classify.evaluation.results import Evaluation, EvaluationSettings
 from ipmviz.errors import InputError
 from ipmviz.storage import files
 from ipmviz.storage.library import Library

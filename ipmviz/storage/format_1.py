@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from ipmviz.logs.ipm_versions import Version, true_resources
-from ipmviz.logs.run import ENTRIES, Capability, Run
+from ipmviz.logs.ipm.versions import Version, true_resources
+from ipmviz.model.run import ENTRIES, Capability, Run
 
 _READERS = {
     "Open MPI monitoring": "openmpi",

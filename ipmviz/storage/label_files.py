@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ipmviz.logs.run import LogWarning, WarningKind
+from ipmviz.model.run import LogWarning, WarningKind
 from ipmviz.storage import files
 from ipmviz.storage.labels import FIELDS, Labels
 

@@ -23,7 +23,7 @@ from ipmviz.codec import DamagedError
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.logs.reader import Log
-from ipmviz.logs.run import Run
+from ipmviz.model.run import Run
 from ipmviz.storage import files, label_files, listing, run_files
 from ipmviz.storage.label_files import StoredLabels
 from ipmviz.storage.labels import Labels

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from ipmviz.analysis.efficiency import Usage, usage
+from ipmviz.analysis.profile.efficiency import Usage, usage
 from ipmviz.codec import DamagedError
 from ipmviz.logs.reader import Options
-from ipmviz.logs.run import LogWarning, WarningKind
+from ipmviz.model.run import LogWarning, WarningKind
 from ipmviz.storage import label_files, run_files
 from ipmviz.storage.labels import one_spelling
 from ipmviz.storage.run_files import Record

@@ -15,13 +15,14 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from ipmviz import bundled
-from ipmviz.analysis.efficiency import Usage, usage
+from ipmviz.analysis.profile.efficiency import Usage, usage
 from ipmviz.codec import DamagedError
-from ipmviz.logs import formats, square
-from ipmviz.logs.cleaning import clean_facts, clean_run, clean_warnings
-from ipmviz.logs.content import unpacked
+from ipmviz.logs import formats
+from ipmviz.logs.files.content import unpacked
 from ipmviz.logs.reader import Log, Options
-from ipmviz.logs.run import COLUMNS, Capability, Facts, LogWarning, Run, WarningKind, table
+from ipmviz.logs.tables import square
+from ipmviz.model.cleaning import clean_facts, clean_run, clean_warnings
+from ipmviz.model.run import COLUMNS, Capability, Facts, LogWarning, Run, WarningKind, table
 from ipmviz.storage import format_1, seed
 from ipmviz.storage.files import create, private_folder
 from ipmviz.versions import code_version

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ipmviz.logs.folder_states import State
+from ipmviz.logs.files.folder_states import State
 from ipmviz.storage import files
 from ipmviz.storage.library import Library
 

@@ -2,10 +2,10 @@
 
 from ipmviz import units
 from ipmviz.analysis.filters import EVERYTHING, Filter
-from ipmviz.analysis.matrix import Matrix
 from ipmviz.analysis.reasons import terse
+from ipmviz.analysis.traffic.matrix import Matrix
 from ipmviz.errors import InputError
-from ipmviz.logs.run import Capability
+from ipmviz.model.run import Capability
 from ipmviz.views import wording
 from ipmviz.workspace.open_run import OpenRun
 

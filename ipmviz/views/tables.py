@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis.matrix import VALUES
-from ipmviz.analysis.volumes import unlogged_receives
-from ipmviz.logs.run import NO_PEER, Capability
+from ipmviz.analysis.traffic.matrix import VALUES
+from ipmviz.analysis.traffic.volumes import unlogged_receives
+from ipmviz.model.run import NO_PEER, Capability
 from ipmviz.views.panels import PLAIN, Table
 from ipmviz.workspace.open_run import OpenRun
 

@@ -3,11 +3,11 @@
 import math
 
 from ipmviz import units
-from ipmviz.analysis.coverage import Coverage
 from ipmviz.analysis.filters import Filter
 from ipmviz.analysis.reasons import Reason, Why
-from ipmviz.logs.calls import UNNAMED_COLLECTIVE
-from ipmviz.logs.run import Capability, WarningKind
+from ipmviz.analysis.traffic.coverage import Coverage
+from ipmviz.model.calls import UNNAMED_COLLECTIVE
+from ipmviz.model.run import Capability, WarningKind
 
 _REASONS = {
     Why.TERSE: "The log is terse: it has totals, but no peers or sizes; rerun the job with IPM_LOG=full.",

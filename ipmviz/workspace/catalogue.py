@@ -10,10 +10,10 @@ from ipmviz.classify.traits import TRAITS
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
 from ipmviz.storage.library import Library
+from ipmviz.workspace.classifying.selection import LIGHT_RUNS
 from ipmviz.workspace.digests import TRAIT, Digest
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.results import Keep, Request, stored, stored_rows
-from ipmviz.workspace.selection import LIGHT_RUNS
 from ipmviz.workspace.workspace import Workspace
 
 _COLUMNS = {"traits": "object", "finding": "str", "summary": "str", "shared_cores": "bool", "sent": "float64"}

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ipmviz.analysis.learning.som import Som, SomSettings, train_som
 from ipmviz.analysis.reasons import Reason
-from ipmviz.analysis.som import Som, SomSettings, train_som
-from ipmviz.classify.fingerprint import distances
 from ipmviz.classify.layout import Layout
+from ipmviz.classify.methods.fingerprint import distances
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
 from ipmviz.versions import code_version

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from ipmviz.errors import MENDABLE, InputError, explain
+from ipmviz.errors import RECOVERABLE, InputError, explain
 from ipmviz.parallel import Pool
 from ipmviz.workers import Progress, Worker, WorkerDiedError, WorkFailedError
-from ipmviz.workspace import identifying
+from ipmviz.workspace.classifying import identifying
 from ipmviz.workspace.results import Request
 from ipmviz.workspace.workspace import Workspace
 
@@ -116,7 +116,7 @@ class Jobs:
         try:
             result = worker.run(functools.partial(_compute, job.request), report)
             job.request.hold(result)
-        except MENDABLE as error:
+        except RECOVERABLE as error:
             problem = explain(error)
         except WorkerDiedError:
             problem = STOPPED

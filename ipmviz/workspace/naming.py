@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
-from ipmviz.logs.sources import Source, is_job_folder
+from ipmviz.logs.files.sources import Source, is_job_folder
 
 
 def names_for(sources: Sequence[Source], taken: Collection[str]) -> list[str]:

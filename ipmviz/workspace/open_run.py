@@ -10,27 +10,30 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis import calls, distributions, features, motifs, rounding, sketch
-from ipmviz.analysis.collectives import Collectives, collectives
-from ipmviz.analysis.comparable import comparable
-from ipmviz.analysis.coverage import Coverage, coverage
+from ipmviz.analysis.comparing import distributions, rounding
 from ipmviz.analysis.filters import EVERYTHING, Filter
-from ipmviz.analysis.matrix import INSIDE_COLLECTIVES, REQUESTS, Matrix, Traffic
+from ipmviz.analysis.learning import features, motifs
+from ipmviz.analysis.learning.comparable import comparable
 from ipmviz.analysis.measures import Measures, measures
 from ipmviz.analysis.overview import Overview, overview
-from ipmviz.analysis.pattern import Pattern, describe
-from ipmviz.analysis.placement import Placement, place
+from ipmviz.analysis.profile import calls
+from ipmviz.analysis.profile.collectives import Collectives, collectives
+from ipmviz.analysis.profile.roles import rank_groups
 from ipmviz.analysis.reasons import Reason
-from ipmviz.analysis.roles import rank_groups
+from ipmviz.analysis.traffic import sketch
+from ipmviz.analysis.traffic.coverage import Coverage, coverage
+from ipmviz.analysis.traffic.matrix import INSIDE_COLLECTIVES, REQUESTS, Matrix, Traffic
+from ipmviz.analysis.traffic.pattern import Pattern, describe
+from ipmviz.analysis.traffic.placement import Placement, place
 from ipmviz.classify.summary import Summary, summary_or_reason
 from ipmviz.errors import InputError
 from ipmviz.findings.diagnosis import Diagnosis, diagnose
 from ipmviz.logs import formats
-from ipmviz.logs.calls import MOVING, UNNAMED_COLLECTIVE, Kind
+from ipmviz.logs.files.sources import Finder
 from ipmviz.logs.reader import Log, Options
-from ipmviz.logs.run import Facts, LogWarning, Run
-from ipmviz.logs.sources import Finder
-from ipmviz.logs.text import visible
+from ipmviz.model.calls import MOVING, UNNAMED_COLLECTIVE, Kind
+from ipmviz.model.run import Facts, LogWarning, Run
+from ipmviz.model.text import visible
 from ipmviz.parallel import Progress, silent
 from ipmviz.storage.labels import Labels
 from ipmviz.storage.library import DERIVED, Library

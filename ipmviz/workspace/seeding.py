@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ipmviz import bundled, codec
-from ipmviz.classify.methods import IDENTIFYING_METHOD
-from ipmviz.classify.results import EvaluationSettings
+from ipmviz.classify.evaluation.results import EvaluationSettings
+from ipmviz.classify.methods.table import IDENTIFYING_METHOD
 from ipmviz.parallel import Pool
 from ipmviz.storage import run_files, seed
 from ipmviz.storage.labels import SAMPLES
 from ipmviz.versions import library_version
-from ipmviz.workspace import adding, evaluating, references, samples, selection
+from ipmviz.workspace.classifying import evaluating, references, selection
+from ipmviz.workspace.library import adding, samples
 from ipmviz.workspace.open_run import SMALL_RESULTS, OpenRun
 from ipmviz.workspace.results import Request
 from ipmviz.workspace.workspace import Workspace

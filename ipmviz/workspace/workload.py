@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.classify import unusual
-from ipmviz.classify.calibration import FALSE_ALARMS
-from ipmviz.classify.methods import IDENTIFYING_METHOD
-from ipmviz.classify.reference import Policy, Reference, dwarfs_by_code
+from ipmviz.classify.identification.calibration import FALSE_ALARMS
+from ipmviz.classify.identification.reference import Policy, Reference, dwarfs_by_code
+from ipmviz.classify.methods.table import IDENTIFYING_METHOD
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
 from ipmviz.storage.labels import SAMPLES
 from ipmviz.versions import code_version
-from ipmviz.workspace import selection
 from ipmviz.workspace.catalogue import catalogue, with_fingerprints
-from ipmviz.workspace.references import MOST_RUNS, reference_for
+from ipmviz.workspace.classifying import selection
+from ipmviz.workspace.classifying.references import MOST_RUNS, reference_for
+from ipmviz.workspace.classifying.selection import Selection
 from ipmviz.workspace.results import Keep, Request, stored, stored_rows
-from ipmviz.workspace.selection import Selection
 from ipmviz.workspace.workspace import Workspace
 
 _CHUNK = 2000

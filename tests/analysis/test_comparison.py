@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ipmviz.analysis import comparison, differences
-from ipmviz.analysis.binning import WHOLE
-from ipmviz.analysis.distributions import compare_ranks
-from ipmviz.analysis.matrix import Traffic
-from ipmviz.analysis.resources import rank_times
-from ipmviz.logs.calls import ORDER
+from ipmviz.analysis.comparing import comparison, differences
+from ipmviz.analysis.comparing.distributions import compare_ranks
+from ipmviz.analysis.profile.resources import rank_times
+from ipmviz.analysis.traffic.binning import WHOLE
+from ipmviz.analysis.traffic.matrix import Traffic
+from ipmviz.model.calls import ORDER
 from tests.support import RING, case, load, matrix_of, run_of
 
 

@@ -8,10 +8,11 @@ import pytest
 
 import ipmviz
 from ipmviz.analysis.filters import Filter
-from ipmviz.analysis.pattern import describe
 from ipmviz.analysis.reasons import Reason, Why
-from ipmviz.logs.run import LogWarning, WarningKind
-from ipmviz.views import compare, job, traffic
+from ipmviz.analysis.traffic.pattern import describe
+from ipmviz.model.run import LogWarning, WarningKind
+from ipmviz.views.comparing import compare
+from ipmviz.views.run import job, traffic
 from ipmviz.workspace.open_run import OpenRun
 from tests.support import CASES, load, matrix_of, read_bytes, run_of, sample
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from ipmviz.analysis import measures as m
-from ipmviz.analysis.laws import fit
-from ipmviz.analysis.series import Series
-from ipmviz.views.laws import formula
+from ipmviz.analysis.scaling.laws import fit
+from ipmviz.analysis.scaling.series import Series
+from ipmviz.views.scaling.laws import formula
 
 FOUR, SIX = 8 * 2 ** np.arange(4), 8 * 2 ** np.arange(6)
 FAR = np.array([4096.0])

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from ipmviz.analysis.binning import CELLS, Window, bin_matrix
 from ipmviz.analysis.filters import Filter
-from ipmviz.analysis.hosts import host_traffic
-from ipmviz.analysis.matrix import Traffic, between, heaviest
+from ipmviz.analysis.traffic.binning import CELLS, Window, bin_matrix
+from ipmviz.analysis.traffic.hosts import host_traffic
+from ipmviz.analysis.traffic.matrix import Traffic, between, heaviest
 from tests.support import case, load, matrix_of, rows_of, run_of
 
 MIXED = run_of(

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components
 
-from ipmviz.analysis import motifs, subgraphs
+from ipmviz.analysis.learning import motifs, subgraphs
 from tests.support import case, load
 
 

@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from ipmviz.analysis.matrix import Traffic
-from ipmviz.analysis.pattern import Topology, describe
+from ipmviz.analysis.traffic.matrix import Traffic
+from ipmviz.analysis.traffic.pattern import Topology, describe
 from tests.support import SAMPLES, load, matrix_of, sample
 
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ipmviz.analysis import partition
-from ipmviz.analysis.coverage import Coverage
-from ipmviz.analysis.matrix import Traffic
-from ipmviz.analysis.pattern import describe
-from ipmviz.analysis.placement import place
 from ipmviz.analysis.reasons import Why
+from ipmviz.analysis.traffic import partition
+from ipmviz.analysis.traffic.coverage import Coverage
+from ipmviz.analysis.traffic.matrix import Traffic
+from ipmviz.analysis.traffic.pattern import describe
+from ipmviz.analysis.traffic.placement import place
 from ipmviz.workspace.open_run import OpenRun
 from tests.support import RING, case, load, public, run_of, sample
 

@@ -5,11 +5,11 @@ from collections import Counter
 
 import pytest
 
-from ipmviz.analysis import calls, resources
-from ipmviz.analysis.collectives import collectives
-from ipmviz.analysis.matrix import REQUESTS, Traffic
 from ipmviz.analysis.overview import overview
-from ipmviz.analysis.roles import rank_groups
+from ipmviz.analysis.profile import calls, resources
+from ipmviz.analysis.profile.collectives import collectives
+from ipmviz.analysis.profile.roles import rank_groups
+from ipmviz.analysis.traffic.matrix import REQUESTS, Traffic
 from tests.support import RING, case, load, sample, sample_bytes
 
 

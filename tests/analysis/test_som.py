@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ipmviz.analysis import features
-from ipmviz.analysis.som import SomSettings, train_som
+from ipmviz.analysis.learning import features
+from ipmviz.analysis.learning.som import SomSettings, train_som
 from ipmviz.errors import InputError
 from tests.support import load, run_of, sample
 

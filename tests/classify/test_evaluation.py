@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from ipmviz.classify.evaluation import run_folds
-from ipmviz.classify.results import EvaluationSettings
+from ipmviz.classify.evaluation.cross_validation import run_folds
+from ipmviz.classify.evaluation.results import EvaluationSettings
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
-from ipmviz.workspace import selection
-from ipmviz.workspace.evaluating import evaluate
+from ipmviz.workspace.classifying import selection
+from ipmviz.workspace.classifying.evaluating import evaluate
 from tests.support import SAMPLE_LABELS, SAMPLES
 
 FOREST = EvaluationSettings(("forest",))

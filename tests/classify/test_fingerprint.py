@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 from benchmarks import changes
-from ipmviz.classify.calibration import FALSE_ALARMS, Calibration
-from ipmviz.classify.evaluation import score_runs
+from ipmviz.classify.evaluation.cross_validation import score_runs
 from ipmviz.classify.folds import input_groups
-from ipmviz.classify.methods import METHODS
-from ipmviz.classify.open_set import calibrate
-from ipmviz.classify.reference import Reference, Subject
+from ipmviz.classify.identification.calibration import FALSE_ALARMS, Calibration
+from ipmviz.classify.identification.open_set import calibrate
+from ipmviz.classify.identification.reference import Reference, Subject
+from ipmviz.classify.methods.table import METHODS
 from ipmviz.classify.summary import summarise
 from ipmviz.classify.traits import fingerprint
 from ipmviz.parallel import Pool
-from ipmviz.workspace import selection
-from ipmviz.workspace.selection import Detail
+from ipmviz.workspace.classifying import selection
+from ipmviz.workspace.classifying.selection import Detail
 from tests.support import load, sample
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ipmviz.analysis.features import rounded
-from ipmviz.analysis.motifs import motif_profile
+from ipmviz.analysis.learning.features import rounded
+from ipmviz.analysis.learning.motifs import motif_profile
 from ipmviz.analysis.reasons import Why
-from ipmviz.classify import multinet
-from ipmviz.classify.methods import METHODS
+from ipmviz.classify.methods import multinet
+from ipmviz.classify.methods.table import METHODS
 from ipmviz.classify.summary import summarise, summary_or_reason
 from tests.support import RING, case, load, run_of, sample
 

@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
-from ipmviz.analysis.matrix import Traffic
-from ipmviz.analysis.pattern import describe
-from ipmviz.classify.reference import Policy, Reference, Subject, Verdict
+from ipmviz.analysis.traffic.matrix import Traffic
+from ipmviz.analysis.traffic.pattern import describe
+from ipmviz.classify.identification.reference import Policy, Reference, Subject, Verdict
 from ipmviz.classify.summary import summarise
 from ipmviz.errors import InputError
 from tests.support import load, sample

@@ -6,14 +6,15 @@ from scipy.optimize import approx_fprime
 from sklearn.metrics.cluster import pair_confusion_matrix
 
 from ipmviz.analysis.reasons import Reason, Why
-from ipmviz.classify import dwarfs, weighing
-from ipmviz.classify.calibration import Calibration
-from ipmviz.classify.families import Families, pairwise_f1
 from ipmviz.classify.folds import kinds_of_input
-from ipmviz.classify.methods import METHODS
+from ipmviz.classify.identification import dwarfs
+from ipmviz.classify.identification.calibration import Calibration
+from ipmviz.classify.identification.families import Families, pairwise_f1
+from ipmviz.classify.methods import weighing
+from ipmviz.classify.methods.table import METHODS
 from ipmviz.classify.summary import summary_or_reason
-from ipmviz.workspace import selection
-from ipmviz.workspace.selection import Detail
+from ipmviz.workspace.classifying import selection
+from ipmviz.workspace.classifying.selection import Detail
 from tests.support import run_of, sample
 
 

@@ -8,11 +8,12 @@ import pytest
 from sklearn.metrics import f1_score
 
 from benchmarks.weka import read_sample
-from ipmviz.analysis.features import COUNT, FEATURES
-from ipmviz.classify import bayesnet, paper, tan
-from ipmviz.classify.evaluation import prepare_entries, score_entries
-from ipmviz.classify.mdl import cut_points
-from ipmviz.classify.methods import METHODS
+from ipmviz.analysis.learning.features import COUNT, FEATURES
+from ipmviz.classify.evaluation import paper
+from ipmviz.classify.evaluation.cross_validation import prepare_entries, score_entries
+from ipmviz.classify.methods import bayesnet, tan
+from ipmviz.classify.methods.mdl import cut_points
+from ipmviz.classify.methods.table import METHODS
 from tests.support import CASES
 
 WEKA = json.loads((CASES / "weka" / "expected.json").read_text())

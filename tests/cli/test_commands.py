@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
-from ipmviz.classify.methods import METHODS
+from ipmviz.classify.methods.table import METHODS
 from tests.support import CASES, IPMVIZ, RING, RING_MATRIX, case, command, sample, small_disk
 
 MARKUP = "<img src=x onerror=alert(1)></script>"

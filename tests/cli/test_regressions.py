@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import ipmviz
-from ipmviz.analysis import rounding
-from ipmviz.analysis.features import rounded
+from ipmviz.analysis.comparing import rounding
+from ipmviz.analysis.learning.features import rounded
 from tests.support import RING, SAMPLES, case, run_of, sample, sample_bytes
 
 

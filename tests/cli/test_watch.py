@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from ipmviz.workspace.samples import decline_samples
+from ipmviz.workspace.library.samples import decline_samples
 from tests.servers import running
 from tests.support import IPMVIZ, RING, wait_until
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.generate import write_log
 from ipmviz.parallel import Pool
-from ipmviz.workspace import adding
+from ipmviz.workspace.library import adding
 from ipmviz.workspace.workspace import Workspace
 from tests.dashboard.visitor import PATIENCE_MS, Visitor
 from tests.servers import serving

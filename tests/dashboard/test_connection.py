@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from ipmviz.workspace.samples import decline_samples
+from ipmviz.workspace.library.samples import decline_samples
 from tests.servers import serving
 from tests.support import case, small_disk
 

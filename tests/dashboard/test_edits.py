@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ipmviz.parallel import Pool
-from ipmviz.workspace import adding, editing, undoing
+from ipmviz.workspace.library import adding, editing, undoing
 from tests.support import CASES, RING, case, sample_bytes
 
 MARKUP = "<img src=x onerror=alert(1)>"

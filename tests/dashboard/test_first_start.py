@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from ipmviz.dashboard.offers import offered
+from ipmviz.dashboard.components.offers import offered
 from ipmviz.dashboard.settings import Settings
 from ipmviz.workspace.workspace import Workspace
 from tests.support import ALL_SAMPLES

@@ -1,4 +1,4 @@
-from ipmviz.dashboard.glossary import TERMS
+from ipmviz.dashboard.components.glossary import TERMS
 from tests.support import ROOT
 
 

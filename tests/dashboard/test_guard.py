@@ -7,8 +7,8 @@ from urllib.parse import urljoin
 import pytest
 
 from ipmviz.dashboard.app import create_app
-from ipmviz.dashboard.guard import Access
-from ipmviz.workspace.samples import decline_samples
+from ipmviz.dashboard.server.guard import Access
+from ipmviz.workspace.library.samples import decline_samples
 from tests.support import ROOT
 
 

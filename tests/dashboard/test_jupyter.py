@@ -13,8 +13,8 @@ from contextlib import suppress
 
 import pytest
 
-from ipmviz.dashboard.guard import TOKEN_HEADER
-from ipmviz.workspace.samples import decline_samples
+from ipmviz.dashboard.server.guard import TOKEN_HEADER
+from ipmviz.workspace.library.samples import decline_samples
 from tests.servers import running, serving
 
 pytest.importorskip("jupyter_server_proxy")

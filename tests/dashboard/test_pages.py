@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from ipmviz.workspace import editing, undoing
+from ipmviz.workspace.library import editing, undoing
 from tests.support import RING, SAMPLES, case, sample_bytes
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from playwright.sync_api import expect
 
-from ipmviz.dashboard import cards
+from ipmviz.dashboard.components import cards
 from ipmviz.views.panels import Panel, Table
 
 CUT = "cells => cells.filter(cell => cell.scrollWidth > cell.clientWidth).map(cell => cell.textContent)"

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from ipmviz.dashboard.app import create_app, default_token
 from ipmviz.storage import tokens
-from ipmviz.workspace.samples import decline_samples
+from ipmviz.workspace.library.samples import decline_samples
 from tests.servers import Server, running, serving
 from tests.support import IPMVIZ, wait_until
 

@@ -2,7 +2,7 @@ import shutil
 
 from playwright.sync_api import expect
 
-from ipmviz.workspace.samples import decline_samples
+from ipmviz.workspace.library.samples import decline_samples
 from tests.servers import serving
 from tests.support import RING
 

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 import ipmviz
-from ipmviz.analysis.efficiency import by_region, efficiency
+from ipmviz.analysis.profile.efficiency import by_region, efficiency
 from ipmviz.analysis.reasons import Reason, Why
-from ipmviz.logs.run import table
-from ipmviz.views import compare, findings, job
-from ipmviz.views.placement import order_of
+from ipmviz.model.run import table
+from ipmviz.views.comparing import compare
+from ipmviz.views.run import findings, job
+from ipmviz.views.run.placement import order_of
 from ipmviz.workspace.open_run import OpenRun
 from tests.support import CASES, case, load, public, read_bytes, run_of, sample, sample_bytes
 

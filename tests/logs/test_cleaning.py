@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from ipmviz.logs.text import masked, visible
+from ipmviz.model.text import masked, visible
 from ipmviz.storage import files, run_files
 from tests.support import CASES, RING, ROOT, load
 

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from ipmviz.errors import InputError
-from ipmviz.logs import content, ipm_entries, ipm_shapes
+from ipmviz.logs.files import content
+from ipmviz.logs.ipm import entries
+from ipmviz.logs.ipm import shapes as ipm_shapes
 from tests.support import RING, RING_MATRIX, case, kinds_of, load, rows_of, sample, sample_bytes
 
 CALLS = ["MPI_Isend", "MPI_Recv", "MPI_Allreduce", "MPI_Wait", "@CUDA_EXEC"]
@@ -36,7 +38,7 @@ def bodies(rng):
 def agree(texts):
     """Whether the fast path took these entries; if it did, its result is the general path's."""
     views = [memoryview(text) for text in texts]
-    fast, general = ipm_shapes.parse(views), ipm_entries.parse(views)
+    fast, general = ipm_shapes.parse(views), entries.parse(views)
     if fast is None:
         return False
     assert not general.damaged

@@ -6,12 +6,12 @@ import re
 import numpy as np
 import pytest
 
-from ipmviz.analysis.features import rounded
 from ipmviz.analysis.filters import Filter
-from ipmviz.analysis.matrix import Traffic
+from ipmviz.analysis.learning.features import rounded
+from ipmviz.analysis.traffic.matrix import Traffic
 from ipmviz.errors import InputError
-from ipmviz.logs.calls import Kind
-from ipmviz.logs.run import Capability
+from ipmviz.model.calls import Kind
+from ipmviz.model.run import Capability
 from tests.support import CASES, RING, RING_MATRIX, case, kinds_of, load, public, rows_of, sample, sample_bytes
 
 EXPECTED = json.loads((CASES / "expected.json").read_text("utf-8"))

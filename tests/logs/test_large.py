@@ -16,9 +16,12 @@ from lxml import etree
 from benchmarks import plain_reader
 from benchmarks.generate import write_log
 from ipmviz.errors import InputError
-from ipmviz.logs import ahead, content, fields, formats, ipm_entries, ipm_shapes, ipm_stream
+from ipmviz.logs import formats
+from ipmviz.logs.files import content
+from ipmviz.logs.ipm import ahead, fields, shapes, stream
+from ipmviz.logs.ipm import entries as ipm_entries
 from ipmviz.logs.reader import Log
-from ipmviz.logs.run import COLUMNS
+from ipmviz.model.run import COLUMNS
 from ipmviz.parallel import Pool
 from tests.support import RING, read_bytes, sample_bytes
 
@@ -32,8 +35,8 @@ def log(tmp_path_factory):
 def out_of_turn(monkeypatch):
     """Small chunks, each of which counts as large. Returns the function that sets the number of workers."""
     monkeypatch.setattr(content, "CHUNK_BYTES", 20_011)
-    monkeypatch.setattr(ipm_stream, "LARGE_BYTES", 0)
-    monkeypatch.setattr(ipm_stream, "JOB_BYTES", 50_000)
+    monkeypatch.setattr(stream, "LARGE_BYTES", 0)
+    monkeypatch.setattr(stream, "JOB_BYTES", 50_000)
     return lambda workers: monkeypatch.setattr(ahead, "spare_cores", lambda: workers)
 
 
@@ -156,7 +159,7 @@ def test_numbers_come_out_as_python_reads_them():
         for value in [0.0, *(rng.uniform(-1, 9) * 10.0 ** rng.randint(-40, 40) for _ in range(700))]
     ] * 2
     line = '<hent call="cudaMemcpy%dD" bytes="%d" orank="1" count="1" >%s</hent>\n'
-    parsed = ipm_shapes.parse([memoryview("".join(line % (size % 3, size, time) for size, time in rows).encode())])
+    parsed = shapes.parse([memoryview("".join(line % (size % 3, size, time) for size, time in rows).encode())])
     assert parsed.bytes.tolist() == [size for size, _ in rows]
     assert parsed.times[:, 0].tolist() == [float(time) for _, time in rows]
     assert np.isnan(parsed.times[:, 1:]).all()
@@ -183,7 +186,7 @@ def test_damage_to_a_column_that_is_not_read_is_still_found(cli, tmp_path):
 def test_a_real_log_takes_the_fast_way_also_after_an_editor(monkeypatch, edit):
     data = sample_bytes("comd-lj-np16")
     with monkeypatch.context() as patch:
-        patch.setattr(ipm_shapes, "parse", lambda *_: None)
+        patch.setattr(shapes, "parse", lambda *_: None)
         general = outcome(data)
     monkeypatch.delattr(ipm_entries, "parse")
     assert outcome(edit(data)) == general

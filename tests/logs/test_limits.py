@@ -13,8 +13,9 @@ import zipfile
 import pytest
 
 from ipmviz.errors import InputError
-from ipmviz.logs import archives, content, formats, limits
-from ipmviz.logs.compression import zstd
+from ipmviz.logs import formats, limits
+from ipmviz.logs.files import archives, content
+from ipmviz.logs.files.compression import zstd
 from ipmviz.logs.reader import Log
 from tests.support import CASES, RING
 

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ipmviz.analysis.matrix import Traffic
+from ipmviz.analysis.traffic.matrix import Traffic
 from ipmviz.errors import InputError
-from ipmviz.logs import formats, sheets
+from ipmviz.logs import formats
 from ipmviz.logs.reader import Log, Options
-from ipmviz.logs.square import UNITS, with_unit
+from ipmviz.logs.tables import sheets
+from ipmviz.logs.tables.square import UNITS, with_unit
 from tests.support import RING, kinds_of, load
 
 PLAIN = "0,5,0\n0,0,7\n9,0,0\n"

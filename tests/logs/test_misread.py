@@ -5,10 +5,10 @@ import json
 import pytest
 
 from ipmviz.analysis.filters import Filter
-from ipmviz.analysis.matrix import Traffic
+from ipmviz.analysis.traffic.matrix import Traffic
 from ipmviz.logs import formats
+from ipmviz.logs.files.sources import Finder
 from ipmviz.logs.reader import Options
-from ipmviz.logs.sources import Finder
 from tests.support import CASES, kinds_of, rows_of
 
 MISREAD = CASES / "misread"

@@ -4,8 +4,9 @@ import pytest
 
 from ipmviz.analysis.filters import Filter
 from ipmviz.errors import InputError
-from ipmviz.logs import calls, formats
+from ipmviz.logs import formats
 from ipmviz.logs.reader import Log
+from ipmviz.model import calls
 from tests.support import CASES, kinds_of, load, rows_of, sample
 
 MONITORED = sorted((CASES / "openmpi" / "lulesh-s10-np8").iterdir())

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from ipmviz.analysis.efficiency import usage
+from ipmviz.analysis.profile.efficiency import usage
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
-from ipmviz.logs.archives import Member, member_name
+from ipmviz.logs.files.archives import Member, member_name
+from ipmviz.logs.files.sources import Finder
 from ipmviz.logs.reader import Log
-from ipmviz.logs.sources import Finder
 from tests.support import CASES, kinds_of, public, rows_of
 
 otf2 = pytest.importorskip("otf2")

@@ -8,11 +8,11 @@ import pytest
 
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
-from ipmviz.logs.content import open_content
+from ipmviz.logs.files.content import open_content
+from ipmviz.logs.files.sources import Finder
 from ipmviz.logs.reader import Log
 from ipmviz.logs.readers import READERS
-from ipmviz.logs.run import COLUMNS, Capability
-from ipmviz.logs.sources import Finder
+from ipmviz.model.run import COLUMNS, Capability
 from tests.support import CASES, rows_of
 
 EXAMPLES = {

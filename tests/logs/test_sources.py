@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from ipmviz.logs import formats
-from ipmviz.logs.sources import Finder
+from ipmviz.logs.files.sources import Finder
 from tests.support import CASES, RING, RING_MATRIX, case, rows_of
 
 FILES = {

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ipmviz.analysis.matrix import Traffic
+from ipmviz.analysis.traffic.matrix import Traffic
 from ipmviz.errors import InputError
-from ipmviz.logs import formats, sheets
+from ipmviz.logs import formats
 from ipmviz.logs.reader import Log, Options
-from ipmviz.logs.run import Capability
+from ipmviz.logs.tables import sheets
+from ipmviz.model.run import Capability
 from tests.support import kinds_of, load, rows_of, sample
 
 EDGES = [[0, 1, 2, 2048], [2, 0, 3, 1234567]]

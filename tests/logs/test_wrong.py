@@ -3,7 +3,8 @@
 import pytest
 
 from ipmviz.errors import InputError
-from ipmviz.logs import content, formats
+from ipmviz.logs import formats
+from ipmviz.logs.files import content
 from ipmviz.logs.reader import Log, Options
 from tests.support import CASES, RING, kinds_of, load, public, rows_of
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ipmviz.analysis.matrix import Filter, Traffic
+from ipmviz.analysis.traffic.matrix import Filter, Traffic
 from ipmviz.logs import formats
 from ipmviz.logs.reader import Log
 from ipmviz.record import building

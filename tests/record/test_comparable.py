@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from ipmviz.classify.summary import summarise
-from ipmviz.logs.run import ENTRIES, Facts, Run, table, table_of_rows
+from ipmviz.model.run import ENTRIES, Facts, Run, table, table_of_rows
 
 
 def run_of(rows):

@@ -6,8 +6,9 @@ import math
 import pytest
 
 from ipmviz.errors import InputError
-from ipmviz.logs import content, recorded_rows
-from ipmviz.logs.run import WarningKind
+from ipmviz.logs.files import content
+from ipmviz.logs.recorded import rows
+from ipmviz.model.run import WarningKind
 from tests.record import mpi
 from tests.record.mpi import counted, pairs
 
@@ -73,7 +74,7 @@ def test_every_field(read, data):
 def test_the_size_of_chunks_and_batches_does_not_matter(read, monkeypatch, size):
     monkeypatch.setattr(content, "HEAD_BYTES", size)
     monkeypatch.setattr(content, "CHUNK_BYTES", size - 15)
-    monkeypatch.setattr(recorded_rows, "_BATCH_BYTES", size)
+    monkeypatch.setattr(rows, "_BATCH_BYTES", size)
     run = read(LOG)
     assert (pairs(run), run.warnings) == (PAIRS, ())
     assert counted(run.entries, 1, "other") == {("Recv", 0, 1_000_000_001): 5}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ipmviz.logs.run import NO_REGION, WarningKind
+from ipmviz.model.run import NO_REGION, WarningKind
 from ipmviz.record import building
 from tests.record.mpi import PROGRAMS, counted, execute, need, pairs, read
 

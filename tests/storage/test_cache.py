@@ -10,13 +10,15 @@ from pathlib import Path
 import diskcache
 import pytest
 
-from ipmviz.analysis.som import SomSettings
-from ipmviz.classify import evaluation
-from ipmviz.classify.results import EvaluationSettings
+from ipmviz.analysis.learning.som import SomSettings
+from ipmviz.classify.evaluation import cross_validation
+from ipmviz.classify.evaluation.results import EvaluationSettings
 from ipmviz.parallel import Pool
 from ipmviz.storage import cache
 from ipmviz.storage.cache import Cache
-from ipmviz.workspace import adding, evaluating, exploring, open_run, selection
+from ipmviz.workspace import exploring, open_run
+from ipmviz.workspace.classifying import evaluating, selection
+from ipmviz.workspace.library import adding
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.results import store_in
 from tests.support import RING, command, sample
@@ -43,7 +45,7 @@ def filled(workspace):
 def test_nothing_is_computed_again_after_a_restart(filled, monkeypatch):
     first = results(filled)
     restart()
-    for module, name in ((open_run, "Traffic"), (exploring, "train_som"), (evaluation, "cross_validate")):
+    for module, name in ((open_run, "Traffic"), (exploring, "train_som"), (cross_validation, "cross_validate")):
         monkeypatch.setattr(module, name, None)
     assert results(filled) == first
 

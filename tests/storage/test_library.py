@@ -13,11 +13,12 @@ import pytest
 
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
-from ipmviz.logs.run import COLUMNS
+from ipmviz.model.run import COLUMNS
 from ipmviz.parallel import Pool
 from ipmviz.storage import run_files
-from ipmviz.workspace import adding, evaluating, uploads
-from ipmviz.workspace.samples import decline_samples
+from ipmviz.workspace.classifying import evaluating
+from ipmviz.workspace.library import adding, uploads
+from ipmviz.workspace.library.samples import decline_samples
 from ipmviz.workspace.workspace import Workspace
 from tests.support import IPMVIZ, RING, RING_MATRIX, ROOT, case, command, kinds_of, load, rows_of, sample, small_disk
 
@@ -25,7 +26,7 @@ from tests.support import IPMVIZ, RING, RING_MATRIX, ROOT, case, command, kinds_
 KILLED = """
 import itertools, os, signal, sys
 from ipmviz.cli import main
-from ipmviz.views import adding
+from ipmviz.views.library import adding
 
 def dying(function, steps=itertools.count(1), fatal=None):
     def step(*arguments):

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 from ipmviz.analysis.filters import Filter
-from ipmviz.analysis.sketch import LOWEST
+from ipmviz.analysis.traffic.sketch import LOWEST
 from ipmviz.logs import formats
 from ipmviz.logs.reader import Log, Options
-from ipmviz.views import balance, calls, collectives, compare, hosts, job, traffic
-from ipmviz.views.released import Key
+from ipmviz.views.comparing import compare
+from ipmviz.views.keys import Key
+from ipmviz.views.run import balance, calls, collectives, hosts, job, traffic
 from ipmviz.workspace.open_run import OpenRun
 from tests.support import RING, case, load, public, sample, sample_bytes, unpacked_bytes
 

@@ -15,9 +15,9 @@ import plotly.graph_objects as go
 import pytest
 
 from ipmviz.errors import InputError
-from ipmviz.views import chrome, export, report
+from ipmviz.views.files import chrome, export, report
 from ipmviz.views.panels import Panel, Table
-from ipmviz.views.traffic import MatrixView
+from ipmviz.views.run.traffic import MatrixView
 from ipmviz.workspace.open_run import OpenRun
 from tests.support import RING, case, command, load
 

@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 
 from ipmviz.analysis.filters import EVERYTHING, Filter
-from ipmviz.logs.run import NO_REGION
-from ipmviz.views import report
-from ipmviz.views.compare import Pair
+from ipmviz.model.run import NO_REGION
+from ipmviz.views.comparing.compare import Pair
+from ipmviz.views.files import report
+from ipmviz.views.keys import Key
 from ipmviz.views.panels import Table
-from ipmviz.views.released import Key
-from ipmviz.views.traffic import MatrixView
+from ipmviz.views.run.traffic import MatrixView
 from ipmviz.workspace.open_run import OpenRun
 from tests.support import case, read_bytes, sample_bytes
 from tests.views.test_coverage import cut_after, on_hosts, thinned

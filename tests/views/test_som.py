@@ -2,11 +2,11 @@
 
 from scipy.spatial.distance import pdist
 
-from ipmviz.analysis.som import SomSettings
+from ipmviz.analysis.learning.som import SomSettings
 from ipmviz.figures.colours import call_colour, oklab
-from ipmviz.logs.calls import KINDS, plain_form
+from ipmviz.model.calls import KINDS, plain_form
 from ipmviz.parallel import Pool
-from ipmviz.views.som import map_panel
+from ipmviz.views.classifying.som import map_panel
 from ipmviz.workspace import exploring
 from ipmviz.workspace.open_run import OpenRun
 from tests.support import sample

@@ -8,8 +8,9 @@ import pytest
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
-from ipmviz.workspace import adding, selection, uploads
-from ipmviz.workspace.samples import load_samples
+from ipmviz.workspace.classifying import selection
+from ipmviz.workspace.library import adding, uploads
+from ipmviz.workspace.library.samples import load_samples
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN
 from tests.support import RING, SAMPLE_LABELS, case, sample
 

@@ -9,8 +9,9 @@ import pytest
 
 from ipmviz.parallel import Pool
 from ipmviz.storage import label_files
-from ipmviz.views.history import edit_sentence
-from ipmviz.workspace import adding, editing, selection
+from ipmviz.views.library.history import edit_sentence
+from ipmviz.workspace.classifying import selection
+from ipmviz.workspace.library import adding, editing
 from tests.support import RING, case
 
 

@@ -5,8 +5,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from ipmviz.classify import open_set
-from ipmviz.classify.methods import METHODS
+from ipmviz.classify.identification import open_set
+from ipmviz.classify.methods.table import METHODS
 from ipmviz.logs import formats
 from tests.support import RING, case, command, public, sample
 

@@ -8,14 +8,16 @@ import pytest
 from scipy import sparse
 
 from ipmviz.classify import layout
-from ipmviz.classify.fingerprint import distances
+from ipmviz.classify.evaluation.results import EvaluationSettings
+from ipmviz.classify.identification.reference import Policy, Reference, Verdict
 from ipmviz.classify.layout import Layout
-from ipmviz.classify.reference import Policy, Reference, Verdict
-from ipmviz.classify.results import EvaluationSettings
+from ipmviz.classify.methods.fingerprint import distances
 from ipmviz.parallel import Pool
 from ipmviz.storage import listing
-from ipmviz.workspace import adding, editing, evaluating, exploring, identifying, references, selection
-from ipmviz.workspace.samples import load_samples
+from ipmviz.workspace import exploring
+from ipmviz.workspace.classifying import evaluating, identifying, references, selection
+from ipmviz.workspace.library import adding, editing
+from ipmviz.workspace.library.samples import load_samples
 from ipmviz.workspace.workspace import Workspace
 from tests.support import ROOT, case, wait_until
 

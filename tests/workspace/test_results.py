@@ -10,10 +10,11 @@ import pandas as pd
 import pytest
 
 from ipmviz import bundled
-from ipmviz.analysis import matrix
+from ipmviz.analysis.traffic import matrix
 from ipmviz.parallel import Pool
-from ipmviz.views.compare import Pair
-from ipmviz.workspace import adding, open_run
+from ipmviz.views.comparing.compare import Pair
+from ipmviz.workspace import open_run
+from ipmviz.workspace.library import adding
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.results import Keep, stored
 from tests.support import RING, case

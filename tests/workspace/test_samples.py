@@ -11,8 +11,9 @@ import pytest
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
 from ipmviz.storage import label_files
-from ipmviz.workspace import adding, samples, selection
-from ipmviz.workspace.samples import load_samples, missing_samples, restore_samples
+from ipmviz.workspace.classifying import selection
+from ipmviz.workspace.library import adding, samples
+from ipmviz.workspace.library.samples import load_samples, missing_samples, restore_samples
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN
 from tests.support import ALL_SAMPLES, RING, SAMPLE_LABELS, SAMPLES, case, sample, unpacked_bytes
 

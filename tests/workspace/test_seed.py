@@ -9,15 +9,16 @@ import pandas as pd
 import pytest
 
 from ipmviz import codec
-from ipmviz.classify.reference import Policy, Reference
-from ipmviz.classify.results import Evaluation, EvaluationSettings
+from ipmviz.classify.evaluation.results import Evaluation, EvaluationSettings
+from ipmviz.classify.identification.reference import Policy, Reference
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
 from ipmviz.storage import seed
 from ipmviz.versions import library_version
-from ipmviz.workspace import evaluating, identifying, results, seeding, selection, workload
+from ipmviz.workspace import results, seeding, workload
+from ipmviz.workspace.classifying import evaluating, identifying, selection
 from ipmviz.workspace.digests import TRAIT
-from ipmviz.workspace.samples import load_samples
+from ipmviz.workspace.library.samples import load_samples
 from tests.support import linked_copy, sample
 
 # How long it took, and where.

@@ -7,8 +7,8 @@ import pytest
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
 from ipmviz.storage import history
-from ipmviz.views.history import change_sentence, edit_sentence, undoing_sentence
-from ipmviz.workspace import adding, editing, undoing
+from ipmviz.views.library.history import change_sentence, edit_sentence, undoing_sentence
+from ipmviz.workspace.library import adding, editing, undoing
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN
 from tests.support import RING, case
 

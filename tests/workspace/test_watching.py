@@ -9,11 +9,12 @@ import tarfile
 import pytest
 
 from ipmviz.errors import InputError
-from ipmviz.logs import folder_states, formats
+from ipmviz.logs import formats
+from ipmviz.logs.files import folder_states
 from ipmviz.logs.reader import Options
 from ipmviz.parallel import Pool
 from ipmviz.storage.library import Library
-from ipmviz.workspace import adding, editing, undoing, watching
+from ipmviz.workspace.library import adding, editing, undoing, watching
 from ipmviz.workspace.open_run import OpenRun
 from tests.support import CASES, RING, RING_MATRIX, case, rows_of
 

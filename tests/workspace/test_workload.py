@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from ipmviz.classify import families
-from ipmviz.classify.families import Families
+from ipmviz.classify.identification import families
+from ipmviz.classify.identification.families import Families
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
-from ipmviz.views import workload as views
-from ipmviz.workspace import adding, workload
+from ipmviz.views.library import workload as views
+from ipmviz.workspace import workload
 from ipmviz.workspace.conditions import meeting
-from ipmviz.workspace.samples import load_samples
+from ipmviz.workspace.library import adding
+from ipmviz.workspace.library.samples import load_samples
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN
 from tests.support import case, sample, sample_bytes
 

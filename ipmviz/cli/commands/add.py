@@ -10,7 +10,7 @@ from ipmviz.cli.terminal import BAD_INPUT, say, show
 from ipmviz.errors import InputError
 
 if TYPE_CHECKING:
-    from ipmviz.workspace.adding import Report
+    from ipmviz.workspace.library.adding import Report
 
 ABOUT = "add files, folders or archives to the library"
 
@@ -36,8 +36,8 @@ def run(arguments: Namespace) -> int:
 
 def add_and_report(arguments: Namespace, paths: list[Path], tell: Callable[[str], None] = show) -> "Report":
     """With the labels and options in `arguments`. `tell` gets the closing sentence."""
-    from ipmviz.views import adding as words
-    from ipmviz.workspace.adding import add_paths
+    from ipmviz.views.library import adding as words
+    from ipmviz.workspace.library.adding import add_paths
     from ipmviz.workspace.workspace import Workspace
 
     workspace = Workspace.at(arguments.workspace)

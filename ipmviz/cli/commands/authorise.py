@@ -18,8 +18,8 @@ def codes_in(words: Iterable[str]) -> tuple[str, ...]:
 
 
 def run(arguments: Namespace) -> int:
-    from ipmviz.workspace import editing
-    from ipmviz.workspace.samples import load_samples
+    from ipmviz.workspace.library import editing
+    from ipmviz.workspace.library.samples import load_samples
     from ipmviz.workspace.workspace import Workspace
 
     workspace, codes = Workspace.at(arguments.workspace), codes_in(arguments.codes)

@@ -23,10 +23,10 @@ def options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ipmviz.views import rules
-    from ipmviz.views.compare import Pair, changes_panels
+    from ipmviz.views.comparing.compare import Pair, changes_panels
     from ipmviz.views.panels import Table
-    from ipmviz.views.rules import Outcome
+    from ipmviz.workspace.comparing import rules
+    from ipmviz.workspace.comparing.rules import Outcome
 
     asked = [rule for text in arguments.fail_if for rule in rules.parse(text)]
     pair = Pair(shared.open_log(arguments, arguments.a), shared.open_log(arguments, arguments.b))

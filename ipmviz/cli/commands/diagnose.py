@@ -13,8 +13,8 @@ def options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ipmviz.views import findings
     from ipmviz.views.panels import Table
+    from ipmviz.views.run import findings
 
     opened = shared.open_log(arguments, arguments.log)
     shared.warn(opened)

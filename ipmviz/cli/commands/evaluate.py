@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ipmviz import units
-from ipmviz.classify.methods import DEFAULT_METHODS, METHODS
+from ipmviz.classify.methods.table import DEFAULT_METHODS, METHODS
 from ipmviz.cli import options as shared
 from ipmviz.cli.terminal import say, show, show_json, show_table
 
@@ -38,9 +38,9 @@ def options(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     import pandas as pd
 
-    from ipmviz.classify.results import PROTOCOLS, EvaluationSettings
-    from ipmviz.views.evaluation import methods_table, unseen_table
-    from ipmviz.workspace import evaluating, selection
+    from ipmviz.classify.evaluation.results import PROTOCOLS, EvaluationSettings
+    from ipmviz.views.classifying.evaluation import methods_table, unseen_table
+    from ipmviz.workspace.classifying import evaluating, selection
     from ipmviz.workspace.workspace import Workspace
 
     asked = arguments.method or DEFAULT_METHODS

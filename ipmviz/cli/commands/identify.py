@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from ipmviz.classify.methods import IDENTIFYING_METHOD, METHODS, check_method
+from ipmviz.classify.methods.table import IDENTIFYING_METHOD, METHODS, check_method
 from ipmviz.cli import options as shared
 from ipmviz.cli.commands.authorise import codes_in
 from ipmviz.cli.terminal import BAD_INPUT, FLAGGED, say, show_json, show_table, write
@@ -42,11 +42,11 @@ def options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from ipmviz.analysis.reasons import Reason
-    from ipmviz.classify.reference import Policy, Verdict
-    from ipmviz.logs.sheets import write_csv
-    from ipmviz.views import identification as views
+    from ipmviz.classify.identification.reference import Policy, Verdict
+    from ipmviz.logs.tables.sheets import write_csv
+    from ipmviz.views.classifying import identification as views
     from ipmviz.views.wording import sentence
-    from ipmviz.workspace.identifying import identify_logs
+    from ipmviz.workspace.classifying.identifying import identify_logs
     from ipmviz.workspace.workspace import Workspace
 
     policy = Policy(arguments.false_alarms, codes_in(arguments.authorised))

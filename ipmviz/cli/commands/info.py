@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
             }
         )
         return 0
-    from ipmviz.views import job
+    from ipmviz.views.run import job
 
     for fact, value, note in job.job_facts(opened).itertuples(index=False):
         show(f"{fact:<11} {value} ({note})" if note else f"{fact:<11} {value}")

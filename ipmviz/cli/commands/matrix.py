@@ -7,7 +7,7 @@ from ipmviz.cli.terminal import say, write
 from ipmviz.errors import InputError
 
 if TYPE_CHECKING:
-    from ipmviz.analysis.matrix import Matrix
+    from ipmviz.analysis.traffic.matrix import Matrix
 
 ABOUT = "print the sender-by-receiver matrix as CSV"
 
@@ -26,7 +26,7 @@ def options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from ipmviz.analysis.filters import Filter
-    from ipmviz.logs.run import Capability
+    from ipmviz.model.run import Capability
     from ipmviz.views.checks import checked_matrix
 
     gc.freeze()  # else each collection, and the exit, goes through all the objects of the libraries

@@ -25,8 +25,8 @@ def options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ipmviz.views.placement import order_of
-    from ipmviz.views.rank_orders import FORMATS
+    from ipmviz.views.run.placement import order_of
+    from ipmviz.views.run.rank_orders import FORMATS
 
     if arguments.hosts is not None and arguments.format not in ("rankfile", "slurm"):
         raise InputError(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ipmviz.cli import options as shared
 from ipmviz.cli.commands.add import add_and_report
 from ipmviz.cli.terminal import BAD_INPUT, say, show
-from ipmviz.errors import MENDABLE, InputError, explain
+from ipmviz.errors import RECOVERABLE, InputError, explain
 from ipmviz.units import plural
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def _cause(outcome: "Outcome", mpicc: Path) -> str | None:
 
 def _present(arguments: Namespace, log: Path) -> bool:
     """Say what was recorded, and add it if asked. A failure here must not hide the job's exit status."""
-    from ipmviz.views import job
+    from ipmviz.views.run import job
 
     name = os.path.relpath(log) if log.is_relative_to(Path.cwd()) else str(log)
     try:
@@ -100,7 +100,7 @@ def _present(arguments: Namespace, log: Path) -> bool:
             shared.warn(opened)
         elif any(outcome.problem for outcome in add_and_report(arguments, [log], say).outcomes):
             return False
-    except MENDABLE as error:
+    except RECOVERABLE as error:
         say(f"ipmviz: {name}: {explain(error)}")
         return False
     where = ["--workspace", arguments.workspace] if arguments.workspace else []

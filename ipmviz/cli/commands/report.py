@@ -7,7 +7,7 @@ from ipmviz.cli import options as shared
 from ipmviz.errors import InputError
 
 if TYPE_CHECKING:
-    from ipmviz.views.traffic import MatrixView
+    from ipmviz.views.run.traffic import MatrixView
 
 ABOUT = "write an HTML or PDF report about a run or two, or one of its panels as PNG, SVG or PDF"
 SMALLEST, LARGEST = 200, 4000
@@ -37,7 +37,7 @@ def _size(text: str) -> tuple[int, int]:
 
 def run(arguments: Namespace) -> int:
     from ipmviz.storage.files import write_whole
-    from ipmviz.views import chrome, export, report
+    from ipmviz.views.files import chrome, export, report
 
     logs = [log for log in (arguments.log, arguments.other) if log is not None]
     if arguments.output.resolve() in [Path(log).resolve() for log in logs]:
@@ -60,7 +60,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _kind(arguments: Namespace) -> str:
-    from ipmviz.views.export import KINDS
+    from ipmviz.views.files.export import KINDS
 
     kind = arguments.output.suffix.lower().removeprefix(".")
     if arguments.panel is not None:
@@ -74,10 +74,10 @@ def _kind(arguments: Namespace) -> str:
 
 
 def _view(arguments: Namespace) -> "MatrixView":
-    from ipmviz.analysis.matrix import MEASURES
+    from ipmviz.analysis.traffic.matrix import MEASURES
     from ipmviz.figures.heatmap import Look
     from ipmviz.units import listing
-    from ipmviz.views.traffic import MatrixView
+    from ipmviz.views.run.traffic import MatrixView
 
     measure = re.sub(r"[\s_-]+", " ", arguments.measure).strip().lower()
     if measure and measure not in MEASURES:

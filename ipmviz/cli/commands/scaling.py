@@ -16,8 +16,8 @@ def options(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from ipmviz.analysis.measures import TIMED
     from ipmviz.units import sentences
-    from ipmviz.views import laws
-    from ipmviz.workspace.series import Member
+    from ipmviz.views.scaling import laws
+    from ipmviz.workspace.comparing.series import Member
 
     def member(log: str) -> Member:
         opened = shared.open_log(arguments, log)

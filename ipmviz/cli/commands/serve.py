@@ -42,8 +42,8 @@ def options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from ipmviz.dashboard.app import default_token
-    from ipmviz.dashboard.serving import Server
-    from ipmviz.workspace.samples import load_samples
+    from ipmviz.dashboard.server.serving import Server
+    from ipmviz.workspace.library.samples import load_samples
     from ipmviz.workspace.workspace import Workspace
 
     workspace = Workspace.at(arguments.workspace)

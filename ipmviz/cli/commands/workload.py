@@ -13,11 +13,11 @@ def options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ipmviz.views import workload as views
+    from ipmviz.views.library import workload as views
     from ipmviz.views.panels import Table
     from ipmviz.workspace import workload
     from ipmviz.workspace.conditions import meeting
-    from ipmviz.workspace.samples import load_samples
+    from ipmviz.workspace.library.samples import load_samples
     from ipmviz.workspace.workspace import Workspace
 
     workspace, conditions = Workspace.at(arguments.workspace), ", ".join(arguments.where)

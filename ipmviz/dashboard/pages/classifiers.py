@@ -5,18 +5,18 @@ from typing import Any
 
 from dash import Dash, Input, Output, ctx, html
 
-from ipmviz.classify.methods import DEFAULT_METHODS, METHODS, TITLES
-from ipmviz.classify.results import FOLDS, PROTOCOLS, TARGETS, Evaluation, EvaluationSettings
-from ipmviz.dashboard import cards, controls, glossary
-from ipmviz.dashboard.controls import Watcher
+from ipmviz.classify.evaluation.results import FOLDS, PROTOCOLS, TARGETS, Evaluation, EvaluationSettings
+from ipmviz.classify.methods.table import DEFAULT_METHODS, METHODS, TITLES
+from ipmviz.dashboard.components import cards, controls, glossary
+from ipmviz.dashboard.components.controls import Watcher
 from ipmviz.dashboard.settings import Settings, link
-from ipmviz.errors import MENDABLE, InputError
+from ipmviz.errors import RECOVERABLE, InputError
 from ipmviz.figures.library import runs_by_code_figure
 from ipmviz.storage.evaluations import Earlier
 from ipmviz.units import listing, plural
-from ipmviz.views import evaluation as views
+from ipmviz.views.classifying import evaluation as views
 from ipmviz.views.panels import Panel
-from ipmviz.workspace import evaluating, selection
+from ipmviz.workspace.classifying import evaluating, selection
 from ipmviz.workspace.jobs import Job, jobs_in
 from ipmviz.workspace.results import Request
 from ipmviz.workspace.workspace import Workspace
@@ -77,7 +77,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         settings = Settings(query)
         try:
             request = _request(workspace, settings)
-        except MENDABLE:  # the result's own callback says what is wrong
+        except RECOVERABLE:  # the result's own callback says what is wrong
             return None
         evaluation = evaluating.reopen(workspace, _token(workspace, request, settings))
         return evaluation and _cell(evaluation, settings)

@@ -4,14 +4,16 @@ from typing import Any
 
 from dash import Dash, Output, html
 
-from ipmviz.analysis.distributions import ALPHA, THRESHOLD
+from ipmviz.analysis.comparing.distributions import ALPHA, THRESHOLD
 from ipmviz.analysis.reasons import Reason
-from ipmviz.dashboard import cards, controls, defaults, glossary
-from ipmviz.dashboard.controls import Watcher
+from ipmviz.dashboard import defaults
+from ipmviz.dashboard.components import cards, controls, glossary
+from ipmviz.dashboard.components.controls import Watcher
 from ipmviz.dashboard.settings import Settings, link
-from ipmviz.errors import MENDABLE
-from ipmviz.views import collectives, compare, job, motifs
-from ipmviz.views.traffic import MatrixView
+from ipmviz.errors import RECOVERABLE
+from ipmviz.views.comparing import compare
+from ipmviz.views.run import collectives, job, motifs
+from ipmviz.views.run.traffic import MatrixView
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.workspace import Workspace
 
@@ -36,7 +38,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     ]
     try:
         pair = _open(workspace, settings)
-    except MENDABLE as error:
+    except RECOVERABLE as error:
         return cards.page(sidebar, [cards.dead_end(error)])
     tab, both = _tab(pair, settings), list(pair.runs.values())
     content: list[Any] = []

@@ -4,19 +4,21 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update, set_props
 
-from ipmviz.classify.calibration import FALSE_ALARMS, MOST_FALSE_ALARMS
-from ipmviz.classify.methods import IDENTIFYING_METHOD, TITLES
-from ipmviz.classify.reference import Judgement, Verdict
-from ipmviz.dashboard import cards, controls, defaults, dropzone, evidence, glossary, jobs, offers, outcome
-from ipmviz.dashboard.controls import Watcher
+from ipmviz.classify.identification.calibration import FALSE_ALARMS, MOST_FALSE_ALARMS
+from ipmviz.classify.identification.reference import Judgement, Verdict
+from ipmviz.classify.methods.table import IDENTIFYING_METHOD, TITLES
+from ipmviz.dashboard import defaults
+from ipmviz.dashboard.components import cards, controls, dropzone, evidence, glossary, jobs, offers, outcome
+from ipmviz.dashboard.components.controls import Watcher
 from ipmviz.dashboard.settings import Settings
-from ipmviz.errors import MENDABLE, InputError
+from ipmviz.errors import RECOVERABLE, InputError
 from ipmviz.storage.labels import MINE
 from ipmviz.units import plural
-from ipmviz.views import identification as views
-from ipmviz.views.thresholds import threshold_panels
-from ipmviz.workspace import editing, identifying, selection
-from ipmviz.workspace.identifying import Answer, Identification
+from ipmviz.views.classifying import identification as views
+from ipmviz.views.classifying.thresholds import threshold_panels
+from ipmviz.workspace.classifying import identifying, selection
+from ipmviz.workspace.classifying.identifying import Answer, Identification
+from ipmviz.workspace.library import editing
 from ipmviz.workspace.results import Request
 from ipmviz.workspace.workspace import Workspace
 
@@ -83,7 +85,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
             request = _request(workspace, settings)
             title = f"Identifying {plural(len(settings.many('id')), 'run')}"
             result = jobs.answer(workspace, request, title, f"identify?{settings.query}")
-        except MENDABLE as error:
+        except RECOVERABLE as error:
             return cards.problem(error), "", None, None, None
         if result is None:
             # While only the library has changed, the user can go on working through the old verdicts.

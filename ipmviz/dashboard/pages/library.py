@@ -5,21 +5,21 @@ from typing import Any
 import pandas as pd
 from dash import ClientsideFunction, Dash, Input, Output, State, html, set_props
 
-from ipmviz.dashboard import cards, controls, dropzone, editing, glossary, outcome
-from ipmviz.dashboard.controls import Watcher, data
+from ipmviz.dashboard.components import cards, controls, dropzone, editing, glossary, outcome
+from ipmviz.dashboard.components.controls import Watcher, data
+from ipmviz.dashboard.components.library_map import library_map
+from ipmviz.dashboard.components.offers import FACETS, NONE, with_facet
+from ipmviz.dashboard.components.paged import PAGE_ROWS, PagedTable, in_order, page_of
 from ipmviz.dashboard.defaults import worth_seeing
-from ipmviz.dashboard.library_map import library_map
-from ipmviz.dashboard.offers import FACETS, NONE, with_facet
-from ipmviz.dashboard.paged import PAGE_ROWS, PagedTable, in_order, page_of
 from ipmviz.dashboard.settings import Settings, link
-from ipmviz.errors import MENDABLE
+from ipmviz.errors import RECOVERABLE
 from ipmviz.units import plural
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.tables import runs_table
+from ipmviz.workspace.comparing.series import latest, series_in
 from ipmviz.workspace.conditions import meeting
-from ipmviz.workspace.editing import hide_samples
-from ipmviz.workspace.samples import missing_samples
-from ipmviz.workspace.series import latest, series_in
+from ipmviz.workspace.library.editing import hide_samples
+from ipmviz.workspace.library.samples import missing_samples
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN, Workspace
 
 TITLE = "Library"
@@ -67,7 +67,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
             content, ids = listed(
                 workspace, Settings(query), set(editing.ticked_ids(workspace, ticked)), table_on_screen
             )
-        except MENDABLE as error:
+        except RECOVERABLE as error:
             content, ids = cards.problem(error), []
         set_props(editing.LISTED, {"data": ids})
         return content

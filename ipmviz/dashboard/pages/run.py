@@ -6,17 +6,20 @@ import numpy as np
 from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update, set_props
 
 from ipmviz.analysis.reasons import Reason, terse
-from ipmviz.dashboard import cards, controls, defaults, findings, glossary, outcome, placement
-from ipmviz.dashboard.controls import Watcher
+from ipmviz.dashboard import defaults
+from ipmviz.dashboard.components import cards, controls, findings, glossary, outcome, placement
+from ipmviz.dashboard.components.controls import Watcher
 from ipmviz.dashboard.settings import Settings, link
-from ipmviz.errors import MENDABLE, explain
-from ipmviz.logs.run import Capability, WarningKind
-from ipmviz.logs.square import UNITS
+from ipmviz.errors import RECOVERABLE, explain
+from ipmviz.logs.tables.square import UNITS
+from ipmviz.model.run import Capability, WarningKind
 from ipmviz.units import percent
-from ipmviz.views import collectives, job, times, traffic, wording
+from ipmviz.views import wording
 from ipmviz.views.panels import Panel
-from ipmviz.views.tabs import TABS
-from ipmviz.workspace import editing, exploring
+from ipmviz.views.run import collectives, job, times, traffic
+from ipmviz.views.run.tabs import TABS
+from ipmviz.workspace import exploring
+from ipmviz.workspace.library import editing
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.workspace import Workspace
 
@@ -39,7 +42,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     try:
         run = _open(workspace, settings)
         settings.pin("tab", _opening_tab(run))
-    except MENDABLE as error:
+    except RECOVERABLE as error:
         return cards.page([picker], [cards.dead_end(error)])
     tab = settings.choice("tab", TABS)
     sidebar: list[Any] = [picker, *_unit_control(run)]
@@ -93,7 +96,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         run = _open(workspace, Settings(query))
         try:
             editing.set_unit(workspace, run.id, str(unit))
-        except MENDABLE as error:
+        except RECOVERABLE as error:
             outcome.tell(explain(error), failed=True)
             return no_update, _stated_unit(run)
         return unit, no_update

@@ -5,16 +5,16 @@ from typing import Any
 import pandas as pd
 from dash import Dash, Output, html
 
-from ipmviz.dashboard import cards, controls, glossary
-from ipmviz.dashboard.controls import Watcher
-from ipmviz.dashboard.offers import NONE, with_facet
+from ipmviz.dashboard.components import cards, controls, glossary
+from ipmviz.dashboard.components.controls import Watcher
+from ipmviz.dashboard.components.offers import NONE, with_facet
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import InputError
 from ipmviz.units import plural
-from ipmviz.views import laws, scaling
+from ipmviz.views.scaling import laws, plots
+from ipmviz.workspace.comparing.series import MOST_IN_SERIES, Member, latest, series_in
 from ipmviz.workspace.naming import told_apart
 from ipmviz.workspace.open_run import OpenRun
-from ipmviz.workspace.series import MOST_IN_SERIES, Member, latest, series_in
 from ipmviz.workspace.workspace import Workspace
 
 TITLE = "Scaling"
@@ -52,7 +52,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         controls.ticks("id", "Runs", names, settings.many("id")[:MOST_IN_SERIES]),
         html.P(_hint(len(members) > len(names)), className="caption"),
         controls.typed(settings, "predict", "Predict for this many ranks", hint=f"{laws.FAR} times the largest run"),
-        controls.menu(settings, "calls", "By call", {by: one.name for by, one in scaling.CALL_QUANTITIES.items()}),
+        controls.menu(settings, "calls", "By call", {by: one.name for by, one in plots.CALL_QUANTITIES.items()}),
         glossary.words("rank", "code", "input"),
     ]
     title = f"Scaling of {code}{'' if input in ('', NONE) else f', {input}'}" if code else TITLE
@@ -65,15 +65,15 @@ def wire(app: Dash, workspace: Workspace) -> None:
     def show(query: Any) -> list[Any]:
         settings = Settings(query)
         study = _study(workspace, settings)
-        plots = scaling.plots(study, settings.choice("calls", scaling.CALL_QUANTITIES))
+        drawn = plots.plots(study, settings.choice("calls", plots.CALL_QUANTITIES))
         matrices = [_matrix(*one) for one in zip(study.members, study.names, strict=True)]
         return [
             html.Div([*matrices, html.P(MATRICES, className="caption")], className="series"),
             html.P(laws.summary(study), id="scaling-fastest", className="lead"),
             *(cards.notice(note, "warning") for note in laws.notes(study)),
-            html.Div([cards.card(panel) for panel in plots], className="plots"),
-            html.P(scaling.HOW_TO_READ, className="facts"),
-            cards.panels(scaling.tables(study)),
+            html.Div([cards.card(panel) for panel in drawn], className="plots"),
+            html.P(plots.HOW_TO_READ, className="facts"),
+            cards.panels(plots.tables(study)),
         ]
 
 

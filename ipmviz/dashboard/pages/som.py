@@ -4,14 +4,15 @@ from typing import Any
 
 from dash import Dash, Output, html
 
-from ipmviz.analysis.som import GRID_LIMITS, STEP_LIMITS, Som, SomSettings
-from ipmviz.dashboard import cards, controls, defaults, glossary, jobs
-from ipmviz.dashboard.controls import Watcher
+from ipmviz.analysis.learning.som import GRID_LIMITS, STEP_LIMITS, Som, SomSettings
+from ipmviz.dashboard import defaults
+from ipmviz.dashboard.components import cards, controls, glossary, jobs
+from ipmviz.dashboard.components.controls import Watcher
 from ipmviz.dashboard.settings import Settings
-from ipmviz.errors import MENDABLE
+from ipmviz.errors import RECOVERABLE
 from ipmviz.figures.colours import SCALES
 from ipmviz.units import listing
-from ipmviz.views import som as views
+from ipmviz.views.classifying import som as views
 from ipmviz.views.panels import Panel
 from ipmviz.workspace import exploring
 from ipmviz.workspace.open_run import OpenRun
@@ -57,7 +58,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         settings = Settings(query)
         try:
             _, names, request = _chosen(workspace, settings)
-        except MENDABLE:  # the map's own callback says what is wrong
+        except RECOVERABLE:  # the map's own callback says what is wrong
             return []
         if (som := request.stored()) is None:
             return []

@@ -5,13 +5,13 @@ from typing import Any
 import pandas as pd
 from dash import Dash, Output, html
 
-from ipmviz.dashboard import cards, controls, glossary, jobs
-from ipmviz.dashboard.controls import Watcher
-from ipmviz.dashboard.editing import MOST_LINKED
-from ipmviz.dashboard.paged import PagedTable
+from ipmviz.dashboard.components import cards, controls, glossary, jobs
+from ipmviz.dashboard.components.controls import Watcher
+from ipmviz.dashboard.components.editing import MOST_LINKED
+from ipmviz.dashboard.components.paged import PagedTable
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import InputError
-from ipmviz.views import workload as views
+from ipmviz.views.library import workload as views
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.tables import runs_table
 from ipmviz.workspace import workload

@@ -1,0 +1,1 @@
+"""What the papers' methods learn from: entries, maps and motifs."""

@@ -1,0 +1,1 @@
+"""What each rank called, and where its time went."""

@@ -1,0 +1,122 @@
+"""POP's efficiencies. A rank's useful time is its wall time less its MPI time."""
+
+from dataclasses import astuple, dataclass
+
+import numpy as np
+import pandas as pd
+
+from ipmviz.analysis.profile.cpu import threaded
+from ipmviz.analysis.reasons import Reason, Why
+from ipmviz.model.calls import COLLECTIVES, COMMUNICATION, MOVING, Kind, of_kind
+from ipmviz.model.run import NO_REGION, Run, WarningKind
+
+# Clocks and rounding can put MPI time a little above wall time. Beyond this, several threads were in MPI at once.
+MOST_MPI = 1.02
+
+# A job that communicates by other means needs no more calls and bytes per rank than these to set those up.
+FEW_CALLS, FEW_BYTES = 10, 2**20
+NO_WAITING = 0.9  # of the wall time, outside MPI
+# Where ranks have threads and MPI has more of the wall time than this on all of them, a helper may be what waits.
+MOST_MPI_WITH_THREADS = 0.75
+
+
+@dataclass(frozen=True)
+class Efficiency:
+    parallel: float
+    load_balance: float
+    communication: float
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The longest wall time of any rank, the share of all wall time that is in MPI, and the parallel efficiency."""
+
+    wall: float = np.nan
+    mpi_share: float = np.nan
+    efficiency: float = np.nan
+
+
+UNKNOWN = Efficiency(np.nan, np.nan, np.nan)
+
+
+def useful_times(run: Run) -> pd.DataFrame | Reason:
+    """The ranks that the log has, in order, indexed by rank. Columns: those of `run.tasks`, and `useful`."""
+    if any(warning.kind is WarningKind.NO_MPI for warning in run.warnings):
+        return Reason(Why.NO_MPI)
+    times = _with_useful(run.tasks.set_index("rank").sort_index())
+    return Reason(Why.HELPER_THREAD) if isinstance(times, pd.DataFrame) and _helper_may_wait(run, times) else times
+
+
+def _helper_may_wait(run: Run, times: pd.DataFrame) -> bool:
+    """A log that adds up a rank's threads cannot tell a helper that waits in MPI from the rank waiting."""
+    if not (with_threads := times[threaded(times)]).size:
+        return False
+    longest = run.entries.groupby("rank")["slowest"].max().reindex(with_threads.index)
+    nearly_always = with_threads["mpi"] > MOST_MPI_WITH_THREADS * with_threads["wall"]
+    return bool((nearly_always | (longest > with_threads["wall"] / 2)).all())
+
+
+def _little_mpi(run: Run, times: pd.DataFrame) -> bool:
+    """Whether MPI saw neither traffic nor waiting. Then the ranks may have waited for each other by other means."""
+    if times["useful"].mean() < NO_WAITING * times["wall"].max():
+        return False
+    rows = run.entries if run.totals.empty else run.totals
+    calls = rows["count"][of_kind(rows["call"], *MOVING, *COLLECTIVES, Kind.WAIT)].sum()
+    ranks, rows = rows["rank"].nunique(), rows[of_kind(rows["call"], *COMMUNICATION)]
+    volume = (rows["bytes"] * (rows["count"] if run.totals.empty else 1)).sum()
+    waited = rows["seconds"].sum() / times["wall"].sum()  # by a helper thread too
+    return bool(calls <= FEW_CALLS * ranks and volume <= FEW_BYTES * ranks and waited < 1 - NO_WAITING)
+
+
+def of_all_ranks(run: Run) -> pd.DataFrame | Reason:
+    """`useful_times`, if they can be judged. A missing rank may be the busiest."""
+    times = useful_times(run)
+    if isinstance(times, Reason):
+        return times
+    if len(times) < run.facts.ranks:
+        return Reason(Why.TIMES_MISSING)
+    if any(warning.kind is WarningKind.FLUSHED for warning in run.warnings):
+        return Reason(Why.FLUSHED)
+    return Reason(Why.LITTLE_MPI) if _little_mpi(run, times) else times
+
+
+def efficiency(run: Run) -> Efficiency | Reason:
+    times = of_all_ranks(run)
+    return times if isinstance(times, Reason) else _of_times(times)
+
+
+def usage(run: Run) -> Usage:
+    """The share and the efficiency need all ranks."""
+    wall, times = float(run.tasks["wall"].max()), of_all_ranks(run)
+    if isinstance(times, Reason):
+        return Usage(wall if wall > 0 else np.nan)
+    return Usage(wall, float(times["mpi"].sum() / times["wall"].sum()), _of_times(times).parallel)
+
+
+def by_region(run: Run) -> pd.DataFrame:
+    """Columns: region, ranks, seconds (the longest wall time), parallel, load_balance, communication.
+
+    Each is over the ranks that entered the region. It is empty if the run itself has no efficiency.
+    """
+    rows = []
+    if not isinstance(of_all_ranks(run), Reason):
+        for region, own in run.regions[run.regions["region"] != NO_REGION].groupby("region", sort=False):
+            times = _with_useful(own.groupby("rank")[["wall", "mpi"]].sum(skipna=False))
+            values = UNKNOWN if isinstance(times, Reason) else _of_times(times)
+            rows.append((region, own["rank"].nunique(), own["wall"].max(), *astuple(values)))
+    table = pd.DataFrame(rows, columns=["region", "ranks", "seconds", "parallel", "load_balance", "communication"])
+    return table.sort_values("seconds", ascending=False, kind="stable", ignore_index=True)
+
+
+def _with_useful(times: pd.DataFrame) -> pd.DataFrame | Reason:
+    wall, mpi = times["wall"], times["mpi"]
+    if not (wall.max() > 0 and (wall >= 0).all() and (mpi >= 0).all()):
+        return Reason(Why.NO_TIMES)
+    if (mpi > wall + (MOST_MPI - 1) * wall.max()).any():
+        return Reason(Why.TIMES_OVERLAP)
+    return times.assign(useful=(wall - mpi).clip(lower=0))
+
+
+def _of_times(times: pd.DataFrame) -> Efficiency:
+    mean, most, wall = float(times["useful"].mean()), float(times["useful"].max()), float(times["wall"].max())
+    return Efficiency(mean / wall, mean / most if most else np.nan, most / wall)

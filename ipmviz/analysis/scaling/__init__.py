@@ -1,0 +1,1 @@
+"""How a code's figures follow the rank count."""

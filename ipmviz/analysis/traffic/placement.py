@@ -1,0 +1,141 @@
+"""An order of the ranks that keeps more bytes inside the nodes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ipmviz.analysis.profile.cpu import cores_used
+from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
+from ipmviz.analysis.traffic import partition
+from ipmviz.analysis.traffic.coverage import Coverage
+from ipmviz.analysis.traffic.matrix import Matrix
+from ipmviz.analysis.traffic.pattern import Pattern, grid_positions
+from ipmviz.model.run import Capability, Run
+
+# A new order must save this share of the bytes that now leave their node, or the present one is kept.
+LEAST_GAIN = 0.01
+# The search looks at this many of the heaviest links per rank. The shares are always those of all bytes.
+LINKS_PER_RANK = 64
+IMPROVED = 3  # how many of the best candidates are improved by swaps, unless the graph is large
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """`before` and `after` are the shares of the bytes between ranks that leave their node.
+
+    `present` and `node` give each rank's node before and after. Every node keeps its number of ranks. `hosts` names
+    the nodes if `present` is from the log, and is empty if it is the plain order. `cores` is how many each rank
+    kept busy.
+    """
+
+    before: float
+    after: float
+    node: np.ndarray
+    ranks_per_node: int
+    present: np.ndarray
+    hosts: tuple[str, ...]
+    cores: np.ndarray
+
+    @property
+    def nodes(self) -> int:
+        return int(self.node.max()) + 1
+
+
+def place(
+    run: Run, matrix: Matrix, pattern: Pattern, covered: Coverage, ranks_per_node: int | None = None
+) -> Placement | Reason:
+    """The default for `ranks_per_node` is the most that a host of the log has.
+
+    A new order is given only if it saves more bytes than the matrix can have left out. At worst, all of those stay
+    inside the nodes today and would leave them.
+    """
+    if reason := terse(run.warnings) or unrecorded(run.facts, Capability.BYTES):
+        return reason
+    if not matrix.known.all():
+        return Reason(Why.RANKS_MISSING)
+    if covered.misdirected:
+        return Reason(Why.WRONG_PEERS)
+    if not (volume := matrix.pairs["bytes"][matrix.pairs["sender"] != matrix.pairs["receiver"]].astype(float).sum()):
+        return Reason(Why.NO_BYTES_TO_PLACE)
+    present, hosts = _own_hosts(run)
+    own = int(np.bincount(present).max()) if hosts else None
+    if (ranks_per_node := ranks_per_node or own) is None:
+        return Reason(Why.NO_RANKS_PER_NODE)
+    if ranks_per_node != own:
+        present, hosts = np.arange(matrix.ranks) // ranks_per_node, ()
+    node = _search(_graph(matrix), present, pattern.shape)
+    before, after = _leaving(matrix, present), _leaving(matrix, node)
+    if after >= before * (1 - LEAST_GAIN):
+        node, after = present, before
+    elif (before - after) * volume <= covered.most:
+        return Reason(Why.OUTWEIGHED)
+    return Placement(before, after, node, ranks_per_node, present, hosts, cores_used(run))
+
+
+def _own_hosts(run: Run) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each rank's host and the hosts' names, or no names unless every rank has one."""
+    named = run.tasks[run.tasks["host"] != ""].sort_values("rank")
+    codes, names = pd.factorize(named["host"])
+    return codes, tuple(names) if len(named) == run.facts.ranks else ()
+
+
+def _leaving(matrix: Matrix, node: np.ndarray) -> float:
+    sender, receiver = (matrix.pairs[end].to_numpy() for end in ("sender", "receiver"))
+    volume = matrix.pairs["bytes"].to_numpy(float)
+    return float(volume[node[sender] != node[receiver]].sum() / volume[sender != receiver].sum())
+
+
+def _graph(matrix: Matrix) -> sparse.csr_array:
+    sender, receiver = (matrix.pairs[end].to_numpy() for end in ("sender", "receiver"))
+    volume = matrix.pairs["bytes"].to_numpy(float) * (sender != receiver)
+    most = LINKS_PER_RANK * matrix.ranks
+    kept = np.flatnonzero(volume)
+    if len(kept) > most:  # links of equal weight are drawn by lot, so that no part of the ranks loses all of them
+        kept = np.random.default_rng(0).permutation(kept)
+        kept = kept[np.argpartition(volume[kept], -most)[-most:]]
+    one_way = sparse.csr_array((volume[kept], (sender[kept], receiver[kept])), (matrix.ranks, matrix.ranks))
+    return one_way + one_way.T
+
+
+def _search(graph: sparse.csr_array, present: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    sizes, cut = np.bincount(present), partial(partition.cut, graph)
+    if sizes.max() == 1 or cut(present) == 0:
+        return present
+    plain = np.repeat(np.arange(len(sizes)), sizes)
+    blocks = min(_blocks(shape, plain, int(sizes.max())), key=cut, default=plain)
+    candidates = sorted([present, blocks, *partition.proposals(graph, sizes)], key=cut)
+    tried = candidates[: IMPROVED if graph.nnz < partition.LINKS_FOR_SEEDS else 1]
+    best = min((partition.improved(graph, node) for node in tried), key=cut)
+    # Nodes of one size are numbered by their lowest rank, so that rank 0 stays on the first node if it can.
+    lowest = np.unique(best, return_index=True)[1]
+    number = np.empty(len(sizes), int)
+    number[np.lexsort((lowest, sizes))] = np.argsort(sizes, kind="stable")
+    return number[best]
+
+
+def _blocks(shape: tuple[int, ...], plain: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """Fill the nodes block by block, for each block of `size` ranks that fits into the grid."""
+    if not shape:
+        return
+    position = grid_positions(shape)
+    for sides in _sides(shape, size):
+        block = position // np.array(sides)[:, None]
+        # Blocks that the grid's edge cuts short come last, so that they do not shift the whole ones.
+        short = (block >= (np.array(shape) // sides)[:, None]).any(axis=0)
+        node = np.empty_like(plain)
+        node[np.lexsort((*block, short))] = plain
+        yield node
+
+
+def _sides(shape: tuple[int, ...], size: int) -> Iterator[tuple[int, ...]]:
+    if not shape:
+        yield ()
+    elif size <= math.prod(shape):
+        for side in range(1, min(shape[0], size) + 1):
+            if size % side == 0 and (len(shape) > 1 or side == size):
+                yield from ((side, *rest) for rest in _sides(shape[1:], size // side))

@@ -1,0 +1,1 @@
+"""IPM's XML log."""

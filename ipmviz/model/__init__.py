@@ -1,0 +1,1 @@
+"""A run in memory, whatever format it came from."""

@@ -1,0 +1,1 @@
+"""Evaluations, verdicts and maps."""

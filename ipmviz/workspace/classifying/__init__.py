@@ -1,0 +1,1 @@
+"""Evaluations and verdicts, on the runs of a library or a folder."""

@@ -1,0 +1,1 @@
+"""Several runs set against each other."""
