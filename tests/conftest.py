@@ -2,6 +2,7 @@ import fcntl
 import json
 import os
 import shutil
+import subprocess
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -9,14 +10,16 @@ import pandas as pd
 import pytest
 
 from ipmviz.cli import main
+from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
+from ipmviz.views.files import chrome
 from ipmviz.workspace.classifying import selection
 from ipmviz.workspace.library import adding
 from ipmviz.workspace.library.samples import decline_samples
 from ipmviz.workspace.seeding import read_samples
 from ipmviz.workspace.workspace import Workspace
-from tests.servers import serving
-from tests.support import SAMPLE_LABELS, SAMPLES, linked_copy, read_bytes
+from tests.servers import running, serving
+from tests.support import IPMVIZ, SAMPLE_LABELS, SAMPLES, linked_copy, read_bytes
 
 FEW_CODES = ["cloverleaf", "comd", "lulesh", "npb_ft", "phyml"]
 # A test that needs one of these is left to `make test-all`.
@@ -25,6 +28,12 @@ SLOW_FIXTURES = {
     "exporter": "Chromium",
     "installed": "an MPI",
     "samples": "a pass over all the samples",
+    "command": "a process that starts Python anew",
+    "start": "a process that starts Python anew",
+    "serve": "a server",
+    "start_server": "a server",
+    "jupyter": "a server",
+    "checkout": "the manual's examples, which use the samples",
 }
 
 
@@ -126,7 +135,37 @@ def read():
 @pytest.fixture
 def serve():
     with ExitStack() as stack:
-        yield lambda **options: stack.enter_context(serving(**options))
+        yield lambda *words, **options: stack.enter_context(serving(*words, **options))
+
+
+@pytest.fixture
+def start_server():
+    """For `with start_server(words) as server`, where a test stops the server itself."""
+    return serving
+
+
+@pytest.fixture
+def start():
+    """For `with start(words) as process`."""
+    return running
+
+
+@pytest.fixture
+def command():
+    """The command line, or another `program`, in a process of its own."""
+
+    def command(*words, program=IPMVIZ, **options):
+        return subprocess.run([*program, *map(str, words)], capture_output=True, text=True, timeout=300, **options)
+
+    return command
+
+
+@pytest.fixture
+def exporter():
+    try:
+        chrome.check_installed()
+    except InputError as error:
+        pytest.skip(str(error))
 
 
 @dataclass

@@ -6,7 +6,6 @@ import os
 import resource
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -107,8 +106,3 @@ def small_disk():
     """For `preexec_fn`: no file can grow past 8 KiB."""
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
-
-
-def command(*words, **options):
-    """The command line in a process of its own."""
-    return subprocess.run([*IPMVIZ, *map(str, words)], capture_output=True, text=True, timeout=300, **options)

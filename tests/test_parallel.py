@@ -15,7 +15,6 @@ import pytest
 from ipmviz import parallel
 from ipmviz.errors import InputError
 from ipmviz.workspace.workspace import Workspace
-from tests.servers import running
 from tests.support import IPMVIZ, RING
 
 DASK = [sys.executable, "-m", "dask"]
@@ -30,23 +29,25 @@ def wait_until(condition):
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def cluster(tmp_path, start):
     """The scheduler's address and the workers' processes."""
     file, local = tmp_path / "scheduler.json", ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
     with ExitStack() as stack:
-        stack.enter_context(running([*DASK, "scheduler", "--port", "0", *local], **QUIET))
+        stack.enter_context(start([*DASK, "scheduler", "--port", "0", *local], **QUIET))
         worker = [*DASK, "worker", "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path, *local]
-        workers = [stack.enter_context(running(worker, cwd=tmp_path, **QUIET)) for _ in "ab"]
+        workers = [stack.enter_context(start(worker, cwd=tmp_path, **QUIET)) for _ in "ab"]
         with distributed.Client(scheduler_file=str(file), timeout=60, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
             address = client.scheduler.address
         yield address, workers
 
 
-def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed(cluster, workspace, few_codes, tmp_path, cli):
+def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed(
+    cluster, workspace, few_codes, tmp_path, cli, start
+):
     address, workers = cluster
-    with running([*IPMVIZ, "add", few_codes, "--scheduler", address], stdout=subprocess.PIPE) as adding:
+    with start([*IPMVIZ, "add", few_codes, "--scheduler", address], stdout=subprocess.PIPE) as adding:
         wait_until(lambda: len(list(workspace.library_folder.glob("runs/*"))) >= 4)
         assert adding.poll() is None
         workers[0].kill()
@@ -85,7 +86,7 @@ def test_a_killed_local_worker_gets_a_clear_error():
 
 
 @pytest.mark.parametrize("lacking", ["scheduler", "worker"])
-def test_a_cluster_without_ipmviz_gets_a_clear_error(tmp_path, lacking):
+def test_a_cluster_without_ipmviz_gets_a_clear_error(tmp_path, lacking, start):
     (tmp_path / "ipmviz.py").write_text("raise ModuleNotFoundError(name='ipmviz')")
     file, local = tmp_path / "scheduler.json", ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
@@ -93,7 +94,7 @@ def test_a_cluster_without_ipmviz_gets_a_clear_error(tmp_path, lacking):
     with ExitStack() as stack:
         for part, words in parts.items():
             where = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}} if part == lacking else {}
-            stack.enter_context(running([*DASK, part, *words, *local], **where, **QUIET))
+            stack.enter_context(start([*DASK, part, *words, *local], **where, **QUIET))
         with distributed.Client(scheduler_file=str(file), timeout=60, set_as_default=False) as client:
             address = client.scheduler.address
         with pytest.raises(InputError, match=f"{lacking} .*cannot import ipmviz"):

@@ -66,15 +66,12 @@ def test_an_edit_outdates_what_it_decides(changed_by, old, new, changed):
 
 
 def test_a_library_outdates_what_it_decides(monkeypatch):
-    before = all_versions()
+    before, real = all_versions(), versions.library_version
     with monkeypatch.context() as patch:
         patch.setattr(versions, "library_version", lambda name: "99" if name != "scikit-learn" else real(name))
         after = all_versions()
     assert {name for name, version in all_versions().items() if version != after[name]} == {"som", "hmm"}
     assert all_versions() == before
-
-
-real = versions.library_version
 
 
 def test_each_definition_is_found_where_python_s_parser_has_it():
@@ -87,5 +84,6 @@ def test_each_definition_is_found_where_python_s_parser_has_it():
             if isinstance(node, ast.ClassDef):
                 expected |= {f"{node.name}.{one.name}" for one in node.body if isinstance(one, ast.FunctionDef)}
             targets = getattr(node, "targets", [node.target] if isinstance(node, ast.AnnAssign) else [])
-            expected |= {one.id for target in targets for one in ast.walk(target) if isinstance(one, ast.Name)}
+            names = [one for target in targets for one in ast.walk(target) if isinstance(one, ast.Name)]
+            expected |= {one.id for one in names if isinstance(one.ctx, ast.Store)}
         assert set(versions._module(name).sources) - {""} == expected, name

@@ -2,7 +2,6 @@
 
 import io
 import re
-import subprocess
 import sys
 from html.parser import HTMLParser
 
@@ -10,7 +9,7 @@ import pandas as pd
 import pytest
 
 from ipmviz.classify.methods.table import METHODS
-from tests.support import CASES, IPMVIZ, RING, RING_MATRIX, case, command, sample, small_disk
+from tests.support import CASES, RING, RING_MATRIX, case, sample, small_disk
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
 
@@ -61,8 +60,8 @@ def test_matrix_filters(cli):
     assert matrix(cli("matrix", RING, "--call", "MPI_Isend")) == RING_MATRIX
 
 
-def test_a_log_from_a_pipe():
-    ended = subprocess.run([*IPMVIZ, "matrix", "/dev/stdin"], input=RING.read_bytes(), capture_output=True, check=True)
+def test_a_log_from_a_pipe(command):
+    ended = command("matrix", "/dev/stdin", input=RING.read_text())
     assert ended.stdout.splitlines()[1].startswith(b"0,1,26,26624,")
 
 
@@ -125,8 +124,8 @@ def test_a_report_is_one_file_in_which_text_stays_text(cli, tmp_path, others):
 
 
 @pytest.mark.parametrize("words", [["--help"], ["info", RING], ["matrix", RING]])
-def test_quick_commands_load_neither_dash_nor_scikit_learn(words):
-    ended = subprocess.run([sys.executable, "-X", "importtime", "-m", "ipmviz", *words], capture_output=True, text=True)
+def test_quick_commands_load_neither_dash_nor_scikit_learn(words, command):
+    ended = command(*words, program=[sys.executable, "-X", "importtime", "-m", "ipmviz"])
     modules = {line.split("|")[-1].strip().split(".")[0] for line in ended.stderr.splitlines()}
     assert (ended.returncode, "ipmviz" in modules) == (0, True)
     assert not modules & {"dash", "sklearn"}
@@ -145,7 +144,7 @@ def test_options_settle_what_a_file_does_not_say_and_stay_with_the_run(cli, tmp_
     (tmp_path / "counts.csv").write_text("0,12\n7,0\n")
     (tmp_path / "edges.csv").write_text("src,dst,size,weight\n0,1,4,800\n")
     assert "unit-assumed" in cli("add", tmp_path / "counts.csv").err
-    assert cli("info", "counts", "--json").json["bytes"] == 19
+    assert cli("info", "counts", "--json").json["bytes"] is None
     assert cli("add", tmp_path / "counts.csv", "--unit", "messages").err == ""
     assert cli("info", "counts", "--json").json.items() >= {("bytes", None), ("messages", 19)}
     refusal = cli("matrix", tmp_path / "edges.csv")
@@ -155,7 +154,7 @@ def test_options_settle_what_a_file_does_not_say_and_stay_with_the_run(cli, tmp_
         assert cli("info", "edges", "--json").json["bytes"] == volume
 
 
-def test_a_full_disk_leaves_the_last_report_whole(tmp_path):
+def test_a_full_disk_leaves_the_last_report_whole(tmp_path, command):
     (tmp_path / "out").mkdir()
     (report := tmp_path / "out" / "report.html").write_text("yesterday's")
     ended = command("report", RING, "-o", report, preexec_fn=small_disk)

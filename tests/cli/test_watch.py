@@ -7,16 +7,15 @@ import psutil
 import pytest
 
 from ipmviz.workspace.library.samples import decline_samples
-from tests.servers import running
 from tests.support import IPMVIZ, RING, wait_until
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 
-def test_add_says_each_run_as_it_comes_and_ends_quietly(tmp_path, workspace):
+def test_add_says_each_run_as_it_comes_and_ends_quietly(tmp_path, workspace, start):
     (folder := tmp_path / "logs").mkdir()
     (folder / "bad.ipm.xml").touch()
-    with running([*IPMVIZ, "add", "--watch", folder, "--settle", 1, "--code", "ring"], **PIPES) as process:
+    with start([*IPMVIZ, "add", "--watch", folder, "--settle", 1, "--code", "ring"], **PIPES) as process:
         assert "is watching" in process.stderr.readline()
         assert "bad.ipm.xml: The file is empty" in process.stderr.readline()
         shutil.copy(RING, folder)
@@ -28,12 +27,12 @@ def test_add_says_each_run_as_it_comes_and_ends_quietly(tmp_path, workspace):
 
 
 @pytest.mark.parametrize("stop", ["terminate", "kill"])
-def test_the_watch_of_a_server_ends_with_it(tmp_path, workspace, stop):
+def test_the_watch_of_a_server_ends_with_it(tmp_path, workspace, stop, start):
     decline_samples(workspace.library)
     (folder := tmp_path / "logs").mkdir()
     shutil.copy(RING, folder)
     words = [*IPMVIZ, "serve", "--port", 0, "--no-browser", "--watch", folder, "--settle", 1]
-    with running(words, **PIPES) as process:
+    with start(words, **PIPES) as process:
         assert "serving" in process.stdout.readline()
         assert "Added ring." in process.stdout.readline()
         children = psutil.Process(process.pid).children()

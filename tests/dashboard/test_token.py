@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from ipmviz.dashboard.app import create_app, default_token
 from ipmviz.storage import tokens
 from ipmviz.workspace.library.samples import decline_samples
-from tests.servers import Server, running, serving
+from tests.servers import Server, running
 from tests.support import IPMVIZ, wait_until
 
 
@@ -23,10 +23,10 @@ def no_samples(workspace):
     decline_samples(workspace.library)
 
 
-def test_a_server_needs_its_token_and_keeps_it(workspace):
-    with serving() as first, pytest.raises(urllib.error.HTTPError, match="403"):
+def test_a_server_needs_its_token_and_keeps_it(workspace, start_server):
+    with start_server() as first, pytest.raises(urllib.error.HTTPError, match="403"):
         Server(first.url.partition("?")[0]).get("_status")
-    with serving("--token", "--port", urlsplit(first.url).port) as second:
+    with start_server("--token", "--port", urlsplit(first.url).port) as second:
         assert second.url == first.url
         assert b"library" in first.get("_status")
     assert (workspace.library_folder / "token").stat().st_mode & 0o777 == 0o600
@@ -40,9 +40,9 @@ def test_the_wsgi_application_needs_it_too(workspace):
     assert client.get("/_status", headers={"Authorization": f"token {token}"}).status_code == 200
 
 
-def test_no_token_is_for_loopback_only(cli, monkeypatch):
+def test_no_token_is_for_loopback_only(cli, monkeypatch, start_server):
     monkeypatch.setenv("IPMVIZ_TOKEN", "unused")
-    with serving("--no-token") as server:
+    with start_server("--no-token") as server:
         assert "token" not in server.url
         assert b"library" in server.get("_status")
     answer = cli("serve", "--no-token", "--host", "0.0.0.0")
@@ -63,8 +63,8 @@ def test_a_folder_that_cannot_be_written_is_passed_over(tmp_path):
     assert tokens.token_file([tmp_path / "file" / "library"]) is None
 
 
-def test_a_large_body_is_refused_before_it_is_sent():
-    with serving() as server:
+def test_a_large_body_is_refused_before_it_is_sent(start_server):
+    with start_server() as server:
         address = urlsplit(server.url)
 
         def answer(query, headers):

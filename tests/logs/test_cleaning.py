@@ -57,10 +57,7 @@ def test_hosts_users_regions_and_calls_are_cleaned(read):
     assert all(call.isprintable() for call in run.entries["call"])
 
 
-def test_a_pdf_report_with_an_escape_character_in_a_host_s_name(cli, tmp_path):
-    pytest.importorskip("kaleido")
-    if not (shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
+def test_a_pdf_report_with_an_escape_character_in_a_host_s_name(cli, tmp_path, exporter):
     assert cli("report", CASES / "wrong" / "pdf-host-esc.log", "-o", tmp_path / "report.pdf").status == 0
     assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
 

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import subprocess
 import sys
 import tarfile
 import tracemalloc
@@ -117,13 +116,11 @@ def test_only_the_start_of_compressed_output_is_searched(read, monkeypatch):
     ],
     ids=["one row", "a late row", "under the limit", "header"],
 )
-def test_a_wide_table_is_refused_in_little_memory(tmp_path, text, cause):
+def test_a_wide_table_is_refused_in_little_memory(tmp_path, text, cause, command):
     (tmp_path / "wide.csv").write_text(text)
     # A child's own peak, since ru_maxrss starts from that of the process that forked it.
     program = "import sys, ipmviz.cli; ipmviz.cli.main(sys.argv[1:]); print(open('/proc/self/status').read())"
-    done = subprocess.run(
-        [sys.executable, "-c", program, "info", tmp_path / "wide.csv"], capture_output=True, text=True
-    )
+    done = command("info", tmp_path / "wide.csv", program=[sys.executable, "-c", program])
     assert cause in done.stderr
     assert int(done.stdout.partition("VmHWM:")[2].split()[0]) * 1024 < 700 * MIB
 

@@ -69,7 +69,7 @@ def test_plain_values_are_never_called_bytes(cli, tmp_path):
     info = cli("info", log, "--json").json
     assert (info["pairs"], info["bytes"], info["messages"]) == (3, None, None)
     assert cli("matrix", log).out.splitlines()[:2] == ["sender,receiver,messages,bytes,seconds,values", "0,1,,,,5"]
-    assert cli("matrix", log, "--square").out.splitlines()[1] == "0,0,5.0,0"
+    assert cli("matrix", log, "--square").out.splitlines()[1] == "0,0,5,0"
     assert cli("place", log, "--ranks-per-node", 2).status == 2
     assert cli("info", log, "--unit", "bytes", "--json").json["bytes"] == 21
 

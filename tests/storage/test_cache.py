@@ -21,7 +21,7 @@ from ipmviz.workspace.classifying import evaluating, selection
 from ipmviz.workspace.library import adding
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.results import store_in
-from tests.support import RING, command, sample
+from tests.support import RING, sample
 
 
 def restart():
@@ -50,7 +50,7 @@ def test_nothing_is_computed_again_after_a_restart(filled, monkeypatch):
     assert results(filled) == first
 
 
-def test_another_process_finds_the_result(filled, cli):
+def test_another_process_finds_the_result(filled, cli, command):
     first = cli("evaluate", "--method", "ks", "--json").json
     assert json.loads(command("evaluate", "--method", "ks", "--json").stdout) == first  # with the time that it took
 

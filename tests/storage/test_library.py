@@ -20,7 +20,7 @@ from ipmviz.workspace.classifying import evaluating
 from ipmviz.workspace.library import adding, uploads
 from ipmviz.workspace.library.samples import decline_samples
 from ipmviz.workspace.workspace import Workspace
-from tests.support import IPMVIZ, RING, RING_MATRIX, ROOT, case, command, kinds_of, load, rows_of, sample, small_disk
+from tests.support import IPMVIZ, RING, RING_MATRIX, ROOT, case, kinds_of, load, rows_of, sample, small_disk
 
 # The command line, killed just before its n-th step that puts something on the disk.
 KILLED = """
@@ -60,9 +60,13 @@ def contents(folder):
     return {path: path.read_bytes() if path.is_file() else None for path in folder.rglob("*")}
 
 
-def killed_at_each_step(folder, *words):
-    subprocess.run([sys.executable, "-c", KILLED, folder, *words], check=True, capture_output=True, timeout=120)
-    return [Workspace.at(path) for path in sorted(folder.iterdir(), key=lambda path: int(path.name))]
+@pytest.fixture
+def killed_at_each_step(command):
+    def killed_at_each_step(folder, *words):
+        command(folder, *words, program=[sys.executable, "-c", KILLED], check=True)
+        return [Workspace.at(path) for path in sorted(folder.iterdir(), key=lambda path: int(path.name))]
+
+    return killed_at_each_step
 
 
 def test_a_run_comes_back_as_it_was_read(workspace):
@@ -73,7 +77,7 @@ def test_a_run_comes_back_as_it_was_read(workspace):
         pd.testing.assert_frame_equal(getattr(stored, name), getattr(load(path), name))
 
 
-def test_killed_at_any_step_of_an_add(tmp_path):
+def test_killed_at_any_step_of_an_add(tmp_path, killed_at_each_step):
     outcomes = []
     for workspace in killed_at_each_step(tmp_path / "tries", "add", RING, "--code", "ring"):
         runs = workspace.runs()
@@ -84,7 +88,7 @@ def test_killed_at_any_step_of_an_add(tmp_path):
     assert outcomes == [[]] * outcomes.count([]) + [["ring"]] * outcomes.count(["ring"])
 
 
-def test_killed_at_any_step_of_a_relabel(tmp_path):
+def test_killed_at_any_step_of_a_relabel(tmp_path, killed_at_each_step):
     for step in range(1, 6):
         add(Workspace.at(tmp_path / "tries" / str(step)), RING, code="old", input="old")
     tries = killed_at_each_step(tmp_path / "tries", "add", RING, "--code", "new", "--input", "new")
@@ -92,7 +96,7 @@ def test_killed_at_any_step_of_a_relabel(tmp_path):
     assert labels == [[["old", "old"]]] * 2 + [[["new", "new"]]] * 3  # the last steps write the history
 
 
-def test_a_full_disk_during_an_add(workspace):
+def test_a_full_disk_during_an_add(workspace, command):
     add(workspace, RING)
     before = contents(workspace.library_folder)
     ended = command("add", sample("lulesh-s10-np64"), preexec_fn=small_disk)

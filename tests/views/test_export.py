@@ -19,17 +19,9 @@ from ipmviz.views.files import chrome, export, report
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.run.traffic import MatrixView
 from ipmviz.workspace.open_run import OpenRun
-from tests.support import RING, case, command, load
+from tests.support import RING, case, load
 
 MARKUP = "<b>&amp; $x$"
-
-
-@pytest.fixture
-def exporter():
-    try:
-        chrome.check_installed()
-    except InputError as error:
-        pytest.skip(str(error))
 
 
 def pdf_text(path):
@@ -147,7 +139,7 @@ def test_without_the_extra_one_sentence_names_it_and_html_still_works(cli, tmp_p
 
 
 @pytest.mark.parametrize(("script", "cause"), [(None, "need Chrome"), ("#!/bin/sh\nexit 1\n", "Chrome stopped")])
-def test_without_a_chrome_that_works_one_sentence_says_so(exporter, tmp_path, monkeypatch, script, cause):
+def test_without_a_chrome_that_works_one_sentence_says_so(exporter, tmp_path, monkeypatch, script, cause, command):
     if script:
         (tmp_path / "chrome").write_text(script)
         (tmp_path / "chrome").chmod(0o700)

@@ -105,6 +105,9 @@ def test_the_parts_of_a_split_add_up_to_the_total(which):
             keys, amounts = SUMS[key]
             added = pd.concat([part[key] for part in parts if key in part]).groupby(keys)[amounts].sum()
             expected = whole.set_index(keys)[amounts].sort_index()
+            if split[0].by_size:  # a call whose size is unknown is in no part
+                expected = expected[expected[amounts[1]].notna()] if key in (Key.CALLS, Key.ROOTS) else expected
+                added = added.loc[expected.index]
             np.testing.assert_allclose(added.where(expected.notna()), expected, rtol=1e-3, err_msg=f"{key}, {split}")
 
 

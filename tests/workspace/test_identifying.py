@@ -8,7 +8,7 @@ import pytest
 from ipmviz.classify.identification import open_set
 from ipmviz.classify.methods.table import METHODS
 from ipmviz.logs import formats
-from tests.support import RING, case, command, public, sample
+from tests.support import RING, case, public, sample
 
 COMD, LULESH, STRANGER = map(sample, ["comd-lj-np32", "lulesh-s16-np64", "gromacs-slab_min-np12"])
 
@@ -82,7 +82,7 @@ def test_a_small_or_contradictory_reference_says_so(cli, tmp_path):
         assert words in notes
 
 
-def test_csv_in_an_ascii_locale(reference, tmp_path):
+def test_csv_in_an_ascii_locale(reference, tmp_path, command):
     log = shutil.copy(COMD, tmp_path / "Größe")
     ended = command("identify", log, *reference, "--csv", env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert "Gr??e,comd" in ended.stdout

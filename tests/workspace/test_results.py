@@ -1,7 +1,6 @@
 """The one store: computed once, and never answered from code that has changed."""
 
 import shutil
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -55,7 +54,7 @@ def test_an_argument_without_a_lasting_identity_is_refused(workspace, argument):
         stored(Keep.MEMORY)(lambda workspace, value: 1)(workspace, argument)
 
 
-def test_one_more_call_in_the_table_outdates_the_summaries(tmp_path, workspace):
+def test_one_more_call_in_the_table_outdates_the_summaries(tmp_path, workspace, command):
     copy = shutil.copytree(bundled.PACKAGE, tmp_path / "copy" / "ipmviz", ignore=shutil.ignore_patterns("__pycache__"))
     adding.add_paths(workspace, [RING], Pool(1))
     width = len(OpenRun.from_argument(workspace, "ring").summary().fingerprint)
@@ -65,6 +64,6 @@ def test_one_more_call_in_the_table_outdates_the_summaries(tmp_path, workspace):
         "from ipmviz.workspace.open_run import *; "
         "print(len(OpenRun.from_argument(Workspace.at(), 'ring').summary().fingerprint))"
     )
-    ended = subprocess.run([sys.executable, "-c", script], cwd=copy.parent, capture_output=True, text=True, check=True)
+    ended = command(script, program=[sys.executable, "-c"], cwd=copy.parent, check=True)
     assert int(ended.stdout) > width
     assert len(list(workspace.library_folder.glob("runs/*/derived/summary-*"))) == 1

@@ -71,7 +71,7 @@ def _write_square(matrix: "Matrix", unit: str) -> None:
             f"The log lacks the {unit} of some ranks, which a square matrix would show as 0; leave out --square."
         )
     starts = np.searchsorted(matrix.pairs["sender"], np.arange(matrix.ranks + 1))
-    receivers, texts = matrix.pairs["receiver"].tolist(), [*map(str, values.tolist())]
+    receivers, texts = matrix.pairs["receiver"].tolist(), [str(value).removesuffix(".0") for value in values.tolist()]
     write(",".join(["sender", *map(str, range(matrix.ranks))]) + "\n")
     for sender in range(matrix.ranks):
         row = ["0"] * matrix.ranks
