@@ -84,9 +84,6 @@ def identification(material: Material) -> Iterator[Line]:
     trusted = ", ".join(unseen.dwarfs["dwarf"][unseen.dwarfs["trusted"]]) or "none"
     yield Line("The nearest code has an unknown run's dwarf", f"{percent(unseen.dwarf_right)}; trusted: {trusted}")
 
-    shares = percent(unseen.named), percent(unseen.accepted), percent(unseen.flagged)
-    yield Line("`ipmviz evaluate --protocol hard`", "{} named, {} also accepted; {} flagged".format(*shares))
-
     smallest = runs.sort_values("ranks", kind="stable").drop_duplicates(["code", "input"]).index
     originals = [chosen.library.load(run_id) for run_id in runs["id"][smallest]]
     for name, change in CHANGES.items():

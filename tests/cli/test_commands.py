@@ -62,7 +62,7 @@ def test_matrix_filters(cli):
 
 def test_a_log_from_a_pipe(command):
     ended = command("matrix", "/dev/stdin", input=RING.read_text())
-    assert ended.stdout.splitlines()[1].startswith(b"0,1,26,26624,")
+    assert ended.stdout.splitlines()[1].startswith("0,1,26,26624,")
 
 
 def test_compare(cli):

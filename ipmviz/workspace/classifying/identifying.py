@@ -1,4 +1,4 @@
-"""Looks up a reference and the runs to be identified. `classify/reference.py` does the judging."""
+"""Looks up a reference and the runs to be identified. The reference itself does the judging."""
 
 import os
 from collections.abc import Sequence
