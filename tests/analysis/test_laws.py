@@ -113,3 +113,18 @@ def test_the_call_that_will_dominate_is_not_the_one_that_grows_fastest():
     series = Series([run(p, MPI_Bcast=5, MPI_Barrier=0.02 * p**0.5) for p in FOUR])
     assert (series.fastest(True).call, series.dominant(True, 256).call) == ("MPI_Barrier", "MPI_Bcast")
     assert series.dominant(True, 10**6).call == "MPI_Barrier"
+
+
+def test_an_efficiency_keeps_to_the_predicted_times():
+    """Amdahl's law: 400 s of work that all share, and 2 s in MPI."""
+
+    def timed(ranks):
+        wall = 400 / ranks + 2
+        times = {m.WALL: wall, m.MPI: 2, m.BALANCE: 1, m.PARALLEL: 1 - 2 / wall, m.COMMUNICATION: 1 - 2 / wall}
+        return m.Measures(ranks, run(ranks).values | times, None)
+
+    series = Series([timed(ranks) for ranks in (4, 8, 16, 32, 64)])
+    for measure in (m.PARALLEL, m.COMMUNICATION):
+        value, low, high = series.predicted(measure, np.array([1000]))[:, 0]
+        assert value == pytest.approx(0.4 / 2.4)
+        assert low < value < high

@@ -114,3 +114,10 @@ def test_a_torus_keeps_its_six_partners(cli, counts):
 
 def test_command_lines_that_differ_get_a_note(cli):
     assert "different problems" in cli("scaling", sample("lulesh-s10-np8"), sample("lulesh-s24-np27")).err
+
+
+def test_a_call_of_unknown_volume_is_not_passed_over(cli):
+    """On 16 ranks, one block of MPI_Alltoall adds up to 1.1 MB per rank, and MPI_Allreduce has 0.7 MB."""
+    summary = cli("scaling", *series("abinit-h2o_band", 12, 16), "--json").json["dominant_call"]["summary"]
+    assert "lack the volume of MPI_Alltoall" in summary
+    assert "likely to dominate" not in summary

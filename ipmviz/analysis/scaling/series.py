@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis.measures import EFFICIENCIES, MEAN_SIZE, MPI, PARTNERS, TIMED, WALL, Measures
+from ipmviz.analysis.measures import BALANCE, EFFICIENCIES, MEAN_SIZE, MPI, PARALLEL, PARTNERS, TIMED, WALL, Measures
 from ipmviz.analysis.scaling import steps
 from ipmviz.analysis.scaling.laws import CLOSE_FIT, POOR_FIT, Law, exponent, fit
 from ipmviz.analysis.traffic.pattern import Pattern, Topology
-from ipmviz.model.calls import COLLECTIVES, COMMUNICATION, MOVING, is_mpi, kind_of
+from ipmviz.model.calls import COLLECTIVES, COMMUNICATION, MOVING, has_blocks, is_mpi, kind_of
 
 TIME_NOISE = 0.05
 # A call with less of the largest run's time, calls or bytes is not named, however fast it grows.
@@ -101,7 +101,16 @@ class Series:
             mpi = self.predicted(MPI, ranks)
             overtaken = (mpi[0] > values[0]) & (ranks > law.ranks.max())
             values[::2] = np.where(overtaken, np.maximum(values, mpi), values)[::2]
+        if measure in EFFICIENCIES and measure != BALANCE:
+            allowed = self._allowed_by_times(measure, ranks)
+            contradicted = (values[0] > POOR_FIT * allowed) & (ranks > law.ranks.max())
+            values[:2] = np.where(contradicted, values * allowed / values[0], values)[:2]
         return np.where((values[0] > 0) & (ranks >= law.regime * law.ranks.min()), values, np.nan)
+
+    def _allowed_by_times(self, measure: str, ranks: np.ndarray) -> np.ndarray:
+        """The efficiency that the predicted wall and MPI times leave room for, or NaN without them."""
+        parallel = 1 - self.predicted(MPI, ranks)[0] / self.predicted(WALL, ranks)[0]
+        return parallel if measure == PARALLEL else parallel / self.predicted(BALANCE, ranks)[0]
 
     def _partners(self, law: Law, pattern: Pattern, ranks: np.ndarray) -> np.ndarray:
         """The interval reaches from the largest run's partners to what a grid has once all its axes are long."""
@@ -150,6 +159,12 @@ class Series:
                 share = amounts[call] / amounts.sum()
                 return Growth(call, "bytes" if by == "logged" else by, float(exponents[call]), float(share))
         return None
+
+    def of_unknown_volume(self, besides: str) -> list[str]:
+        """The all-to-all calls of which the largest run has only one block, but that could outweigh another call."""
+        volumes, logged = (self.by_call(by).iloc[self.largest] for by in ("bytes", "logged"))
+        rivals = volumes.isna() & (logged * self.ranks[self.largest] > logged[besides])
+        return [call for call in volumes.index[rivals] if call != besides and has_blocks(call)]
 
     def _of_kinds(self, by: str, kinds: tuple | None) -> pd.DataFrame:
         table = self.by_call(by)

@@ -16,7 +16,7 @@ import numpy as np
 from ipmviz import units
 from ipmviz.analysis import measures
 from ipmviz.analysis.measures import QUANTITIES, Quantity
-from ipmviz.analysis.scaling.laws import CONFIDENCE, Law
+from ipmviz.analysis.scaling.laws import CLOSE_FIT, CONFIDENCE, Law
 from ipmviz.analysis.scaling.series import LEAST_GROWTH, Growth, Series
 from ipmviz.errors import InputError
 from ipmviz.model.run import Capability
@@ -171,13 +171,16 @@ def _covers(study: Study, measure: str) -> str:
 
 
 def prediction_sentence(study: Study, measure: str) -> str:
-    if not study.predict or study.series.laws[measure] is None:
+    if not study.predict or (law := study.series.laws[measure]) is None:
         return ""
     if math.isnan(study.prediction(measure)[0]):
         return f"So there is no prediction for {study.predict:,} ranks."
-    value, low, high = map(units.FORMATS[QUANTITIES[measure].unit], study.prediction(measure))
-    held = measure == measures.WALL and study.prediction(measure)[0] == study.prediction(measures.MPI)[0]
-    why = ", since the law cannot hold once the MPI time overtakes it" if held else ""
+    value, low, high = map(units.FORMATS[QUANTITIES[measure].unit], predicted := study.prediction(measure))
+    why = ""
+    if measure == measures.WALL and predicted[0] == study.prediction(measures.MPI)[0]:
+        why = ", since the law cannot hold once the MPI time overtakes it"
+    elif measure in measures.EFFICIENCIES and predicted[0] < min(law.at(np.array([study.predict]))[0], 1) / CLOSE_FIT:
+        why = ", since the predicted wall and MPI times allow no more"
     return f"At {study.predict:,} ranks: {value} ({low} to {high}){why}."
 
 
@@ -191,6 +194,12 @@ def dominant_sentence(study: Study) -> str:
     start = f"At {study.horizon:,} ranks, {one.call} is likely to dominate"
     if one.by == "seconds":
         return f"{start}, with about {one.share:.0%} of the MPI time."
+    rivals = units.listing(study.series.of_unknown_volume(besides=one.call)) if one.by == "bytes" else ""
+    if rivals:
+        return (
+            f"At {study.horizon:,} ranks, {one.call} has the most bytes that the logs show. They lack the volume of "
+            f"{rivals}, which may be larger, and the times cannot be used."
+        )
     return f"{start}. That goes by {one.by}, since the times cannot be used."
 
 
@@ -206,7 +215,8 @@ def fastest_sentence(study: Study) -> str:
         f"It has {units.percent(growth.share)} of the MPI time at {study.series.ranks[study.series.largest]:,} ranks"
     )
     if growth.exponent < LEAST_GROWTH:
-        return f"No call's time per rank clearly grows. That of {growth.call} falls least, as {law}. {share}."
+        trend = "stays about the same" if growth.exponent > -LEAST_GROWTH else f"falls least, as {law}"
+        return f"No call's time per rank clearly grows. That of {growth.call} {trend}. {share}."
     return f"{growth.call} grows fastest: its time per rank grows as {law}. {share}."
 
 
