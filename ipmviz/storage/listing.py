@@ -19,7 +19,7 @@ COLUMNS = {
     "id": "str", "name": "str", "code": "str", "dwarf": "str", "input": "str", "collection": "str", "warnings": "str",
     "advice": "str", "ranks": "int64", "entries": "int64", "format": "str", "command": "str", "added": "float64",
     "path": "str", "stamp": "str", "options": "str", "user": "str", "started": "float64", "wall": "float64",
-    "mpi_share": "float64", "efficiency": "float64",
+    "core_hours": "float64", "mpi_share": "float64", "efficiency": "float64",
 }  # fmt: skip
 DAMAGED = LogWarning(WarningKind.DAMAGED, "The stored run is damaged; add its log again, or delete it.")
 
@@ -36,7 +36,6 @@ def in_order(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.assign(
         title=runs["name"].mask(runs["name"].duplicated(keep=False), runs["name"] + " (" + runs["id"].str[:6] + ")"),
         key=runs["id"] + " " + runs["options"] + " " + runs["warnings"] + runs["added"].astype("int64").astype("str"),
-        core_hours=runs["ranks"] * runs["wall"] / 3600,
     )
 
 
@@ -55,7 +54,7 @@ def _row(folder: Path) -> tuple | None:
         record = run_files.read_record(folder)
     except DamagedError:
         return (
-            (*start(DAMAGED, *stored.warnings), 0, 0, "", "", 0, "", "", "", "", *[math.nan] * 4)
+            (*start(DAMAGED, *stored.warnings), 0, 0, "", "", 0, "", "", "", "", *[math.nan] * 5)
             if folder.exists()
             else None
         )

@@ -2,15 +2,18 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from ipmviz.analysis.overview import overview
 from ipmviz.analysis.profile import calls, resources
 from ipmviz.analysis.profile.collectives import collectives
+from ipmviz.analysis.profile.efficiency import usage
 from ipmviz.analysis.profile.roles import rank_groups
 from ipmviz.analysis.traffic.matrix import REQUESTS, Traffic
-from tests.support import RING, case, load, sample, sample_bytes
+from tests.support import RING, case, load, run_of, sample, sample_bytes
 
 
 def calls_of(run):
@@ -75,3 +78,10 @@ def test_the_pme_ranks_of_gromacs_are_a_group():
     assert groups["size"].tolist() == [48, 16]
     assert "MPI_Alltoall" in groups["also calls"][1]
     assert rank_groups(calls.rank_calls(load(sample("comd-lj-np16"))).table).empty
+
+
+@pytest.mark.parametrize(("cpu", "core_hours"), [(5 * 7200, 4 * 5 * 2), (7200, 4 * 2), (60, 4 * 2), (np.nan, 4 * 2)])
+def test_core_hours_count_the_cores_that_threads_kept_busy(cpu, core_hours):
+    run = run_of([(rank, "MPI_Send", 8, (rank + 1) % 4, 100) for rank in range(4)], 4)
+    tasks = run.tasks.assign(wall=7200.0, mpi=10.0, user=float(cpu), system=0.0)
+    assert usage(replace(run, tasks=tasks)).core_hours == core_hours

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis.profile.cpu import threaded
+from ipmviz.analysis.profile.cpu import cores_used, threaded
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.model.calls import COLLECTIVES, COMMUNICATION, MOVING, Kind, of_kind
 from ipmviz.model.run import NO_REGION, Run, WarningKind
@@ -29,9 +29,13 @@ class Efficiency:
 
 @dataclass(frozen=True)
 class Usage:
-    """The longest wall time of any rank, the share of all wall time that is in MPI, and the parallel efficiency."""
+    """The longest wall time of any rank, the share of all wall time that is in MPI, and the parallel efficiency.
+
+    `core_hours` are that wall time for each core that the ranks kept busy.
+    """
 
     wall: float = np.nan
+    core_hours: float = np.nan
     mpi_share: float = np.nan
     efficiency: float = np.nan
 
@@ -88,9 +92,10 @@ def efficiency(run: Run) -> Efficiency | Reason:
 def usage(run: Run) -> Usage:
     """The share and the efficiency need all ranks."""
     wall, times = float(run.tasks["wall"].max()), of_all_ranks(run)
+    core_hours = float(cores_used(run).sum() * wall / 3600)
     if isinstance(times, Reason):
-        return Usage(wall if wall > 0 else np.nan)
-    return Usage(wall, float(times["mpi"].sum() / times["wall"].sum()), _of_times(times).parallel)
+        return Usage(wall, core_hours) if wall > 0 else Usage()
+    return Usage(wall, core_hours, float(times["mpi"].sum() / times["wall"].sum()), _of_times(times).parallel)
 
 
 def by_region(run: Run) -> pd.DataFrame:

@@ -31,7 +31,7 @@ def headline(workload: Workload, runs: pd.DataFrame) -> str:
     cost = f" and {units.number(runs['core_hours'].sum())} core-hours" if untimed < len(runs) else ""
     return units.sentences(
         f"{units.plural(len(runs), 'job')}{cost}: {counts}." if len(runs) else "There are no such jobs.",
-        "Core-hours are ranks times wall time, so threads do not count." if cost else "",
+        "Core-hours count the cores that the ranks kept busy." if cost else "",
         f"They leave out {units.plural(untimed, 'job')} without times." if untimed and cost else "",
         "These are the samples, until the library has runs of its own." if workload.of_samples else "",
         workload.problem,
