@@ -11,6 +11,7 @@ class Why(Enum):
     TERSE = auto()
     NO_MPI = auto()
     NOT_RECORDED = auto()
+    NO_UNIT = auto()
     UNREADABLE = auto()
     NOTHING_TO_JUDGE = auto()
     FEW_CALLS = auto()
@@ -50,6 +51,8 @@ class Reason:
 
 def unrecorded(facts: Facts, *needs: Capability) -> Reason | None:
     missing = tuple(need for need in Capability if need in needs and need not in facts.records)
+    if Capability.VALUES in facts.records and missing in ((Capability.BYTES,), (Capability.MESSAGES,)):
+        return Reason(Why.NO_UNIT)
     return Reason(Why.NOT_RECORDED, facts.format, missing) if missing else None
 
 

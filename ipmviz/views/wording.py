@@ -14,6 +14,7 @@ _REASONS = {
     Why.NO_MPI: "The log holds no MPI calls; the usual cause is a Fortran program run without libipmf preloaded, or "
     "one that uses mpi_f08.",
     Why.NOT_RECORDED: "This format ({format}) does not record {missing}; `ipmviz record` does.",
+    Why.NO_UNIT: "The file does not say what its numbers count; set the unit with --unit, or on the run's page.",
     Why.UNREADABLE: "{problem}",
     Why.NOTHING_TO_JUDGE: "The log has no sends, receives or collectives that carry data, so there is nothing to judge "
     "it by.",

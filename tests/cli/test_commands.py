@@ -165,3 +165,10 @@ def test_a_full_disk_leaves_the_last_report_whole(tmp_path, command):
 def test_the_help_names_every_method(cli):
     for name in ("evaluate", "identify"):
         assert set(METHODS) <= set(re.findall(r"\w+", cli(name, "--help").out))
+
+
+def test_a_missing_unit_is_named_as_the_cause(cli, tmp_path):
+    (plain := tmp_path / "plain.csv").write_text("0,3,0,0\n2,0,17,0\n0,3,0,9\n0,0,4,0\n")
+    assert "--unit" in cli("place", plain, "--ranks-per-node", 2).err.splitlines()[-1]
+    rule = cli("compare", plain, plain, "--fail-if", "bytes>+10%", "--json").json["rules"][0]
+    assert "does not say what its numbers count" in rule["reason"]

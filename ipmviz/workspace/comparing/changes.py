@@ -190,6 +190,8 @@ def _lack(run: OpenRun, measure: str) -> str:
         return f"has {units.ranks_of(glance.ranks_in_log, ranks)}"
     if measure in measures.EFFICIENCIES:
         return "lacks usable wall and MPI times"
+    if measure in (measures.BYTES, measures.MESSAGES) and Capability.VALUES in run.facts.records:
+        return "does not say what its numbers count"
     lost: tuple[WarningKind, ...] = (WarningKind.NO_MPI,) if measure in measures.TIMED else measures.CALLS_LOST
     if measure in OF_MATRIX:
         if 0 < glance.ranks_with_entries < ranks:
