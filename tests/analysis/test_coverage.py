@@ -134,3 +134,9 @@ def test_a_pair_says_whose_seconds_it_has():
     panel = traffic.cell_panel(opened(read_bytes("\n".join(lines))), range(1), range(1, 2), Filter())
     assert "Seconds are the sender's" in panel.caption
     assert "Rank 1 spent 9 s in receives from 0." in panel.caption
+
+
+def test_three_ranks_in_a_ring_are_not_all_to_all():
+    ring = np.roll(np.eye(3, dtype=int), 1, axis=1)
+    assert all(describe(matrix_of(one)).text.startswith("1-D torus") for one in (ring, ring.T))
+    assert describe(matrix_of(ring + ring.T)).text == "all-to-all"

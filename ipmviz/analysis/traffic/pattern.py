@@ -119,6 +119,8 @@ def _of_matrix(matrix: Matrix) -> Pattern:
         )
     if links.ranks == 2:
         return Pattern(Topology.PAIR, "two ranks, each with the other as its only partner")
+    if links.ranks == 3 and _one_way_round(matrix):
+        return Pattern(Topology.GRID, "1-D torus: 3 ranks, periodic, 2 neighbours", 1.0, (3,), 1, periodic=True)
     grid, butterfly = _grid(links, _explains_most), _butterfly(links)
     if grid and butterfly and set(grid.shape) == {2}:
         # Up to 16 ranks these are one graph. Three axes are the commoner cause, and so are diagonal links.
@@ -135,6 +137,12 @@ def _of_matrix(matrix: Matrix) -> Pattern:
     partners = links.degrees()[links.known]
     fewest = f"{partners.min()} to " if partners.min() < partners.max() else ""
     return Pattern(Topology.IRREGULAR, f"irregular, with {fewest}{plural(partners.max(), 'partner')} per rank")
+
+
+def _one_way_round(matrix: Matrix) -> bool:
+    """Without their direction, the links of a ring of three are those of an all-to-all."""
+    steps = (matrix.pairs["receiver"].astype(int) - matrix.pairs["sender"].astype(int)) % 3
+    return steps[steps > 0].tolist() in ([1] * 3, [2] * 3)
 
 
 def _master(links: _Links) -> Pattern | None:
