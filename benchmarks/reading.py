@@ -15,7 +15,6 @@ from ipmviz.units import size
 
 LXML = (sys.executable, "-m", "benchmarks.plain_reader")
 TEN_TIMES_LARGE = (64, 64, 40)
-MEMBERS = 251_000
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 import pandas as pd
 import pytest
 
+from ipmviz import codec
 from ipmviz.analysis.traffic.matrix import Traffic
 from ipmviz.analysis.traffic.pattern import describe
 from ipmviz.classify.identification.reference import Policy, Reference, Subject, Verdict
 from ipmviz.classify.summary import summarise
-from ipmviz.errors import InputError
 from tests.support import load, sample
 
 KNOWN = [
@@ -21,12 +21,11 @@ def subject(name):
 
 
 @pytest.mark.parametrize("method", ["fingerprint", "nb"])
-def test_it_is_fitted_saved_loaded_and_asked(method, tmp_path, workspace):
+def test_it_is_fitted_saved_loaded_and_asked(method, workspace):
     labels = pd.DataFrame([[*name.split("-")[:2], ""] for name in KNOWN], columns=["code", "input", "dwarf"])
     fitted = Reference.fit([*map(subject, KNOWN)], labels, method)
-    fitted.save(tmp_path / "reference")
     asked, policy = [subject("lulesh-s16-np8"), subject("phyml-aa8_lg-np12")], Policy(0, ("comd",))
-    near, far = Reference.load(tmp_path / "reference").ask(asked, policy)
+    near, far = codec.loads(codec.dumps(fitted), Reference).ask(asked, policy)
     assert (near.code, far.verdict) == ("lulesh", Verdict.UNKNOWN)
     assert near.verdict is not Verdict.AUTHORISED
     assert [one.score for one in fitted.ask(asked, policy)] == [near.score, far.score]
@@ -36,9 +35,3 @@ def test_it_is_fitted_saved_loaded_and_asked(method, tmp_path, workspace):
 def test_it_is_doubted_if_every_code_has_one_input():
     labels = pd.DataFrame({"code": [name.split("-")[0] for name in KNOWN], "input": "same", "dwarf": ""})
     assert Reference.fit([*map(subject, KNOWN)], labels).doubts(0.05).single_input_codes == ["comd", "lulesh"]
-
-
-def test_a_damaged_file_is_refused(tmp_path):
-    (tmp_path / "reference").write_bytes(b"damaged" * 9)
-    with pytest.raises(InputError, match="fit it again"):
-        Reference.load(tmp_path / "reference")

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ipmviz import codec
 from ipmviz.analysis.traffic.pattern import Pattern
 from ipmviz.classify.folds import input_groups
 from ipmviz.classify.identification import dwarfs
@@ -22,7 +20,6 @@ from ipmviz.classify.methods.table import ABSENT, IDENTIFYING_METHOD, METHODS
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
-from ipmviz.versions import code_version
 
 RUNNERS_UP = 3
 SIMILAR_RUNS = 4
@@ -115,7 +112,6 @@ class Reference:
     model: Fingerprints | None
     families: Families
     trusted_dwarfs: tuple[str, ...]
-    version: str
     added: int = 0
 
     @classmethod
@@ -139,7 +135,7 @@ class Reference:
         by_code = dwarfs_by_code(runs)
         record = dwarfs.track_record(calibration, [by_code[code] for code in sorted(by_code)])
         trusted = tuple(record["dwarf"][record["trusted"]])
-        return cls(method, runs, kept, calibration, sorted(by_code), model, families, trusted, _version(method))
+        return cls(method, runs, kept, calibration, sorted(by_code), model, families, trusted)
 
     def extended(self, subjects: Sequence[Subject], labels: pd.DataFrame) -> "Reference":
         """With more runs. The weights and the calibration stay.
@@ -154,19 +150,6 @@ class Reference:
         prints = np.array([one.summary.fingerprint for one in kept])
         model = replace(self.model, runs=prints, labels=np.unique(runs["code"].to_numpy(), return_inverse=True)[1])
         return replace(self, runs=runs, subjects=kept, model=model, added=len(subjects))
-
-    def save(self, path: Path) -> None:
-        path.write_bytes(codec.dumps(self))
-
-    @classmethod
-    def load(cls, path: Path) -> "Reference":
-        try:
-            reference = codec.loads(path.read_bytes(), cls)
-        except codec.DamagedError:
-            reference = None
-        if not isinstance(reference, cls) or reference.version != _version(reference.method):
-            raise InputError(f"The file {path} is damaged, or is from another version of ipmviz; fit it again.")
-        return reference
 
     @cached_property
     def codes(self) -> list[str]:
@@ -276,10 +259,6 @@ class Reference:
     @cached_property
     def _fingerprints(self) -> np.ndarray:
         return np.array([one.summary.fingerprint for one in self.subjects])
-
-
-def _version(method: str) -> str:
-    return code_version(f"{__name__}.Reference", METHODS[method].module) if method in METHODS else ""
 
 
 def dwarfs_by_code(runs: pd.DataFrame) -> dict[str, str]:
