@@ -19,6 +19,13 @@ def test_no_number_of_a_comparison_is_cut(user):
     assert user.page.locator(".ag-right-aligned-cell").evaluate_all(CUT) == []
 
 
+def test_long_notes_of_a_comparison_stay_inside_their_panel(user):
+    user.open("compare?a={partial}&b={comd-lj-np8}")
+    table = user.panel("What changed")
+    expect(table.locator(".ag-cell[col-id='note']", has_text="2 of").first).to_be_visible()
+    assert table.locator(".ag-center-cols-viewport").evaluate("table => table.scrollWidth - table.clientWidth") == 0
+
+
 def test_a_csv_keeps_the_caption_the_filters_and_the_warnings(user):
     user.open("compare?a={partial}&b={comd-lj-np8}&largest=1+MiB")
     expect(user.panel("Calls").locator(".ag-row").first).to_be_attached()

@@ -10,7 +10,7 @@ from ipmviz.views.panels import BY_ROW, Table
 
 ROW_PIXELS = 28
 _MEASURED_ROWS = 200
-_SENTENCES = {"note", "summary", "unusual"}  # columns that wrap
+_SENTENCES = {"note", "quantity", "summary", "unusual"}  # columns that wrap
 
 
 def _widest(table: Table, name: str) -> int:
@@ -48,7 +48,8 @@ def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
     if name == "verdict":
         column |= {"cellRenderer": "Verdict", "minWidth": 124}
     if name in _SENTENCES:
-        column |= {"wrapText": True, "autoHeight": True, "cellClass": "apart wrapped"}
+        column |= {"wrapText": True, "autoHeight": True, "minWidth": min(column["minWidth"], 140)}
+        column["cellClass"] = "apart wrapped" if after_numbers else "wrapped"
     return column | {"tooltipField": name}
 
 
