@@ -12,13 +12,18 @@ from pathlib import Path
 
 from ipmviz.errors import InputError
 
-PRELOAD, RECORDER, WRAPPER = "libipmviz-preload.so", "libipmviz-recorder.so", "ipmviz-record"
-FILES = (RECORDER, PRELOAD, WRAPPER)
+PRELOAD, KEEPER, WRAPPER = "libipmviz-preload.so", "ipmviz-keeper", "ipmviz-record"
+RECORDERS = "libipmviz-recorder*.so"  # one per MPI; the preloaded library picks among them
 
 _PACKAGE = Path(__file__).parent
 _SOURCES = _PACKAGE / "c"
-# --as-needed leaves MPI out of the preloaded library, which calls nothing of it by name.
-_FLAGS = ("-std=gnu11", "-O2", "-fPIC", "-shared", "-fvisibility=hidden", "-fexceptions", "-pthread", "-Wl,--as-needed")
+# --as-needed leaves MPI out of all but the recorders.
+_FLAGS = (
+    *("-std=gnu11", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-omit-frame-pointer", "-Wl,--as-needed"),
+    *("-I", str(_SOURCES), "-include", str(_SOURCES / "common" / "portable.h")),
+)
+# Before version 2.34, glibc has dlopen in a library of its own.
+_LIBRARIES = ("-Wl,--no-as-needed", "-l:libdl.so.2", "-Wl,--as-needed")
 
 
 def find_compiler(name: str) -> Path:
@@ -33,37 +38,52 @@ def find_compiler(name: str) -> Path:
     return Path(found).absolute()  # Links stay: Open MPI's compiler goes by the name that it is called with.
 
 
-def cached_build(mpicc: Path, cache: Path, flags: Sequence[str] = ()) -> Path:
-    """The folder in `cache` that holds FILES for this MPI. `flags` are for the compiler, if it has to run."""
-    folder = cache / _installation_key(mpicc)
-    if not all((folder / name).is_file() for name in FILES):
-        build(mpicc, folder, flags)
+def cached_build(compilers: Sequence[Path], cache: Path, flags: Sequence[str] = ()) -> Path:
+    """The folder in `cache` with a build for these MPIs. `flags` are for the compiler, if it has to run."""
+    digest = hashlib.sha256(" ".join(map(_installation_key, compilers)).encode())
+    for path in [Path(__file__), _PACKAGE / WRAPPER, *sorted(_SOURCES.rglob("*.[ch]"))]:
+        digest.update(path.read_bytes())
+    folder = cache / digest.hexdigest()[:20]
+    if not (all((folder / name).is_file() for name in (PRELOAD, KEEPER, WRAPPER)) and any(folder.glob(RECORDERS))):
+        build(compilers, folder, flags)
     return folder
 
 
-def build(mpicc: Path, folder: Path, flags: Sequence[str] = ()) -> None:
-    """Put FILES in `folder`. Each is renamed into place, so a job that is using the old ones is not disturbed."""
+def build(compilers: Sequence[Path], folder: Path, flags: Sequence[str] = ()) -> None:
+    """Put the recorder in `folder`. Each file is renamed into place, so a job that has loaded the old ones goes on."""
+    targets = {
+        RECORDERS.replace("*", f"-{_installation_key(mpicc)}"): (mpicc, ["-shared", *_sources("rank")])
+        for mpicc in compilers
+    }
+    targets[KEEPER] = (compilers[0], ["-Wl,--wrap=__libc_start_main", *_sources("keeper")])
+    targets[PRELOAD] = (compilers[0], ["-shared", "-fexceptions", *_sources("preload")])
     folder.mkdir(parents=True, exist_ok=True)
-    preload = _SOURCES / "preload.c"
-    sources = {PRELOAD: [preload], RECORDER: sorted(set(_SOURCES.glob("*.c")) - {preload})}
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as aside, ThreadPoolExecutor() as threads:
-        commands = [[*_FLAGS, *flags, *files, "-o", Path(aside, name), "-ldl"] for name, files in sources.items()]
-        list(threads.map(lambda words: _compile(mpicc, words), commands))
+        builds = [
+            threads.submit(_compile, mpicc, [*_FLAGS, *flags, *words, "-o", Path(aside, name), *_LIBRARIES])
+            for name, (mpicc, words) in targets.items()
+        ]
+        for started in builds:
+            started.result()
         shutil.copyfile(_PACKAGE / WRAPPER, Path(aside, WRAPPER))
-        shutil.copymode(Path(aside, PRELOAD), Path(aside, WRAPPER))  # executable, as far as the umask allows
-        for name in FILES:
+        shutil.copymode(Path(aside, KEEPER), Path(aside, WRAPPER))  # executable, as far as the umask allows
+        for name in [*targets, WRAPPER]:
             if (folder / name).exists():
                 shutil.copymode(folder / name, Path(aside, name))
             os.replace(Path(aside, name), folder / name)
+    for recorder in folder.glob(RECORDERS):
+        if recorder.name not in targets:  # of an earlier build, whose idea of the keeper may differ
+            recorder.unlink(missing_ok=True)
+
+
+def _sources(program: str) -> list[Path]:
+    return sorted(path for part in (program, "common") for path in (_SOURCES / part).rglob("*.c"))
 
 
 def _installation_key(mpicc: Path) -> str:
     """The same `mpicc` can stand for several installations, as on a Cray, so the key holds the mpi.h that it finds."""
-    digest = hashlib.sha256(os.fsencode(mpicc.resolve()) + os.uname().machine.encode())
-    digest.update(_compile(mpicc, ["-E", _SOURCES / "preload.c"]))
-    for path in [Path(__file__), _PACKAGE / WRAPPER, *sorted(_SOURCES.iterdir())]:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:20]
+    header = _compile(mpicc, ["-E", "-include", "mpi.h", "-x", "c", os.devnull])
+    return hashlib.sha256(os.fsencode(mpicc.resolve()) + os.uname().machine.encode() + header).hexdigest()[:12]
 
 
 def _compile(mpicc: Path, words: Sequence[str | Path]) -> bytes:
