@@ -66,6 +66,8 @@ class Measures:
 
 def measures(run: Run, matrix: Matrix, by_rank: RankCalls, covered: Coverage, pattern: Pattern) -> Measures:
     ranks, warned = run.facts.ranks, {warning.kind for warning in run.warnings}
+    if run.facts.unfinished:  # its totals would pass for those of a faster job
+        return Measures(ranks, dict.fromkeys(QUANTITIES, math.nan), None, math.nan, covered, pattern)
     whole = matrix.known.all() and warned.isdisjoint(MESSAGES_LOST) and not lacks_some_messages(run)
     volume, messages = (matrix.total(column) if whole else math.nan for column in ("bytes", "messages"))
     partners = (matrix.pairs["sender"] != matrix.pairs["receiver"]).sum()

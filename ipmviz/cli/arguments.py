@@ -13,6 +13,7 @@ COMMANDS = (
     "list",
     "info",
     "diagnose",
+    "sites",
     "matrix",
     "place",
     "compare",

@@ -1,5 +1,6 @@
 """What every reader offers, and what it is given."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -52,6 +53,11 @@ class OpenLog:
         yield self.first
         yield from self._others
 
+    def also_depends_on(self, data: bytes) -> None:
+        """The run's id is to cover this too, which is not in the log's files."""
+        if self._hashed:
+            self._digests.append(hashlib.sha256(data).digest())
+
     def digests(self) -> list[bytes]:
         """The hash of each unpacked file, however much of it the reader wanted."""
         for _ in self._others:
@@ -85,3 +91,5 @@ class Reader:
     repetitive: bool = False
     # For a file that stands for its whole run: from its path, the run's other files and folders. Else nothing.
     companions: Callable[[Path], list[Path]] = lambda path: []
+    # From a file's first bytes, whether a running job keeps replacing it. Such a file is whole at any time.
+    is_live: Callable[[bytes], bool] = lambda head: False

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from ipmviz.model.run import COLUMNS, NO_REGION, Column, Facts, LogWarning, Run
+from ipmviz.model.columns import Column
+from ipmviz.model.run import COLUMNS, NO_REGION, Facts, LogWarning, Run
 from ipmviz.model.text import masked, visible
 
 

@@ -4,3 +4,4 @@ NO_PEER = -1
 NO_REGION = "ipm_noregion"
 # A region is known by its path of labels, because one label can occur inside two regions.
 PATH_SEPARATOR = "/"
+NO_SITE = -1

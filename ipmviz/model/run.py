@@ -4,80 +4,81 @@ import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ipmviz.model import evidence
+from ipmviz.model.columns import COUNT, NAME, NUMBER, PEER, RANK, REGION, SHORT_NUMBER, SITE, TEXT, Column
 from ipmviz.model.conventions import NO_PEER as NO_PEER
 from ipmviz.model.conventions import NO_REGION as NO_REGION
-
-
-class Column(NamedTuple):
-    """`default` stands where a reader, or a run that an earlier release stored, has no such column."""
-
-    dtype: str
-    default: Any
-
-
-_RANK, _PEER, _COUNT = Column("int32", 0), Column("int32", NO_PEER), Column("int64", 1)
-_NUMBER, _SHORT_NUMBER = Column("float64", np.nan), Column("float32", np.nan)
-_TEXT, _NAME, _REGION = Column("str", ""), Column("category", ""), Column("category", NO_REGION)
 
 COLUMNS: dict[str, dict[str, Column]] = {
     # All of a rank's calls with one name, size, peer and region. `bytes` is the size of one call; it is a
     # mean where the format has only totals. `peer` is NO_PEER unless the call names another rank.
     "entries": {
-        "rank": _RANK,
-        "call": _NAME,
-        "bytes": _NUMBER,
-        "peer": _PEER,
-        "region": _REGION,
-        "count": _COUNT,
-        "seconds": _NUMBER,
-        "fastest": _SHORT_NUMBER,
-        "slowest": _SHORT_NUMBER,
+        "rank": RANK,
+        "call": NAME,
+        "bytes": NUMBER,
+        "peer": PEER,
+        "region": REGION,
+        "count": COUNT,
+        "seconds": NUMBER,
+        "fastest": SHORT_NUMBER,
+        "slowest": SHORT_NUMBER,
     },
     # Messages that are not one per call, such as those of MPI_Startall and MPI_Alltoallv. `count` counts messages,
     # and `direction` is a Direction.
     "transfers": {
-        "rank": _RANK,
-        "call": _NAME,
-        "bytes": _NUMBER,
-        "peer": _PEER,
-        "region": _REGION,
-        "count": _COUNT,
-        "direction": _NAME,
+        "rank": RANK,
+        "call": NAME,
+        "bytes": NUMBER,
+        "peer": PEER,
+        "region": REGION,
+        "count": COUNT,
+        "direction": NAME,
     },
     # One row per rank that the log has. `detailed` is whether its entries were logged.
     "tasks": {
-        "rank": _RANK,
+        "rank": RANK,
         "detailed": Column("bool", True),
-        "host": _TEXT,
-        "wall": _NUMBER,
-        "user": _NUMBER,
-        "system": _NUMBER,
-        "mpi": _NUMBER,
-        "gflop": _NUMBER,
-        "memory": _NUMBER,
-        "switch_sent": _NUMBER,
-        "switch_received": _NUMBER,
-        "gflop_rate": _NUMBER,
-        "runnable": _NUMBER,  # the seconds for which the rank was ready to run but waited for a core
+        "host": TEXT,
+        "wall": NUMBER,
+        "user": NUMBER,
+        "system": NUMBER,
+        "mpi": NUMBER,
+        "gflop": NUMBER,
+        "memory": NUMBER,
+        "switch_sent": NUMBER,
+        "switch_received": NUMBER,
+        "gflop_rate": NUMBER,
+        "runnable": NUMBER,  # the seconds for which the rank was ready to run but waited for a core
+        # The rest is known only with `evidence`. `start` and `end` are on the job's clock. They are further apart than
+        # `wall` if the program switched recording off for a while.
+        "start": NUMBER,
+        "end": NUMBER,
+        "ending": NAME,  # the rank's own Ending
+        "code": Column("int32", 0),  # the signal of a crash, or the code of an abort
+        "site": SITE,  # where it crashed or called MPI_Abort
+        "io": NUMBER,  # the main thread's seconds in file I/O other than MPI's, which are part of `wall` less `mpi`
+        "bytes_read": NUMBER,  # by all threads, likewise without MPI_File_*
+        "bytes_written": NUMBER,
     },
     # IPM's own totals per call, kept for the ranks that have no timed entries to add up. A region's totals leave
     # out those of the regions inside it. An empty `region` stands for the whole run.
-    "totals": {"rank": _RANK, "call": _NAME, "region": _NAME, "count": _COUNT, "bytes": _NUMBER, "seconds": _NUMBER},
+    "totals": {"rank": RANK, "call": NAME, "region": NAME, "count": COUNT, "bytes": NUMBER, "seconds": NUMBER},
     # `region` and `parent` are paths. The times include those of the regions inside.
-    "regions": {"rank": _RANK, "region": _TEXT, "label": _TEXT, "parent": _TEXT, "wall": _NUMBER, "mpi": _NUMBER},
-    "counters": {"rank": _RANK, "region": _TEXT, "counter": _TEXT, "value": _NUMBER},
+    "regions": {"rank": RANK, "region": TEXT, "label": TEXT, "parent": TEXT, "wall": NUMBER, "mpi": NUMBER},
+    "counters": {"rank": RANK, "region": TEXT, "counter": TEXT, "value": NUMBER},
+    **evidence.COLUMNS,
 }
 
 
 def table(name: str, columns: Mapping[str, Any] | None = None) -> pd.DataFrame:
     """The table `name` with its proper types. A column that is not given has its default."""
     columns = columns or {}
-    rows = len(columns.get("rank", ()))
+    rows = len(columns.get(next(iter(COLUMNS[name])), ()))
     return _typed(name, columns, rows) if rows else _empty(name).copy(deep=False)
 
 
@@ -130,10 +131,22 @@ class Capability(StrEnum):
     PERSISTENT_VOLUME = "persistent volume"
     RANK_MEMORY = "memory per rank"
     WHOLE_HOST_NAMES = "whole host names"
+    SITES = "sites"  # and with them the other tables of `evidence`
+    HELPER_THREADS = "helper threads"  # a rank's MPI time leaves out what they wait for while it works
 
 
 # What a format needs for all the pages and methods.
 ENTRIES = frozenset({Capability.CALLS, Capability.SIZES, Capability.MESSAGES, Capability.BYTES, Capability.SECONDS})
+
+
+class Ending(StrEnum):
+    """Of a job or of one rank. A job has that of the first rank that failed."""
+
+    FINISHED = "finished"  # it has reached MPI_Finalize
+    RUNNING = "running"
+    ABORTED = "aborted"  # by MPI_Abort, or by an exit without MPI_Finalize
+    CRASHED = "crashed"  # by a signal such as SIGSEGV
+    KILLED = "killed"  # from outside
 
 
 class WarningKind(StrEnum):
@@ -150,6 +163,10 @@ class WarningKind(StrEnum):
     UNKNOWN_CALL = "unknown-call"
     INTERCOMMUNICATOR = "intercommunicator"
     FLUSHED = "flushed"
+    RUNNING = "running"  # this and the next three go with the Ending of the same name
+    ABORTED = "aborted"
+    CRASHED = "crashed"
+    KILLED = "killed"
     DAMAGED = "damaged"  # of the library's copy, not of the log
     LABELS_DAMAGED = "labels-damaged"
 
@@ -175,6 +192,17 @@ class Facts:
     caption: str = ""
     reader: str = ""
     unit: str = ""  # bytes, messages, seconds or values, and only where the file does not say what its numbers count
+    ending: str = ""  # an Ending, or empty if the log does not say
+    key: str = ""  # the same in all states of one job's log
+    step: str = ""  # of the scheduler's job
+    executable: str = ""  # its path
+    build: str = ""  # its build id or hash
+    libraries: str = ""  # the file names of its main libraries, with commas between them
+    mpi: str = ""  # the MPI library's name and version
+
+    @property
+    def unfinished(self) -> bool:
+        return self.ending not in ("", Ending.FINISHED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,6 +215,18 @@ class Run:
     counters: pd.DataFrame = field(default_factory=lambda: table("counters"))
     transfers: pd.DataFrame = field(default_factory=lambda: table("transfers"))
     warnings: tuple[LogWarning, ...] = ()
+    sites: pd.DataFrame = field(default_factory=lambda: table("sites"))
+    frames: pd.DataFrame = field(default_factory=lambda: table("frames"))
+    site_entries: pd.DataFrame = field(default_factory=lambda: table("site_entries"))
+    flow: pd.DataFrame = field(default_factory=lambda: table("flow"))
+    slices: pd.DataFrame = field(default_factory=lambda: table("slices"))
+    timeline: pd.DataFrame = field(default_factory=lambda: table("timeline"))
+    events: pd.DataFrame = field(default_factory=lambda: table("events"))
+    links: pd.DataFrame = field(default_factory=lambda: table("links"))
+    threads: pd.DataFrame = field(default_factory=lambda: table("threads"))
+    positions: pd.DataFrame = field(default_factory=lambda: table("positions"))
+    channels: pd.DataFrame = field(default_factory=lambda: table("channels"))
+    communicators: pd.DataFrame = field(default_factory=lambda: table("communicators"))
 
     @property
     def known(self) -> np.ndarray:

@@ -51,7 +51,7 @@ def cached_build(compilers: Sequence[Path], cache: Path, flags: Sequence[str] = 
 
 def build(compilers: Sequence[Path], folder: Path, flags: Sequence[str] = ()) -> None:
     """Put the recorder in `folder`. Each file is renamed into place, so a job that has loaded the old ones goes on."""
-    targets = {
+    targets: dict[str, tuple[Path, list[str | Path]]] = {
         RECORDERS.replace("*", f"-{_installation_key(mpicc)}"): (mpicc, ["-shared", *_sources("rank")])
         for mpicc in compilers
     }

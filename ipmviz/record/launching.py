@@ -6,14 +6,17 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from enum import Enum, auto
 from pathlib import Path
 
 from ipmviz.errors import InputError
+from ipmviz.logs.recorded.format_2.blocks import is_live, job_fields
 from ipmviz.model.text import masked
+from ipmviz.record import destination
 from ipmviz.record.building import PRELOAD, WRAPPER
 
 # MPICH's launcher and srun pass the environment to every node. Open MPI's does not, but can be told to start each
@@ -21,27 +24,17 @@ from ipmviz.record.building import PRELOAD, WRAPPER
 _OPEN_MPI_AGENTS = ("OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent")
 _PASSED_ON = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGINT, signal.SIGQUIT)
 _FROM_THE_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
-
-
-class Trouble(Enum):
-    """Why there is no log."""
-
-    UNWRITABLE = auto()  # which the recorder has said itself
-    UNFINISHED = auto()
-    OTHER_MPI = auto()  # the detail is the program's MPI library
-    NOT_LOADED = auto()  # the detail is the loader's message
-    STATIC = auto()  # the detail is the program
-    NO_MPI = auto()
+# A job that was killed does not wait for its log, which follows within moments.
+_SECONDS_FOR_A_LOG, _SECONDS_FOR_ITS_END = 0.5, 5
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`logs` has one file per job that the command ran to its end."""
+    """`logs` has one file per job that the command started. If it is `explained`, the recorder has said why not."""
 
     status: int
     logs: tuple[Path, ...]
-    trouble: Trouble | None = None
-    detail: str = ""
+    explained: bool
 
 
 def check_command(command: Sequence[str]) -> None:
@@ -51,24 +44,26 @@ def check_command(command: Sequence[str]) -> None:
         )
 
 
-def run_recorded(command: Sequence[str], recorder: Path, log: Path) -> Outcome:
-    """`recorder` is a folder that `building` has filled, and `log` is absolute."""
-    before = _identity(log)
-    # Beside the build, the notes are within reach of any node that can load the recorder.
-    with (
-        tempfile.TemporaryDirectory(prefix=".notes-", dir=recorder, ignore_cleanup_errors=True) as notes,
-        _plainly_named(recorder / WRAPPER) as wrapper,
-    ):
-        settings = {"OMPI_IPMVIZ_LOG": str(log), "OMPI_IPMVIZ_NOTES": notes} | _preloading(recorder)
+def run_recorded(command: Sequence[str], recorder: Path, pattern: str) -> Outcome:
+    """`recorder` is a folder that `building` has filled, and `pattern` one that `destination` has chosen."""
+    before = {path: _identity(path) for path in destination.candidates(pattern)}
+    # Beside the build, the note is within reach of any node that can load the recorder. Its name marks our logs.
+    note = recorder / f".note-{uuid.uuid4().hex}"
+    with _plainly_named(recorder / WRAPPER) as wrapper:
+        settings = {"OMPI_IPMVIZ_LOG": pattern, "OMPI_IPMVIZ_NOTE": str(note)} | _preloading(recorder)
         settings |= {name: _in_front(name, str(wrapper), " ") for name in _OPEN_MPI_AGENTS}
         status = run(command, os.environ | settings)
-        noted = {note.name: note.read_text(errors="replace") for note in Path(notes).iterdir()}
+    if explained := note.exists():
+        note.unlink()
 
-    written = sorted(int(name.removeprefix("job-")) for name, text in noted.items() if text == "written")
-    logs = tuple(log if job == 1 else Path(f"{log}.{job}") for job in written)
-    if not noted and _identity(log) not in (None, before):  # the nodes may read the cache, but not write to it
-        logs = (log,)
-    return Outcome(status, logs) if logs else Outcome(status, (), *_trouble(noted, command))
+    ended = time.monotonic()
+    while True:
+        heads = {path: _head(path) for path in destination.candidates(pattern) if _identity(path) != before.get(path)}
+        ours = {path: is_live(head) for path, head in heads.items() if job_fields(head).get("token") == note.name}
+        patience = _SECONDS_FOR_ITS_END if any(ours.values()) else _SECONDS_FOR_A_LOG if status and not ours else 0
+        if time.monotonic() - ended >= patience:
+            return Outcome(status, tuple(sorted(ours, key=lambda path: (len(path.name), path))), explained)
+        time.sleep(0.02)
 
 
 def run(command: Sequence[str], environment: Mapping[str, str] | None = None) -> int:
@@ -149,19 +144,13 @@ def _identity(log: Path) -> tuple[int, int] | None:
     return found.st_ino, found.st_mtime_ns
 
 
-def _trouble(noted: Mapping[str, str], command: Sequence[str]) -> tuple[Trouble, str]:
-    if "failed" in noted.values():
-        return Trouble.UNWRITABLE, ""
-    if "job-1" in noted:
-        return Trouble.UNFINISHED, ""
-    for name, trouble in (("other-mpi", Trouble.OTHER_MPI), ("not-loaded", Trouble.NOT_LOADED)):
-        if name in noted:
-            return trouble, noted[name]
-    static = [word for word in command if _is_static(word)]
-    return (Trouble.STATIC, static[0]) if static else (Trouble.NO_MPI, "")
+def _head(log: Path) -> bytes:
+    with suppress(OSError), log.open("rb") as file:
+        return file.read(1024)
+    return b""
 
 
-def _is_static(word: str) -> bool:
+def is_static(word: str) -> bool:
     """Whether this names a program without a dynamic loader, whose path would follow the ELF headers."""
     path = shutil.which(word) or shutil.which(word, path=".")
     if path is None or not os.access(path, os.R_OK):

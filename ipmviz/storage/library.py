@@ -217,12 +217,14 @@ class Library:
             if own := {name: value for name, value in labels.items() if (name in corrected) == by_person}:
                 label_files.write_edit(self.folder(run_id), self.stored_labels(run_id), own, by_person)
 
-    def delete(self, run_id: str) -> None:
-        """`restore` brings the run back, until it is swept away."""
+    def delete(self, run_id: str, *, for_good: bool = False) -> None:
+        """Otherwise `restore` brings the run back, until it is swept away."""
         folder, deleted = self.folder(run_id), self._deleted(run_id)
         shutil.rmtree(deleted, ignore_errors=True)
         folder.touch()
         folder.rename(deleted)
+        if for_good:
+            shutil.rmtree(deleted, ignore_errors=True)
 
     def can_restore(self, run_id: str) -> bool:
         return self.has(run_id) or (ID.fullmatch(run_id) is not None and self._deleted(run_id).is_dir())

@@ -36,7 +36,10 @@ class RunTables:
 
 def run_tables(opened: OpenRun) -> RunTables:
     run, facts = opened.run, opened.facts
-    stated = {name: getattr(facts, name) or None for name in ("format", "ranks", "command", "user", "job", "machine")}
+    stated = {
+        name: getattr(facts, name) or None
+        for name in ("format", "ranks", "command", "user", "job", "machine", "ending")
+    }
     started = datetime.fromtimestamp(facts.started, UTC) if facts.started else None
     # Where a format lacks a column, the reader fills it with what keeps the sums right.
     blank = {{"messages": "count"}.get(column, column): float("nan") for column in opened.matrix().blank}

@@ -1,10 +1,12 @@
-"""Debian's two MPIs, on shared memory and loopback only."""
+"""Debian's two MPIs, and the newer two that IPMVIZ_OPENMPI5 and IPMVIZ_MPICH5 may name, on shared memory only."""
 
 import fcntl
 import os
+import re
 import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from ipmviz.analysis.profile.sites import stacks
 from ipmviz.analysis.traffic.matrix import Filter, Traffic
 from ipmviz.logs import formats
 from ipmviz.logs.reader import Log
@@ -22,6 +25,10 @@ STRICT = ["-Wall", "-Wextra", "-Werror"]
 INSTALLATIONS = {
     "openmpi": "--oversubscribe --mca mpi_yield_when_idle 1 --mca btl self,vader --mca oob_tcp_if_include lo",
     "mpich": "-launcher fork -hosts localhost -genv UCX_TLS self,sm",
+}
+NEWER = {
+    "openmpi5": "--oversubscribe --mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,sm",
+    "mpich5": "-launcher fork -hosts localhost -genv UCX_TLS self,sm",
 }
 SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -48,6 +55,47 @@ def read(*paths):
     return formats.read(Log.of(*paths))
 
 
+def eventually(found, seconds=30):
+    """The first true value. A job that is killed does not wait for its log, and one that starts takes its time."""
+    until = time.monotonic() + seconds
+    while not (value := found()):
+        assert time.monotonic() < until
+        time.sleep(0.05)
+    return value
+
+
+def read_when(log, condition):
+    return eventually(lambda: log.exists() and condition(run := read(log)) and run)
+
+
+def has_ended(run):
+    return "running" not in set(run.tasks["ending"])
+
+
+@contextmanager
+def started(*words, cwd, **settings):
+    """The job in the background. It is killed at the end, if it still runs."""
+    environment = os.environ | SETTINGS | settings
+    with subprocess.Popen(
+        list(map(str, words)), cwd=cwd, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+    ) as job:
+        try:
+            yield job
+        finally:
+            job.terminate()
+
+
+def line_of(source, marker):
+    """The place of the line that ends with this comment."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    (number,) = (n for n, line in enumerate(lines, 1) if re.search(rf"(/\*|#|!|//) {marker}( \*/)?$", line))
+    return f"{source}:{number}"
+
+
+def stack_of(run, site):
+    return stacks(run)["stack"][site]
+
+
 def pairs(run, *, calls=(), region=None):
     """{(sender, receiver): (messages, bytes)}"""
     table = Traffic(run).matrix(Filter(tuple(calls), (region,) if region else ())).pairs
@@ -69,16 +117,23 @@ class Mpi:
     folder: Path
 
     def or_skip(self):
-        need(self.mpicc, f"mpirun.{self.name}")
+        if self.name in NEWER and not os.environ.get(f"IPMVIZ_{self.name.upper()}"):
+            pytest.skip(f"IPMVIZ_{self.name.upper()} names no installation; .ci/run makes one")
+        need(self.mpicc, self.tool("mpirun"))
         self.folder.mkdir(exist_ok=True)
         return self
 
+    def tool(self, name):
+        return (
+            f"{os.environ[f'IPMVIZ_{self.name.upper()}']}/bin/{name}" if self.name in NEWER else f"{name}.{self.name}"
+        )
+
     @property
     def mpicc(self):
-        return f"mpicc.{self.name}"
+        return self.tool("mpicc")
 
     def launcher(self, ranks):
-        return [f"mpirun.{self.name}", *INSTALLATIONS[self.name].split(), "-np", ranks]
+        return [self.tool("mpirun"), *(INSTALLATIONS | NEWER)[self.name].split(), "-np", ranks]
 
     @contextmanager
     def _alone(self, name):
@@ -89,16 +144,23 @@ class Mpi:
     def cached_build(self):
         """In this MPI's workspace. It tolerates no warning."""
         with self._alone("workspace") as workspace:
-            return building.cached_build(building.find_compiler(self.mpicc), workspace / "cache" / "recorders", STRICT)
+            return building.cached_build(
+                [building.find_compiler(self.mpicc)], workspace / "cache" / "recorders", STRICT
+            )
 
     def recorder(self):
         return self.cached_build() / building.WRAPPER
 
     def program(self, source, *flags, compiler="mpicc"):
-        need(f"{compiler}.{self.name}")
-        with self._alone("".join([Path(source).stem, *flags])) as program:
+        need(self.tool(compiler))
+        if self.name in NEWER:
+            flags = (*flags, "-Wl,-rpath,$ORIGIN/lib")
+            with self._alone("lib") as libraries:
+                if not libraries.exists():
+                    libraries.symlink_to(Path(self.mpicc).parents[1] / "lib")
+        with self._alone(re.sub("-Wl.*", "", "".join([Path(source).stem, *flags]))) as program:
             if not program.exists():
-                done = execute(f"{compiler}.{self.name}", *flags, PROGRAMS / source, "-o", program, cwd=self.folder)
+                done = execute(self.tool(compiler), *flags, PROGRAMS / source, "-o", program, cwd=self.folder)
                 assert done.returncode == 0, done.stderr
         return program
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,9 +10,10 @@ from urllib.parse import unquote
 
 import pytest
 
+import ipmviz
 from ipmviz.record import building, launching
 from tests.logs.test_cleaning import COMMANDS
-from tests.record.mpi import SETTINGS, execute, pairs, read
+from tests.record.mpi import SETTINGS, eventually, execute, pairs, read, started
 
 HELLO = {(0, 1): (1, 6)}
 
@@ -71,12 +73,59 @@ def test_a_workspace_with_spaces_and_quotes(mpi, tmp_path):
     assert pairs(read(tmp_path / "log")) == HELLO
 
 
-def test_an_abort_is_named_and_leaves_the_old_log(mpich, tmp_path):
-    (tmp_path / "log").write_text("old")
+def test_an_abort_keeps_its_status_and_is_named(mpich, tmp_path):
     done = mpich.ipmviz_record("-o", "log", *job(mpich, "abort"), cwd=tmp_path)
     assert done.returncode == 9
-    assert "MPI_Abort" in ours(done)[0]
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert "Rank 1 called MPI_Abort with code 9" in done.stderr
+    assert pairs(read(tmp_path / "log")) == HELLO
+
+
+def test_an_older_log_makes_room_and_any_other_file_is_replaced(mpich, tmp_path):
+    (tmp_path / "log").write_text("old")
+    for which in ("first", "second"):
+        execute(*job(mpich, which, mpich.recorder(), "-o", "log"), cwd=tmp_path)
+    assert [read(log).facts.command.split()[-1] for log in sorted(tmp_path.iterdir())] == ["second", "first"]
+
+
+def test_two_jobs_at_once_keep_both_logs_and_add_labels_its_own(mpich, tmp_path):
+    hanging = [*mpich.launcher(2), mpich.recorder(), "-o", "log", mpich.program("endings.c", "-g"), "hang"]
+    with started(*hanging, cwd=tmp_path):
+        eventually((tmp_path / "log").exists)
+        mpich.ipmviz_record("-o", "log", "--add", "--code", "second", *job(mpich), cwd=tmp_path)
+        assert [read(tmp_path / name).facts.ending for name in ("log", "log.2")] == ["running", "finished"]
+    runs = ipmviz.runs(workspace=mpich.folder / "workspace")
+    assert [command.split()[-1] for command in runs["command"][runs["code"] == "second"]] == ["plain"]
+
+
+@pytest.mark.parametrize("variable", ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"])
+def test_the_name_and_the_log_take_the_jobs_id(openmpi, tmp_path, variable):
+    (folder := tmp_path / "100%j").mkdir()
+    command = job(openmpi, "plain", "-x", f"{variable}=47/11")
+    done = openmpi.ipmviz_record("-o", "%x-%j-%%-%q", *command, cwd=folder)
+    (log,) = folder.iterdir()
+    assert (log.name, read(log).facts.job) == ("hazards-pthread-47_11-%-%q", "47/11")
+    assert f"Recorded 2 ranks in {log.name}" in done.stderr
+
+
+@pytest.mark.parametrize("named", ["./program", "other"])
+def test_the_wrapper_overwrites_no_program(mpich, tmp_path, named):
+    original = mpich.program("hazards.c", "-pthread")
+    for name in ("program", "other"):
+        shutil.copy(original, tmp_path / name)
+    done = execute(*mpich.launcher(2), mpich.recorder(), "-o", named, "program", "plain", cwd=tmp_path)
+    assert (done.returncode, done.stdout, len(ours(done))) == (0, "hello\n", 1)
+    assert [file.read_bytes() == original.read_bytes() for file in tmp_path.iterdir()] == [True, True]
+
+
+def test_one_build_serves_several_mpis(openmpi, mpich, cli, tmp_path):
+    assert cli("record", "--build", tmp_path / "built", "--mpicc", openmpi.mpicc, "--mpicc", mpich.mpicc).status == 0
+    moved = (tmp_path / "built").rename(tmp_path / "moved here")
+    for mpi, name in ((openmpi, "Open MPI"), (mpich, "MPICH")):
+        done = execute(*job(mpi, "plain", moved / "ipmviz-record"), cwd=tmp_path)
+        (log,) = tmp_path.glob("hazards*.ipmviz")
+        assert done.stderr == f"ipmviz: Wrote {log}\n"
+        assert (pairs(read(log)), read(log).facts.mpi.startswith(name)) == (HELLO, True)
+        log.unlink()
 
 
 def test_a_program_of_another_mpi_runs_unharmed(openmpi, mpich, tmp_path):
@@ -88,16 +137,36 @@ def test_a_program_of_another_mpi_runs_unharmed(openmpi, mpich, tmp_path):
         assert library in line
 
 
+def said_both_ways(mpi, folder, *program):
+    """What `ipmviz record` says, which the wrapper must say too."""
+    command = mpi.ipmviz_record(*mpi.launcher(2), *program, cwd=folder)
+    wrapper = execute(*mpi.launcher(2), mpi.recorder(), *program, cwd=folder)
+    assert (command.returncode, wrapper.returncode) == (0, 0)
+    assert ours(wrapper) == ours(command)
+    (line,) = ours(command)
+    return line
+
+
 def test_a_program_without_mpi(mpich, tmp_path):
-    done = mpich.ipmviz_record(*job(mpich, "serial"), cwd=tmp_path)
-    assert (done.returncode, done.stdout) == (0, "no MPI\n" * 2)
-    assert "MPI_Init" in ours(done)[0]
+    assert "MPI_Init" in said_both_ways(mpich, tmp_path, mpich.program("hazards.c", "-pthread"), "serial")
+    assert "MPI_Init" in said_both_ways(mpich, tmp_path, "uname")
+
+
+def test_a_script_that_starts_the_rank_is_not_blamed(mpich, tmp_path):
+    script = f"{mpich.program('hazards.c', '-pthread')} plain; true"
+    done = execute(*mpich.launcher(2), mpich.recorder(), "-o", "log", "bash", "-c", script, cwd=tmp_path)
+    assert ours(done) == [f"ipmviz: Wrote {tmp_path / 'log'}"]
 
 
 def test_a_static_program_is_named(mpich, tmp_path):
     (tmp_path / "main.c").write_text("int main(void) { return 0; }")
     assert execute("cc", "-static", "main.c", "-o", "alone", cwd=tmp_path).returncode == 0
-    assert "./alone is statically linked" in ours(mpich.ipmviz_record(*mpich.launcher(1), "./alone", cwd=tmp_path))[0]
+    assert "./alone is statically linked" in said_both_ways(mpich, tmp_path, "./alone")
+
+
+def test_calls_through_a_handle_are_named(mpich, tmp_path):
+    program = "import ctypes; mpi = ctypes.CDLL('libmpich.so.12'); mpi.MPI_Init(None, None); mpi.MPI_Finalize()"
+    assert "dlsym" in said_both_ways(mpich, tmp_path, sys.executable, "-c", program)
 
 
 def test_a_log_that_cannot_be_written_costs_one_line(mpich, tmp_path):
@@ -118,8 +187,9 @@ def test_the_wrapper_too_survives_a_log_that_cannot_be_written(mpi, tmp_path, lo
 
 
 def test_a_limit_on_file_sizes_does_not_kill_the_job(openmpi, tmp_path):
-    done = execute(*job(openmpi, "limited", openmpi.recorder()), cwd=tmp_path)
-    assert done.returncode == 0
+    limited = ["prlimit", f"--fsize={2**25}", openmpi.recorder()]
+    done = execute(*job(openmpi, "plain", *limited), cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "hello\n")
     assert "File too large" in done.stderr
     assert not any(tmp_path.iterdir())
 
@@ -164,26 +234,16 @@ def test_the_log_holds_no_secret_and_keeps_the_mode_of_the_one_it_replaces(mpich
     log.chmod(0o640)
     words = [word for command in COMMANDS for word in shlex.split(command)]
     mpich.ipmviz_record("-o", "log", "--", *job(mpich), *words, cwd=tmp_path)
-    written = unquote(log.read_text().splitlines()[1].partition("command=")[2])
+    written = unquote(log.read_text().splitlines()[2].partition("command=")[2])
     assert written.endswith(" ".join(["plain", *(masked or command for command, masked in COMMANDS.items())]))
     assert log.stat().st_mode & 0o777 == 0o640
 
 
-def test_a_build_can_be_moved_and_needs_no_python(mpich, cli, tmp_path):
-    assert cli("record", "--build", tmp_path / "built", "--mpicc", mpich.mpicc).status == 0
-    moved = (tmp_path / "built").rename(tmp_path / "moved here")
-    assert sorted(file.name for file in moved.iterdir()) == sorted(building.FILES)
-    done = execute(*job(mpich, "plain", moved / "ipmviz-record"), cwd=tmp_path)
-    (log,) = tmp_path.glob("hazards*.ipmviz")
-    assert done.stderr == f"ipmviz: Wrote {log}\n"
-    assert pairs(read(log)) == HELLO
-
-
 def test_each_mpi_is_built_once(openmpi, mpich):
     folders = [mpi.cached_build() for mpi in (openmpi, mpich)]
-    built = (folders[0] / building.RECORDER).stat().st_ino
+    built = (folders[0] / building.KEEPER).stat().st_ino
     assert folders[0].name != folders[1].name
-    assert (openmpi.cached_build() / building.RECORDER).stat().st_ino == built
+    assert (openmpi.cached_build() / building.KEEPER).stat().st_ino == built
 
 
 @pytest.mark.parametrize(

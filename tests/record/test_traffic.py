@@ -24,8 +24,8 @@ def ring(messages, volume):
 
 
 @pytest.fixture(scope="module")
-def run(mpi):
-    return mpi.recording("traffic", 4, mpi.program("traffic.c"))
+def run(any_mpi):
+    return any_mpi.recording("traffic", 4, any_mpi.program("traffic.c"))
 
 
 def test_a_whole_log_has_no_warning(run):
@@ -268,13 +268,16 @@ def test_threads_lose_no_call_and_their_waiting_counts_once(mpi):
     assert (run.tasks["mpi"] <= run.tasks["wall"]).all()
 
 
-def test_a_full_table_merges_sizes_and_keeps_the_totals(openmpi):
+def test_many_sizes_share_rows_and_a_full_table_keeps_the_totals(openmpi):
     run = hazard(openmpi, "sizes")
-    itself = (100_000 + 17_000, sum(range(100_000)) + 1000 * (2**17 - 1))
+    itself = (100_000 + 51_000, sum(range(100_000)) + 3000 * (2**17 - 1))
     assert pairs(run) == {(0, 0): itself, (1, 1): itself, (0, 1): (2, 83), (1, 0): (1, 77)}
     assert [warning.kind for warning in run.warnings] == [WarningKind.TABLE_FULL]
-    assert pairs(run, region="step 999")[1, 1] == (17, 2**17 - 1)
-    assert len(run.entries) + len(run.transfers) < 2 * 84_000  # of 468,000 different ones
+    assert pairs(run, region="step 999")[1, 1] == (51, 3 * (2**17 - 1))
+    sizes = {size: count for (call, _, size), count in counted(run.entries, 1, NO_REGION).items() if call == "Sendrecv"}
+    assert all(sizes[size] == 1 for size in range(64))
+    assert sizes[(1024 + 1279) / 2] == 256
+    assert len(sizes) < 120
 
 
 def test_too_many_regions_lose_no_call(openmpi):
@@ -298,7 +301,7 @@ def test_times_and_memory_are_each_ranks_own(mpich):
 def test_no_memory_errors(mpi, tmp_path):
     """The MPI libraries leak by themselves, so leaks are not looked for."""
     flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O0"]
-    building.build(building.find_compiler(mpi.mpicc), tmp_path, flags)
+    building.build([building.find_compiler(mpi.mpicc)], tmp_path, flags)
     traffic, hazards = (mpi.program(source, "-fsanitize=address,undefined") for source in ("traffic.c", "hazards.c"))
     commands = [(4, traffic), (2, hazards, "threads"), (2, hazards, "labels"), (2, hazards, "sizes")]
     for number, (ranks, *command) in enumerate(commands):

@@ -8,7 +8,8 @@ import pandas as pd
 from ipmviz.analysis.profile.cpu import cores_used, threaded
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.model.calls import COLLECTIVES, COMMUNICATION, MOVING, Kind, of_kind
-from ipmviz.model.run import NO_REGION, Run, WarningKind
+from ipmviz.model.evidence import ThreadRole
+from ipmviz.model.run import NO_REGION, Capability, Run, WarningKind
 
 # Clocks and rounding can put MPI time a little above wall time. Beyond this, several threads were in MPI at once.
 MOST_MPI = 1.02
@@ -53,7 +54,7 @@ def useful_times(run: Run) -> pd.DataFrame | Reason:
 
 def _helper_may_wait(run: Run, times: pd.DataFrame) -> bool:
     """A log that adds up a rank's threads cannot tell a helper that waits in MPI from the rank waiting."""
-    if not (with_threads := times[threaded(times)]).size:
+    if Capability.HELPER_THREADS in run.facts.records or not (with_threads := times[threaded(times)]).size:
         return False
     longest = run.entries.groupby("rank")["slowest"].max().reindex(with_threads.index)
     nearly_always = with_threads["mpi"] > MOST_MPI_WITH_THREADS * with_threads["wall"]
@@ -68,7 +69,9 @@ def _little_mpi(run: Run, times: pd.DataFrame) -> bool:
     calls = rows["count"][of_kind(rows["call"], *MOVING, *COLLECTIVES, Kind.WAIT)].sum()
     ranks, rows = rows["rank"].nunique(), rows[of_kind(rows["call"], *COMMUNICATION)]
     volume = (rows["bytes"] * (rows["count"] if run.totals.empty else 1)).sum()
-    waited = rows["seconds"].sum() / times["wall"].sum()  # by a helper thread too
+    waited = (rows["seconds"].sum() + run.threads["mpi"][run.threads["role"] != ThreadRole.MAIN].sum()) / times[
+        "wall"
+    ].sum()
     return bool(calls <= FEW_CALLS * ranks and volume <= FEW_BYTES * ranks and waited < 1 - NO_WAITING)
 
 

@@ -4,6 +4,7 @@ from ipmviz.cli import options as shared
 from ipmviz.cli.terminal import show, show_json
 
 ABOUT = "show a log's facts and its pattern"
+_IF_KNOWN = ("ending", "job", "executable", "build", "mpi")
 
 
 def options(parser: ArgumentParser) -> None:
@@ -21,6 +22,8 @@ def run(arguments: Namespace) -> int:
         show_json(
             {
                 **{name: getattr(opened.facts, name) for name in ("ranks", "command", "format")},
+                **{name: getattr(opened.facts, name) or None for name in _IF_KNOWN},
+                "libraries": opened.facts.libraries.split(",") if opened.facts.libraries else None,
                 "entries": len(opened.run.entries),
                 "pairs": len(matrix.pairs) if known else None,
                 "messages": matrix.total("messages"),

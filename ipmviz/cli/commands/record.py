@@ -4,7 +4,6 @@ import os
 import shlex
 from argparse import REMAINDER, ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ipmviz.cli import options as shared
 from ipmviz.cli.commands.add import add_and_report
@@ -12,15 +11,20 @@ from ipmviz.cli.terminal import BAD_INPUT, say, show
 from ipmviz.errors import RECOVERABLE, InputError, explain
 from ipmviz.units import plural
 
-if TYPE_CHECKING:
-    from ipmviz.record.launching import Outcome
-
 ABOUT = "run an MPI job and record its messages"
 
 
 def options(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="the log (default: named after the program)")
-    parser.add_argument("--mpicc", default="mpicc", metavar="PROGRAM", help="the C compiler of the program's MPI")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="the log, in which %%j stands for the job's id (default: named after the program)",
+    )
+    parser.add_argument(
+        "--mpicc", action="append", metavar="PROGRAM", help="the C compiler of the program's MPI (repeatable)"
+    )
     parser.add_argument("--add", action="store_true", help="add the run to the library")
     shared.add_labels(parser)
     parser.add_argument(
@@ -42,10 +46,16 @@ def run(arguments: Namespace) -> int:
     return _record(arguments, command)
 
 
+def _compilers(arguments: Namespace) -> list[Path]:
+    from ipmviz.record.building import find_compiler
+
+    return [find_compiler(name) for name in arguments.mpicc or ["mpicc"]]
+
+
 def _build(arguments: Namespace) -> int:
     from ipmviz.record import building
 
-    building.build(building.find_compiler(arguments.mpicc), arguments.build)
+    building.build(_compilers(arguments), arguments.build)
     wrapper = shlex.quote(str(arguments.build.absolute() / building.WRAPPER))
     show(f"Built the recorder. Put its wrapper before the program, as in: srun {wrapper} -o run.log ./a.out")
     return 0
@@ -55,36 +65,29 @@ def _record(arguments: Namespace, command: list[str]) -> int:
     from ipmviz.record import building, destination, launching
     from ipmviz.workspace.workspace import Workspace
 
-    mpicc = building.find_compiler(arguments.mpicc)
+    compilers = _compilers(arguments)
     launching.check_command(command)
     log = destination.choose(arguments.output, command)
     if obstacle := destination.obstacle(log):
         say(f"ipmviz: The log cannot be written to {log} ({obstacle}), so the job runs unrecorded; give another -o.")
         return launching.run(command)
-    recorder = building.cached_build(mpicc, Workspace.at(arguments.workspace).cache_folder / "recorders")
+    recorder = building.cached_build(compilers, Workspace.at(arguments.workspace).cache_folder / "recorders")
     outcome = launching.run_recorded(command, recorder, log)
-    if cause := _cause(outcome, mpicc):
-        say(f"ipmviz: No log was written: {cause}")
+    if not outcome.logs and not outcome.explained:
+        say(f"ipmviz: No log was written: {_cause(command)}")
     added = [_present(arguments, log) for log in outcome.logs]
     return outcome.status or (BAD_INPUT if arguments.add and not all(added) else 0)
 
 
-def _cause(outcome: "Outcome", mpicc: Path) -> str | None:
-    from ipmviz.record.launching import Trouble
+def _cause(command: list[str]) -> str:
+    from ipmviz.record.launching import is_static
 
-    causes: dict[Trouble | None, str] = {
-        Trouble.UNFINISHED: "the job ended before MPI_Finalize, as after MPI_Abort, a crash or a time limit; "
-        "record a run that finishes.",
-        Trouble.OTHER_MPI: f"the program uses another MPI ({outcome.detail}) than {mpicc} does; name the "
-        "program's MPI compiler with --mpicc.",
-        Trouble.NOT_LOADED: f"the recorder could not be loaded ({outcome.detail}); name the program's MPI compiler "
-        "with --mpicc.",
-        Trouble.STATIC: f"{outcome.detail} is statically linked, so nothing can be preloaded into it; link it "
-        "with a shared MPI library.",
-        Trouble.NO_MPI: "no process was seen to call MPI_Init; check that the program starts, uses MPI, is not "
-        "statically linked with it, and that the command does not replace LD_PRELOAD.",
-    }
-    return causes.get(outcome.trouble)
+    if static := next(filter(is_static, command), ""):
+        return f"{static} is statically linked, so nothing can be preloaded into it; link it with a shared MPI library."
+    return (
+        "no process was seen to call MPI_Init; check that the program starts, uses MPI, is not statically linked with "
+        "it, and that the command does not replace LD_PRELOAD."
+    )
 
 
 def _present(arguments: Namespace, log: Path) -> bool:

@@ -9,6 +9,7 @@ from ipmviz import units
 from ipmviz.analysis.profile import calls, resources
 from ipmviz.analysis.reasons import Reason, Why, terse
 from ipmviz.analysis.traffic.matrix import INSIDE_COLLECTIVES, REQUESTS
+from ipmviz.model.evidence import ThreadRole
 from ipmviz.model.run import Capability, WarningKind
 from ipmviz.views import wording
 from ipmviz.views.keys import Key
@@ -57,6 +58,20 @@ def headline(run: OpenRun) -> str:
     return " · ".join([*parts, run.facts.format])
 
 
+def _resources(run: OpenRun) -> list[tuple[str, str, str]]:
+    tasks, threads = run.run.tasks, run.run.threads
+    rows = []
+    if len(own := threads.loc[threads["role"] != ThreadRole.MPI, "rank"].value_counts()):
+        count = f"{own.min():,}" if own.min() == own.max() else f"{own.min():,} to {own.max():,}"
+        rows.append(("threads", f"{count} per rank", ""))
+    if (read := tasks["bytes_read"].sum()) + (written := tasks["bytes_written"].sum()):
+        amounts = f"{units.size(read)} read, {units.size(written)} written"
+        rows.append(
+            ("file I/O", f"{amounts}, {units.duration(tasks['io'].mean())} per rank on average", "without MPI-IO")
+        )
+    return rows
+
+
 def job_facts(run: OpenRun) -> pd.DataFrame:
     """Columns: fact, value, note."""
     facts, glance, matrix = run.facts, run.overview(), run.matrix()
@@ -66,8 +81,13 @@ def job_facts(run: OpenRun) -> pd.DataFrame:
 
     rows = [
         ("command", facts.command, ""),
+        ("ending", facts.ending, ""),
+        ("executable", facts.executable, ""),
+        ("build id", facts.build, ""),
+        ("MPI", facts.mpi, ""),
+        ("libraries", units.listing(filter(None, facts.libraries.split(",")), 8) if facts.libraries else "", ""),
         ("user", facts.user, ""),
-        ("job", facts.job, ""),
+        ("job", facts.job, f"step {facts.step}" if facts.step else ""),
         ("machine", facts.machine, ""),
         ("started", f"{datetime.fromtimestamp(facts.started, UTC):%Y-%m-%d %H:%M:%S} UTC" if facts.started else "", ""),
         ("format", facts.format, ""),
@@ -78,6 +98,7 @@ def job_facts(run: OpenRun) -> pd.DataFrame:
         mpi = f"{units.duration(glance.mpi)} per rank on average ({units.percent(glance.mpi_share)})"
         rows.append(("wall time", units.duration(glance.wall), covering(glance.ranks_in_log)))
         rows.append(("MPI time", mpi, covering(glance.ranks_in_log)))
+    rows += _resources(run)
     known = glance.ranks_with_entries
     rows.append(("entries", f"{len(run.run.entries):,}", covering(known) if known else ""))
     lost = any(warning.kind is WarningKind.PERSISTENT for warning in run.warnings)

@@ -186,6 +186,8 @@ def _would_show(run: OpenRun, call: str, same_format: bool) -> bool:
 
 def _lack(run: OpenRun, measure: str) -> str:
     glance, ranks = run.overview(), run.facts.ranks
+    if run.facts.unfinished:
+        return "is of a job that has not finished"
     if glance.ranks_in_log < ranks:
         return f"has {units.ranks_of(glance.ranks_in_log, ranks)}"
     if measure in measures.EFFICIENCIES:

@@ -7,18 +7,20 @@ from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
+
 from ipmviz.errors import RECOVERABLE, explain
 from ipmviz.logs import formats
 from ipmviz.logs.files.sources import Finder, Source
 from ipmviz.logs.reader import Options
-from ipmviz.model.run import LogWarning
+from ipmviz.model.run import Ending, LogWarning, WarningKind
 from ipmviz.parallel import Pool, Progress, silent
 from ipmviz.storage import label_files
 from ipmviz.storage.history import Change
 from ipmviz.storage.label_files import StoredLabels
 from ipmviz.storage.labels import MINE, Labels, Spellings, tidy
 from ipmviz.storage.library import Library
-from ipmviz.storage.run_files import stamp
+from ipmviz.storage.run_files import Record, stamp
 from ipmviz.workspace.library import editing
 from ipmviz.workspace.naming import names_for
 from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
@@ -41,7 +43,8 @@ class Outcome:
 
     Once it is added, `labels` are those that the library has. `replaced` has the old values of the fields that it
     changed, and `ignored` the values of its sheet that gave way to a person's corrections. `folder_code` is the name
-    of its sub-folder, which the user may want for its code.
+    of its sub-folder, which the user may want for its code. `superseded` are the ids of the earlier states of
+    its job, which it has replaced.
     """
 
     title: str
@@ -53,6 +56,7 @@ class Outcome:
     replaced: dict[str, str] = field(default_factory=dict)
     ignored: dict[str, str] = field(default_factory=dict)
     folder_code: str = ""
+    superseded: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,14 @@ def finding(
         )
 
 
+def running_runs(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs[runs["warnings"].str.contains(WarningKind.RUNNING.value, regex=False)]
+
+
 def known_stamps(workspace: Workspace, library: Library) -> dict[str, str]:
+    """Without running jobs, whose log tells that they were killed just by staying as it is."""
     runs = workspace.listing(library)
+    runs = runs.drop(running_runs(runs).index)
     return dict(zip(runs["stamp"].tolist(), runs["id"].tolist(), strict=True))
 
 
@@ -131,9 +141,11 @@ def add_sources(
         for source, name in zip(finder.sources, names, strict=True)
     ]
     outcomes = store_all(workspace, library, sources, stamps, pool, changes, verify=True)
+    running = {run_id: library.record(run_id) for run_id in running_runs(before)["id"] if library.has(run_id)}
+    outcomes = [_superseding(library, outcome, running) for outcome in outcomes]
     relabelled = []
     for index, (source, outcome) in enumerate(zip(sources, outcomes, strict=True)):
-        if outcome.status is Status.KNOWN:
+        if outcome.status is Status.KNOWN and library.has(outcome.id):
             try:
                 stored = library.stored_labels(outcome.id)
                 outcomes[index] = _relabelled(library, outcome, stored, source, changes)
@@ -224,3 +236,32 @@ def _store(workspace: Workspace, library: Library, progress: Progress, work: tup
     except RECOVERABLE as error:
         return Outcome(source.title, Status.FAILED, problem=explain(error))
     return replace(outcome, status=Status.ADDED, id=run_id, warnings=run.warnings)
+
+
+def take_place(library: Library, run_id: str, earlier: str, *, for_good: bool = False) -> Labels:
+    """The run gets the name of the `earlier` one and what a person has set there, and that one is deleted."""
+    stored, now = library.stored_labels(earlier), vars(library.labels(run_id))
+    before = vars(stored.labels)
+    kept = {name: value for name, value in before.items() if name == "name" or not now[name]}
+    library.relabel(run_id, {name: before[name] for name in stored.corrected})
+    library.relabel(run_id, kept, by_person=False)
+    library.delete(earlier, for_good=for_good)
+    return library.labels(run_id)
+
+
+def _superseding(library: Library, outcome: Outcome, running: Mapping[str, Record | None]) -> Outcome:
+    """A later state of a job takes the place of those that were added while it was `running`."""
+    if not running or not library.has(outcome.id) or not (record := library.record(outcome.id)):
+        return outcome
+    for earlier, old in running.items():
+        if old and earlier != outcome.id and _is_later(record, old) and library.has(earlier):
+            labels = take_place(library, outcome.id, earlier, for_good=True)
+            outcome = replace(outcome, labels=labels, superseded=(*outcome.superseded, earlier))
+    return outcome
+
+
+def _is_later(new: Record, old: Record) -> bool:
+    """A launcher's key may come round again, but not in the same minute."""
+    same_job = new.facts.key == old.facts.key and abs((new.facts.started or 0) - (old.facts.started or 0)) < 60
+    walls = [record.usage.wall if record.usage else 0 for record in (new, old)]
+    return same_job and (new.facts.ending != Ending.RUNNING or walls[0] >= walls[1])

@@ -13,6 +13,7 @@ from ipmviz.logs.files.folder_states import State
 from ipmviz.logs.readers import READERS
 
 RETRY_SECONDS = 60
+REFRESH_SECONDS = 60  # of a running job
 # A running job's output is searched again each time that it pauses. This keeps that to a small share of the time.
 REREAD_BYTES_PER_SECOND = 5e6
 
@@ -38,6 +39,10 @@ class Settling:
                 continue
             if name in before and before[name][0] == state:
                 self._changed[name] = before[name]
+            elif self._is_live(name):
+                wait = REFRESH_SECONDS if name in self._retries else self._seconds
+                self._changed[name] = state, before[name][1] if name in before else now + wait
+                self._retries.pop(name, None)
             else:
                 reread = read[name][0] / REREAD_BYTES_PER_SECOND if name in read else 0
                 self._changed[name] = state, now + self._seconds + (reread if reread > 1 else 0)
@@ -50,6 +55,10 @@ class Settling:
         """A failure may pass, as that of a full disk does. Each wait is twice as long as the last."""
         count = self._retries.get(name, (0, 0))[0]
         self._retries[name] = (count, now) if at_once else (count + 1, now + RETRY_SECONDS * 2**count)
+
+    def read_again(self, name: str, now: float) -> None:
+        """The log of a running job, even if it stays the same."""
+        self._retries[name] = 0, now + REFRESH_SECONDS
 
     def done(self, name: str) -> None:
         self._retries.pop(name, None)
@@ -64,6 +73,13 @@ class Settling:
                 handled.update(run)
                 if all(self._is_still(one, files[one], now) for one in run):
                     yield run
+
+    def _is_live(self, name: str) -> bool:
+        """A running job replaces its log more often than a file could settle, but that log is whole at any time."""
+        with suppress(OSError), (self._folder / name).open("rb") as file:
+            head = file.read(1024)
+            return any(reader.is_live(head) for reader in READERS.values())
+        return False
 
     def _is_still(self, name: str, state: State, now: float) -> bool:
         waiting = name in self._changed and self._changed[name][1] > now

@@ -21,14 +21,23 @@ from ipmviz.storage.labels import Labels
 from ipmviz.storage.library import Library
 from ipmviz.storage.listing import options_text
 from ipmviz.storage.watch_notes import Taken
-from ipmviz.workspace.library.adding import Outcome, Report, Status, add_sources, finding, known_stamps
+from ipmviz.workspace.library.adding import (
+    Outcome,
+    Report,
+    Status,
+    add_sources,
+    finding,
+    known_stamps,
+    running_runs,
+    take_place,
+)
 from ipmviz.workspace.library.settling import Settling
 from ipmviz.workspace.open_run import AS_IT_SAYS
 from ipmviz.workspace.workspace import Workspace
 
 # The notes are saved, and the user is told, after this many files.
 BATCH_FILES = 2000
-_INCOMPLETE = (WarningKind.TRUNCATED, WarningKind.PARTIAL)
+_INCOMPLETE = (WarningKind.TRUNCATED, WarningKind.PARTIAL, WarningKind.RUNNING)
 
 
 @dataclass(frozen=True)
@@ -70,6 +79,9 @@ class Watch:
         self._settling = Settling(folder, settle_seconds)
         for name in notes.problems:
             self._settling.retry(name, float("-inf"), at_once=True)
+        running = set(running_runs(workspace.listing(workspace.library))["id"])
+        for name in (name for name, taken in notes.taken.items() if taken.id in running):
+            self._settling.read_again(name, float("-inf"))
         self._files: dict[str, State] = {}
         self._troubles: set[str] = set()
 
@@ -131,23 +143,31 @@ class Watch:
                     wanted.append((replace(source, labels=source.labels | self._labels), own))
             finder.sources = [source for source, _ in wanted]
             report = add_sources(self._workspace, finder, stamps, pool, {})
-        outcomes, grown = [], set()
+        outcomes, grown, running = [], set(), set()
         failures = self._by_file(report.outcomes[len(wanted) :], batch)
         for (source, own), outcome in zip(wanted, report.outcomes, strict=False):
             if outcome.problem:
                 for name in own[:1] or self._by_file([outcome], batch):
                     failures[name].append(outcome)
                 continue
+            self._notes.ids -= set(outcome.superseded)
+            if outcome.superseded:
+                grown.add(outcome.id)
+            if any(warning.kind is WarningKind.RUNNING for warning in outcome.warnings):
+                running.update(own)
             if earlier := self._earlier_part(own, outcome.id):
                 self._notes.ids.discard(earlier)
                 if library.has(earlier):
-                    outcome = replace(outcome, labels=_take_place(library, outcome.id, earlier))
+                    outcome = replace(outcome, labels=take_place(library, outcome.id, earlier))
                     grown.add(outcome.id)
-            if outcome.status is Status.ADDED or outcome.id in grown or outcome.replaced:
+            is_news = outcome.status is Status.ADDED or outcome.id in grown or outcome.replaced
+            if is_news and not (outcome.superseded and running.intersection(own)):
                 outcomes.append(outcome)
             self._note_taken(source, own, outcome.id, library)
         for name in batch:
             outcomes += self._note_read(name, failures[name], now)
+        for name in running:
+            self._settling.read_again(name, now)
         return News(replace(report, outcomes=outcomes), frozenset(grown), left_out)
 
     def _rest(self, batch: list[str], has_sheets: bool) -> Rest:
@@ -225,14 +245,3 @@ def _batches(runs: Iterable[list[str]], last: list[str]) -> Iterator[list[str]]:
             batch = []
     if batch or last:
         yield batch + last
-
-
-def _take_place(library: Library, run_id: str, earlier: str) -> Labels:
-    """The run gets the name of the `earlier` one and what a person has set there, and that one is deleted."""
-    stored, now = library.stored_labels(earlier), vars(library.labels(run_id))
-    before = vars(stored.labels)
-    kept = {name: value for name, value in before.items() if name == "name" or not now[name]}
-    library.relabel(run_id, {name: before[name] for name in stored.corrected})
-    library.relabel(run_id, kept, by_person=False)
-    library.delete(earlier)
-    return library.labels(run_id)

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { THREADS = 4, MESSAGES = 200, SIZES = 100000 };
@@ -35,8 +34,8 @@ static void threads(void) {
     MPI_Comm_free(&reversed);
 }
 
-/* Each rank sends itself every size below SIZES, then 17 powers of two in each of 1,000 regions, and then the other
- * rank one message. */
+/* Each rank sends itself every size below SIZES, then 17 powers of two from three sites in each of 1,000 regions, and
+ * then the other rank one message. */
 static void sizes(void) {
     static char out[SIZES], in[SIZES];
     for (int size = 0; size < SIZES; size++)
@@ -45,8 +44,11 @@ static void sizes(void) {
         char label[32];
         snprintf(label, sizeof label, "step %d", step);
         MPI_Pcontrol(1, label);
-        for (int size = 1; size < SIZES; size *= 2)
+        for (int size = 1; size < SIZES; size *= 2) {
             MPI_Sendrecv(out, size, MPI_BYTE, 0, 0, in, SIZES, MPI_BYTE, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+            MPI_Sendrecv(out, size, MPI_BYTE, 0, 1, in, SIZES, MPI_BYTE, 0, 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+            MPI_Sendrecv(out, size, MPI_BYTE, 0, 2, in, SIZES, MPI_BYTE, 0, 2, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        }
         MPI_Pcontrol(-1, label);
     }
     MPI_Sendrecv_replace(in, 77, MPI_BYTE, 1 - me, 0, 1 - me, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -83,7 +85,6 @@ int main(int argc, char **argv) {
     if (!strcmp(which, "sizes")) sizes();
     if (!strcmp(which, "labels")) labels();
     if (!strcmp(which, "late")) late();
-    if (!strcmp(which, "limited")) setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, 100});
     char word[8] = "hello";
     if (me == 0) MPI_Send(word, 6, MPI_CHAR, 1, 9, MPI_COMM_WORLD);
     if (me == 1) MPI_Recv(word, 8, MPI_CHAR, 0, 9, MPI_COMM_WORLD, MPI_STATUS_IGNORE);

@@ -7,6 +7,10 @@
 
 static void raise_error(MPI_Comm *, int *, ...) { throw std::runtime_error("MPI failed"); }
 
+namespace ranks {
+void receive(std::vector<double> &data) { MPI_Recv(data.data(), 3, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
+}
+
 int main(int argc, char **argv) {
     int me;
     MPI_Errhandler handler;
@@ -21,6 +25,6 @@ int main(int argc, char **argv) {
     } catch (const std::runtime_error &) {
     }
     if (me == 0) MPI_Send(data.data(), 3, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
-    if (me == 1) MPI_Recv(data.data(), 3, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (me == 1) ranks::receive(data);
     return MPI_Finalize();
 }

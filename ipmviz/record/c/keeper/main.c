@@ -23,15 +23,18 @@
 #define WAIT_FOR_UNSEEN_NODES (500 * MILLISECOND)
 #define WAIT_FOR_RUNNING_NODES (15 * SECOND)
 
-#ifdef OLDEST_GLIBC /* the start-up code names the newest version of this */
+/* The start-up code names the newest version of this function. */
+#ifdef OLDEST_GLIBC
 __asm__(".symver oldest_start,__libc_start_main@" OLDEST_GLIBC);
+#else
+#define oldest_start __real___libc_start_main
+#endif
 int oldest_start(long, long, long, long, long, long, long);
 int __wrap___libc_start_main(long a, long b, long c, long d, long e, long f, long g) {
     return oldest_start(a, b, c, d, e, f, g);
 }
-#endif
 
-static int64_t started, write_due = FIRST_WRITE, sample_due, last_sample;
+static int64_t started, write_due = FIRST_WRITE, sample_due, usage_due, last_sample;
 static bool saved_for_good, closed;
 
 static int64_t age(void) { return nanoseconds(CLOCK_MONOTONIC) - started; }
@@ -61,6 +64,10 @@ static void detach(void) {
 static void sample(void) {
     int64_t now = ticks(), period = SECOND;
     calibrate_clock();
+    if (age() >= usage_due) { /* a rank that is killed leaves only these readings */
+        FOR_RANKS(rank) if (!rank->gone) read_usage(rank->pid, &rank->usage);
+        usage_due = age() + larger(age() / 20, 50 * MILLISECOND);
+    }
     sample_axis(now);
     FOR_RANKS(rank) {
         if (sample_helpers(rank, now - larger(last_sample, rank->state->started))) period = 100 * MILLISECOND;
@@ -79,9 +86,10 @@ static int64_t time_to_next_write(void) {
 static void save(bool settled, int64_t patience_for_lines) {
     FOR_RANKS(rank) {
         if (phase_of(rank) == FINISHED || rank->gone) continue;
-        read_usage(rank->pid, &rank->usage);
         read_threads(rank->pid, &rank->threads);
+        rank->threads_read = ticks();
     }
+    usage_due = 0;
     sample();
     finish_lines(patience_for_lines);
     int64_t before = age(), pause = larger(time_to_next_write(), FIRST_WRITE);

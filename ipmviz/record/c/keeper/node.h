@@ -15,6 +15,7 @@ struct rank {
     struct module *program;
     struct usage usage;
     struct thread_list threads;
+    int64_t threads_read; /* when */
     int64_t delegated; /* the time for which only other threads than the main one waited in MPI */
     struct axis *axis;
     int site[MOST_SITES]; /* the node's number for each of its sites plus 1, or 0 */

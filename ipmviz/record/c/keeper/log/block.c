@@ -21,7 +21,7 @@ static const char *const headings[TABLES][2] = {
     {"flow", "rank from to count work io mpi"},
     {"axis", "rank slice from to count work io mpi"},
     {"events", "rank window site start span kind peer tag comm number stage bytes"},
-    {"threads", "rank thread role cpu runnable busy mpi io core cores"},
+    {"threads", "rank thread role span cpu runnable busy mpi io core cores"},
     {"now", "rank thread doing site since kind peer tag comm number"},
     {"channels", "rank peer class tag comm sent received"},
     {"communicators", "rank comm size place collectives site"},
@@ -31,7 +31,7 @@ static void put_head(struct text *text, const struct block *block, long until) {
     const struct rank *first = node.rank[0];
     struct utsname system;
     uname(&system);
-    put_word(text, "node host=", system.nodename);
+    put_word(text, "# node host=", system.nodename);
     put(text, " origin=%" PRId64 " start=%" PRId64 " end=%" PRId64 " slices=%d until=%ld", node.origin_unix,
         since_origin(block->start), since_origin(block->end), block->slices, until);
     put_word(text, " user=", user_name());

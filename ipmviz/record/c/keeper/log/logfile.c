@@ -13,6 +13,7 @@
 #include "keeper/log/job.h"
 #include "keeper/node.h"
 
+#define END "# end\n"
 enum { FORMAT = 2, GRACE_SECONDS = 10, OPEN_FOR_OTHERS_SECONDS = 7 * 86400 };
 
 static struct claim claim;
@@ -52,9 +53,9 @@ static bool put_part(FILE *out, const char *path) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     put_file(&part, file);
     close(file);
-    const char *start = strstr(part.data, "\nnode ");
-    bool whole = start && !strcmp(part.data + part.length - strlen("\nend\n"), "\nend\n");
-    if (whole) put_block(out, start + 1, strlen(start + 1) - strlen("end\n"));
+    const char *start = strstr(part.data, "\n# node ");
+    bool whole = start && !strcmp(part.data + part.length - strlen(END), END);
+    if (whole) put_block(out, start + 1, strlen(start + 1) - strlen(END));
     clear(&part);
     return whole;
 }
@@ -83,7 +84,7 @@ static int write_file(const char *path, const char *like) {
         put_block(out, block.data, block.length);
         for (int i = 0; i < contents.count; i++)
             if (!put_part(out, contents.part[i])) failure = EIO;
-        fputs("end\n", out);
+        fputs(END, out);
         /* Parts are deleted next, so their copy must be safe first. */
         if (fflush(out) || ferror(out) || (contents.count && fsync(fileno(out)) && errno != EINVAL)) failure = errno;
         if (fclose(out) && !failure) failure = errno;

@@ -20,8 +20,10 @@ static void put_thread(struct text *table, const struct rank *rank, struct threa
     if (before && usage.runnable >= 0) usage.runnable = larger(usage.runnable - before->runnable, 0);
     int64_t mpi = timed.mpi + open_since(timed.in_call ? timed.entered : 0, end);
     int64_t busy = end - state->started - timed.idle - open_since(timed.idle_since, end) - mpi;
-    put(table, "%d %d %s" D D D D D " %d", state->rank, usage.tid, role_of(state, usage.tid, &timed), usage.cpu,
-        usage.runnable, timed.openmp && !state->uses_openmp_tasks ? in_nanoseconds(busy) : -1, in_nanoseconds(mpi),
+    int64_t read = phase_of(rank) == FINISHED ? end : rank->threads_read;
+    put(table, "%d %d %s" D D D D D D " %d", state->rank, usage.tid, role_of(state, usage.tid, &timed),
+        in_nanoseconds(read - state->started), usage.cpu, usage.runnable,
+        timed.openmp && !state->uses_openmp_tasks ? in_nanoseconds(busy) : -1, in_nanoseconds(mpi),
         in_nanoseconds(timed.io), usage.core);
     usage.cores[CORE_LIST_BYTES - 1] = '\0';
     put_word(table, " ", usage.cores);

@@ -11,7 +11,8 @@ from pyarrow import csv
 
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
-from ipmviz.logs.recorded.tasks import DAMAGED, SECOND, Task
+from ipmviz.logs.recorded.fields import DAMAGED, OUTSIDE_THE_JOB, SECOND
+from ipmviz.logs.recorded.format_1.tasks import Task
 from ipmviz.model.calls import MOVING, of_kind
 from ipmviz.model.run import (
     NO_PEER,
@@ -19,7 +20,6 @@ from ipmviz.model.run import (
     table,
 )
 
-_OUTSIDE_THE_JOB = -2
 _CALLED = "call"
 _NUMBERS = ("peer", "region", "count", "bytes", "total", "fastest", "slowest")
 _NAMES = pa.dictionary(pa.int32(), pa.string())
@@ -73,7 +73,7 @@ class Rows:
             raise InputError(DAMAGED)
         paths = [self._paths.setdefault(row[1], len(self._paths)) for task in tasks for row in task.regions]
         called = pc.equal(rows["kind"], _CALLED).to_numpy()
-        outside = peer == _OUTSIDE_THE_JOB
+        outside = peer == OUTSIDE_THE_JOB
         if outside.any():
             strays = rows.filter(outside).to_pandas()
             moves = of_kind(strays["call"], *MOVING) | strays["kind"].isin([Direction.SENT, Direction.FETCHED])
@@ -107,7 +107,7 @@ def _checked_rows(text: bytes, ranks: int) -> pa.Table:
         )
     except pa.ArrowInvalid:
         raise InputError(DAMAGED) from None
-    bounds = {"peer": (_OUTSIDE_THE_JOB, ranks - 1), "count": (1, limits.VALUE)}
+    bounds = {"peer": (OUTSIDE_THE_JOB, ranks - 1), "count": (1, limits.VALUE)}
     for name in _NUMBERS:
         low, high = bounds.get(name, (0, math.inf))
         if len(rows) == 0 or pc.min(rows[name]).as_py() < low or pc.max(rows[name]).as_py() > high:

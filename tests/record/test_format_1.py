@@ -1,4 +1,4 @@
-"""The log's format, which needs no MPI. LOG is of format 1, and must open in every later release."""
+"""The log's first format, which needs no MPI. LOG must open in every later release."""
 
 import gzip
 import math
@@ -7,7 +7,7 @@ import pytest
 
 from ipmviz.errors import InputError
 from ipmviz.logs.files import content
-from ipmviz.logs.recorded import rows
+from ipmviz.logs.recorded.format_1 import rows
 from ipmviz.model.run import WarningKind
 from tests.record import mpi
 from tests.record.mpi import counted, pairs
@@ -119,8 +119,8 @@ def test_damage_is_refused(read, old, new):
 
 
 def test_a_newer_format_is_refused(read):
-    with pytest.raises(InputError, match="format 2"):
-        read(LOG.replace(b"record 1", b"record 2"))
+    with pytest.raises(InputError, match="format 3"):
+        read(LOG.replace(b"record 1", b"record 3"))
 
 
 def test_a_rank_that_gave_up_is_unknown_and_not_silent(read):

@@ -1,22 +1,25 @@
 """The lines of a recorded log that describe one rank and its regions."""
 
-import math
-import re
 from dataclasses import dataclass
-from urllib.parse import unquote
 
 import pandas as pd
 
 from ipmviz.errors import InputError
+from ipmviz.logs.recorded.fields import (
+    DAMAGED,
+    DEEPEST,
+    LABEL_BYTES,
+    MOST_REGIONS,
+    SECOND,
+    fields_of,
+    optional_number,
+    whole_number,
+)
 from ipmviz.model.conventions import PATH_SEPARATOR
 from ipmviz.model.run import (
     NO_REGION,
     table,
 )
-
-DAMAGED = "The log is damaged; copy it again from where the job wrote it."
-MOST_REGIONS, DEEPEST, LABEL_BYTES = 1024, 32, 127  # the recorder's limits
-SECOND = 1e9
 
 
 @dataclass(frozen=True)
@@ -27,23 +30,6 @@ class Task:
     fields: dict[str, str]
     regions: list[tuple[int, str, str, str, float, float]]
     rows: int
-
-
-def fields_of(line: bytes, word: str) -> dict[str, str]:
-    first, *pairs = line.decode(errors="replace").split(" ")
-    if first != word or not all("=" in pair for pair in pairs):
-        raise InputError(DAMAGED)
-    return {key: unquote(value) for key, _, value in (pair.partition("=") for pair in pairs)}
-
-
-def whole_number(fields: dict[str, str], key: str) -> int:
-    if not re.fullmatch("[0-9]{1,18}", fields.get(key, "")):
-        raise InputError(DAMAGED)
-    return int(fields[key])
-
-
-def optional_number(fields: dict[str, str], key: str) -> float:
-    return whole_number(fields, key) if key in fields else math.nan
 
 
 def read_task(part: bytes) -> tuple[Task | None, bytes]:

@@ -1,0 +1,1 @@
+"""The second format of `ipmviz record`: one block of tables per node. docs/log-format.md describes it."""

@@ -1,0 +1,138 @@
+"""A file as its job line and its nodes' blocks, whose tables are still text."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from ipmviz.errors import InputError
+from ipmviz.logs.reader import OpenLog
+from ipmviz.logs.recorded.fields import DAMAGED, NO_WHOLE_RANK, fields_of, whole_number
+
+_HEAD = re.compile(rb"ipmviz-record 2\n(job [^\n]*)\n")
+_BLANKS_AT_END = re.compile(rb"[ \t\r]+\n")
+_END = b"# end\n"
+
+
+class Section(NamedTuple):
+    columns: tuple[str, ...]
+    rows: int
+    text: memoryview
+
+
+@dataclass
+class Block:
+    fields: dict[str, str]
+    sections: dict[str, Section] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class File:
+    """If it is `cut`, the last block may lack tables, and its `rows` may stop short."""
+
+    job: dict[str, str]
+    blocks: list[Block]
+    cut: bool
+    trailing: bool
+
+
+def text_of(word: str) -> str:
+    return "" if word == "-" else unquote(word)
+
+
+def job_fields(head: bytes) -> dict[str, str]:
+    """Empty if these are not the first bytes of a log of this format."""
+    found = _HEAD.match(head)
+    with suppress(InputError):
+        return fields_of(found[1], "job", text_of) if found else {}
+    return {}
+
+
+def is_live(head: bytes) -> bool:
+    until = job_fields(head).get("until", "")
+    return until.isdecimal() and int(until[:19]) >= time.time()
+
+
+def read_files(log: OpenLog) -> File:
+    """The log, with the blocks that other nodes have not yet merged into it."""
+    file = _parse(b"".join(log.first.bounded_chunks()))
+    ranks, held = whole_number(file.job, "ranks"), whole_number(file.job, "holds")
+    seen = {_identity(block) for block in file.blocks}
+    for data in _parts(log.log.paths[0], file.job.get("key", "")) if held < ranks and not file.cut else ():
+        part = _parse(data)
+        if not part.cut and (new := [block for block in part.blocks if _identity(block) not in seen]):
+            log.also_depends_on(data)
+            seen.update(map(_identity, new))
+            file.blocks.extend(new)
+    return file
+
+
+def _identity(block: Block) -> bytes:
+    """Its first rank."""
+    return bytes(block.sections["tasks"].text[:16]).partition(b" ")[0]
+
+
+def _parts(log: Path, key: str) -> Iterator[bytes]:
+    """The log itself comes last, since the parts may have been merged into it meanwhile."""
+    if not re.fullmatch("[0-9a-f]{16}", key) or not log.is_file():
+        return
+    log = log.resolve()
+    for path in [*sorted(log.parent.glob(f".ipmviz-{key}-*.part")), log]:
+        with suppress(FileNotFoundError):
+            if path.is_file() and path.stat().st_uid == log.stat().st_uid:
+                data = path.read_bytes()
+                if job_fields(data).get("key") == key:
+                    yield data
+
+
+def _parse(data: bytes) -> File:
+    if data[: data.find(b"\n")].endswith((b" ", b"\t", b"\r")):  # as an editor or another system leaves it
+        data = _BLANKS_AT_END.sub(b"\n", data)
+    if not (head := _HEAD.match(data)):
+        raise InputError(NO_WHOLE_RANK if data.count(b"\n", 0, 2**16) < 2 else DAMAGED)
+    blocks: list[Block] = []
+    start = head.end()
+    while not data.startswith(_END, start) and (line_end := data.find(b"\n", start)) >= 0:
+        heading, start = data[start:line_end], _next_heading(data, line_end)
+        if heading.startswith(b"# node "):
+            blocks.append(Block(fields_of(heading[2:], "node", text_of)))
+            if start != line_end + 1:
+                raise InputError(DAMAGED)
+        else:
+            _add_section(blocks, heading, data, line_end + 1, start)
+    cut = not data.startswith(_END, start)
+    if cut and blocks and "rows" not in blocks[-1].sections:
+        blocks.pop()
+    if not blocks:
+        raise InputError(NO_WHOLE_RANK if cut else DAMAGED)
+    if not all({"frames", "sites", "tasks", "rows"} <= block.sections.keys() for block in blocks):
+        raise InputError(DAMAGED)
+    return File(fields_of(head[1], "job", text_of), blocks, cut, not cut and bool(data[start + len(_END) :].strip()))
+
+
+def _next_heading(data: bytes, place: int) -> int:
+    """Searching for one byte is many times as fast as for two."""
+    while (place := data.find(b"#", place + 1)) >= 0:
+        if data[place - 1] == ord("\n"):
+            return place
+    return len(data)
+
+
+def _add_section(blocks: list[Block], heading: bytes, data: bytes, start: int, end: int) -> None:
+    words = heading.decode(errors="replace").split(" ")
+    if not blocks or len(words) < 4 or words[0] != "#" or not re.fullmatch("[0-9]{1,12}", words[2]):
+        raise InputError(DAMAGED)
+    name, rows = words[1], int(words[2])
+    if end == len(data):  # the file is cut off
+        end = data.rfind(b"\n") + 1
+        present = data.count(b"\n", start, end)
+        if present < rows and name != "rows":
+            return
+        rows = min(rows, present)
+    if name in blocks[-1].sections:
+        raise InputError(DAMAGED)
+    blocks[-1].sections[name] = Section(tuple(words[3:]), rows, memoryview(data)[start:end])
