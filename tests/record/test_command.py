@@ -87,13 +87,14 @@ def test_an_older_log_makes_room_and_any_other_file_is_replaced(mpich, tmp_path)
     assert [read(log).facts.command.split()[-1] for log in sorted(tmp_path.iterdir())] == ["second", "first"]
 
 
-def test_two_jobs_at_once_keep_both_logs_and_add_labels_its_own(mpich, tmp_path):
+def test_two_jobs_at_once_keep_both_logs_and_add_labels_its_own(mpich, tmp_path, monkeypatch):
     hanging = [*mpich.launcher(2), mpich.recorder(), "-o", "log", mpich.program("endings.c", "-g"), "hang"]
     with started(*hanging, cwd=tmp_path):
         eventually((tmp_path / "log").exists)
         mpich.ipmviz_record("-o", "log", "--add", "--code", "second", *job(mpich), cwd=tmp_path)
         assert [read(tmp_path / name).facts.ending for name in ("log", "log.2")] == ["running", "finished"]
-    runs = ipmviz.runs(workspace=mpich.folder / "workspace")
+    monkeypatch.setenv("IPMVIZ_WORKSPACE", str(mpich.folder / "workspace"))
+    runs = ipmviz.runs()
     assert [command.split()[-1] for command in runs["command"][runs["code"] == "second"]] == ["plain"]
 
 

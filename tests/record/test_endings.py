@@ -96,7 +96,8 @@ def test_a_log_whose_keeper_has_died_says_killed_once_it_is_overdue(mpich, tmp_p
         read_when(tmp_path / "log", is_waiting)
         (tmp_path / "copy").write_bytes((tmp_path / "log").read_bytes())
     assert read(tmp_path / "copy").facts.ending == "running"
-    monkeypatch.setattr(time, "time", lambda now=time.time(): now + 25)
+    later = time.time() + 25
+    monkeypatch.setattr(time, "time", lambda: later)
     assert read(tmp_path / "copy").facts.ending == "killed"
 
 

@@ -13,7 +13,7 @@ LOCAL = re.compile(
         [
             r"(Type|Info|Group|T|Status|Op|Pack|Unpack|Add|Remove|Delete|Errhandler|Error|Attr|Keyval|Aint|Abi)(_.*)?",
             r".*_(c2f|f2c|toint|fromint|errhandler|errhandler_x|keyval|keyval_x|attr|get_name|set_name|get_info)",
-            r"Get_.*(?<!accumulate)|Query_.*|GPU_query_support|Is_thread_main|Initialized|Finalized|Wtime|Wtick|Address",
+            r"Get_(?!accumulate|c$).*|Query_.*|GPU_query_support|Is_thread_main|Initialized|Finalized|Wtime|Wtick|Address",
             r"(Cart|Cartdim|Graph|Graphdims|Dist_graph|Topo)_(coords|get|map|rank|shift|neighbors.*|test)|Dims_create",
             r"Comm_(get_parent|remote_.*|test_.*|get_stream)|(Comm|Session)_attach_buffer|Session_(get_.*|set_info)",
             r"File_get_(amode|atomicity|byte_offset|group|position|type_extent|view)|Register_datarep|Reduce_local",
@@ -44,7 +44,7 @@ def test_every_call_that_can_wait_is_wrapped(any_mpi, tmp_path):
     missing = {name for name in exported(library_of(any_mpi), tmp_path) if name[0] == "M"} - wrapped
     names = {name.partition("_")[2].removesuffix("_c") for name in missing}
     assert {name for name in names if not LOCAL.fullmatch(name) and not LEFT_OUT.fullmatch(name)} == set()
-    assert not any(LOCAL.fullmatch(name.partition("_")[2]) for name in wrapped)
+    assert [name for name in wrapped if LOCAL.fullmatch(name.partition("_")[2])] == []
 
 
 def test_no_symbol_is_offered_that_the_library_lacks(any_mpi, tmp_path):

@@ -319,6 +319,7 @@ static void regions(void) {
     MPI_Pcontrol(1, (char *)8); /* what a call without a label may look like */
     MPI_Pcontrol(1, "\xa0\x92UUUU");
     MPI_Pcontrol(0, NULL);
+    MPI_Pcontrol(1, NULL);
     mark(3);
 }
 

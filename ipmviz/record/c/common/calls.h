@@ -11,8 +11,10 @@
 #define NAMED(name, since, ...) FIRST(name) ENTRY(MPI_##name, name, since, __VA_ARGS__)
 #define CALL(name, arguments, handler) NAMED(name, MPI_3, arguments, handler, 0, -1)
 #define NEWER(name, arguments, handler) NAMED(name, LATER, arguments, handler, 0, -1)
-#define ALIAS(symbol, name, arguments, handler, traits) ENTRY(symbol, name, LATER, arguments, handler, traits, -1)
-#define EXTENSION(name, arguments, handler) FIRST(name) ALIAS(MPIX_##name, name, arguments, handler, 0)
+#define EXTENSION(name, arguments, handler) FIRST(name) ENTRY(MPIX_##name, name, LATER, arguments, handler, 0, -1)
+#define ALIAS(extension, name, arguments, handler, traits) \
+    ENTRY(MPIX_##extension, name, LATER, arguments, handler, traits, -1) \
+    ENTRY(MPIX_##extension##_c, name, LATER, arguments, handler, traits | LARGE, -1)
 
 /* MPI 4 gives each call that takes a count a twin with 64-bit counts, such as MPI_Send_c. */
 #define TWINS(name, since, arguments, handler, traits, comm) \
@@ -40,9 +42,9 @@ NAMED(Psend_init, LATER, 9, on_psend_init, PERSISTENT, -1) NAMED(Precv_init, LAT
 NEWER(Pready, 2, timed) NEWER(Pready_range, 3, timed) NEWER(Pready_list, 3, timed) NEWER(Parrived, 3, on_flag_last)
 CALL(Probe, 4, on_probe) CALL(Iprobe, 5, on_iprobe) CALL(Mprobe, 5, on_mprobe) CALL(Improbe, 6, on_improbe)
 COUNTED(Mrecv, 5, on_mrecv) COUNTED(Imrecv, 5, on_mrecv)
-ALIAS(MPIX_Stream_send, Send, 8, on_send, 0) ALIAS(MPIX_Stream_isend, Isend, 9, on_send, IMMEDIATE)
-ALIAS(MPIX_Stream_recv, Recv, 9, on_recv, 0) ALIAS(MPIX_Stream_irecv, Irecv, 9, on_irecv, IMMEDIATE)
-ALIAS(MPIX_Send_enqueue, Send, 6, on_send, 0) ALIAS(MPIX_Isend_enqueue, Isend, 7, on_send, 0)
+ALIAS(Stream_send, Send, 8, on_send, 0) ALIAS(Stream_isend, Isend, 9, on_send, IMMEDIATE)
+ALIAS(Stream_recv, Recv, 9, on_recv, 0) ALIAS(Stream_irecv, Irecv, 9, on_irecv, IMMEDIATE)
+ALIAS(Send_enqueue, Send, 6, on_send, 0) ALIAS(Isend_enqueue, Isend, 7, on_send, 0)
 EXTENSION(Stream_progress, 1, timed)
 
 CALL(Start, 1, on_start) CALL(Startall, 2, on_startall) CALL(Request_free, 1, on_request_free)

@@ -2,8 +2,8 @@
  * and (-1, "label") leaves the innermost. Regions belong to the process, and region 0 is the time outside all others.
  *
  * A function cannot see how many arguments it got, and a leftover register may well point to text. So a region is
- * real only once the program has left it, or if the program has left some other one and was recording already. The
- * keeper counts the rest towards the region around them.
+ * real only once the program has left it, or if the program has left some other one and no switch went with this
+ * one. The keeper counts the rest towards the region around them.
  */
 #include "rank/tables/regions.h"
 
@@ -19,7 +19,7 @@ enum { DEEPEST = 32, PAGE = 4096 };
 
 int current_region;
 
-static struct { int depth, first_child, sibling; bool switched_on; } tree[MOST_REGIONS + 1];
+static struct { int depth, first_child, sibling; bool switched_on, switched_off; } tree[MOST_REGIONS + 1];
 static int64_t dropped, dropped_and_open;
 static bool uses_regions;
 
@@ -54,6 +54,8 @@ static bool read_label(char label[LABEL_BYTES], const char *text, word fortran_l
 
 static int64_t recorded_ticks(void) { return (is_on() ? ticks() : state->off_since) - state->off; }
 
+static bool may_be_a_switch(int id) { return tree[id].switched_on || tree[id].switched_off; }
+
 static void enter(const char *label, bool switched_on) {
     int id = tree[current_region].first_child;
     while (id && strcmp(state->region[id].label, label)) id = tree[id].sibling;
@@ -73,7 +75,7 @@ static void enter(const char *label, bool switched_on) {
     }
     struct region *region = &state->region[current_region = id];
     tree[id].switched_on = switched_on;
-    region->real |= uses_regions && !switched_on;
+    region->real |= uses_regions && !may_be_a_switch(id);
     region->wall_at_entry = recorded_ticks();
     region->mpi_at_entry = state->mpi;
     PUBLISH(region->open, true);
@@ -99,7 +101,7 @@ static void leave(const char *label) {
     if (is_doubtful(current_region) && strcmp(state->region[current_region].label, label)) close_innermost();
     if (!current_region) return;
     state->region[current_region].real = true;
-    for (int id = current_region; id; id = state->region[id].parent) state->region[id].real |= !tree[id].switched_on;
+    for (int id = current_region; id; id = state->region[id].parent) state->region[id].real |= !may_be_a_switch(id);
     close_innermost();
 }
 
@@ -133,6 +135,7 @@ void control(int level, const char *first, const char *second, word length, stru
         uses_regions = true;
         enter(label, false);
     } else if (level == 0 && was_on) {
+        tree[current_region].switched_off = true;
         if (is_doubtful(current_region)) close_innermost();
         switch_to(false, origin);
     }
