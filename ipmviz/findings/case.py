@@ -1,5 +1,6 @@
 """What every check is given, and what it gives back."""
 
+import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -8,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ipmviz import units
+from ipmviz.analysis.course.course import Course
+from ipmviz.analysis.course.places import Places
 from ipmviz.analysis.profile import calls
+from ipmviz.analysis.reasons import Reason
 from ipmviz.analysis.traffic.coverage import Coverage
 from ipmviz.analysis.traffic.matrix import Matrix
 from ipmviz.analysis.traffic.pattern import Pattern
@@ -19,13 +23,19 @@ WORTH_SAVING = 0.05  # of the wall time
 LARGE_SHARE = 0.1  # of the wall time, for a kind of call
 TINY = 1024  # bytes
 NEARLY_ALL = 0.95
+MOST_RANGES = 6
 
 
 class Kind(StrEnum):
+    STUCK = "stuck"
+    BINDING = "binding"
     SHARED_CORES = "shared-cores"
     HOT_RANK = "hot-rank"
     SLOW_HOSTS = "slow-hosts"
     LOAD_IMBALANCE = "load-imbalance"
+    SERIALISATION = "serialisation"
+    IO = "io"
+    IDLE_THREADS = "idle-threads"
     WAITING = "waiting"
     SMALL_COLLECTIVES = "small-collectives"
     SMALL_MESSAGES = "small-messages"
@@ -34,7 +44,10 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """`seconds` is the most wall time that a remedy could save, or NaN if the log cannot say."""
+    """`seconds` is the wall time that a fix would save, or NaN if the log cannot say. Without sites it is a bound.
+
+    `sites` are places such as `solver.c:41`. `start` and `end` are NaN if it holds throughout.
+    """
 
     kind: Kind
     summary: str
@@ -43,6 +56,9 @@ class Finding:
     ranks: tuple[int, ...] = ()
     hosts: tuple[str, ...] = ()
     calls: tuple[str, ...] = ()
+    sites: tuple[str, ...] = ()
+    start: float = math.nan
+    end: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -64,11 +80,16 @@ class Case:
     pattern: Pattern
     covered: Coverage
     times: pd.DataFrame
+    course: Course | Reason
     found: dict[Kind, Finding] = field(default_factory=dict)
 
     @cached_property
     def wall(self) -> float:
         return float(self.times["wall"].max())
+
+    @cached_property
+    def places(self) -> Places:
+        return Places(self.run)
 
     @cached_property
     def useful(self) -> np.ndarray:
@@ -128,3 +149,11 @@ def _mean_sizes(rows: pd.DataFrame) -> pd.Series:
 
 def ranks_in(mask: np.ndarray) -> tuple[int, ...]:
     return tuple(np.flatnonzero(mask).tolist())
+
+
+def several(ranks: tuple[int, ...]) -> str:
+    """Such as `rank 2` or `ranks 0–3 and 8`."""
+    starts = np.flatnonzero(np.diff(ranks) > 1) + 1
+    if len(starts) < MOST_RANGES:
+        return f"rank{'s' if len(ranks) > 1 else ''} {units.rank_ranges(ranks)}"
+    return f"{len(ranks):,} ranks, starting with {units.rank_ranges(ranks[: starts[2]])},"

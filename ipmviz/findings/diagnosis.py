@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from ipmviz.analysis.course.course import Course
+from ipmviz.analysis.course.parts import PARTS
 from ipmviz.analysis.profile import cpu
-from ipmviz.analysis.profile.efficiency import Efficiency, efficiency, useful_times
+from ipmviz.analysis.profile.efficiency import Efficiency, efficiency, useful_times, with_ideal_network
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.analysis.traffic.coverage import Coverage
 from ipmviz.analysis.traffic.matrix import Matrix
 from ipmviz.analysis.traffic.pattern import Pattern
 from ipmviz.findings import hot_rank, imbalance, placement, shared_cores, slow_hosts, small_calls, waiting
 from ipmviz.findings.case import LARGE_SHARE, Case, Finding, Kind, Outcome, Unchecked
+from ipmviz.findings.located import chains, files, stretches, stuck, threads
 from ipmviz.model.run import Run
 
 SHORTEST = 0.1  # seconds of wall time
@@ -21,24 +24,43 @@ SHORTEST = 0.1  # seconds of wall time
 
 @dataclass(frozen=True)
 class Check:
-    """`looks_for` names it in a list of what was checked. `view` has the settings of the page that shows it."""
+    """`looks_for` names it in a list of what was checked. `view` has the settings of the page that shows it.
 
-    function: Callable[[Case], Outcome]
+    `located` serves for a log with sites, and `function` for any other, or for all if there is no `located`.
+    """
+
     looks_for: str
     view: dict[str, str]
+    function: Callable[[Case], Outcome] | None = None
+    located: Callable[[Case, Course], Outcome] | None = None
 
 
+_ON_RANKS = {"tab": "balance", "first": "Spread over ranks"}
 # A check sees what those above it have found.
 CHECKS = {
-    Kind.SHARED_CORES: Check(shared_cores.check, "shared cores", {"tab": "balance", "first": "Spread over ranks"}),
-    Kind.HOT_RANK: Check(hot_rank.check, "one rank that all wait for", {"tab": "matrix", "measure": "messages"}),
-    Kind.SLOW_HOSTS: Check(slow_hosts.check, "slow hosts", {"tab": "balance", "first": "Time by host"}),
-    Kind.LOAD_IMBALANCE: Check(imbalance.check, "uneven load", {"tab": "balance", "first": "on the grid"}),
-    Kind.WAITING: Check(waiting.check, "waiting for busy ranks", {"tab": "balance"}),
-    Kind.SMALL_COLLECTIVES: Check(small_calls.collectives, "tiny collectives", {"tab": "calls"}),
-    Kind.SMALL_MESSAGES: Check(small_calls.messages, "tiny messages", {"tab": "calls"}),
-    Kind.PLACEMENT: Check(placement.check, "a better order of the ranks", {"tab": "hosts"}),
+    Kind.STUCK: Check("a job that is stuck", {"tab": "job"}, stuck.check),
+    Kind.BINDING: Check("threads that are bound to one core", _ON_RANKS, threads.binding),
+    Kind.SHARED_CORES: Check("shared cores", _ON_RANKS, shared_cores.check),
+    Kind.HOT_RANK: Check("one rank that all wait for", {"tab": "matrix", "measure": "messages"}, hot_rank.check),
+    Kind.SLOW_HOSTS: Check("slow hosts", {"tab": "balance", "first": "Time by host"}, slow_hosts.check),
+    Kind.LOAD_IMBALANCE: Check(
+        "uneven load", {"tab": "balance", "first": "on the grid"}, imbalance.check, stretches.check
+    ),
+    Kind.WAITING: Check("waiting for busy ranks", {"tab": "balance"}, waiting.check),
+    Kind.IO: Check("file I/O", {"tab": "balance"}, located=files.check),
+    Kind.IDLE_THREADS: Check("idle threads", _ON_RANKS, located=threads.idle),
+    Kind.SMALL_COLLECTIVES: Check("tiny collectives", {"tab": "calls"}, small_calls.collectives),
+    Kind.SMALL_MESSAGES: Check("tiny messages", {"tab": "calls"}, small_calls.messages),
+    Kind.SERIALISATION: Check("chains of waiting", {"tab": "balance"}, located=chains.check),
+    Kind.PLACEMENT: Check("a better order of the ranks", {"tab": "hosts"}, placement.check),
 }
+# These come first, and each leaves the times unfit for the checks after it.
+_OVERRIDING = {
+    Kind.STUCK: "the job is stuck or has failed",
+    Kind.BINDING: "the ranks shared cores",
+    Kind.SHARED_CORES: "the ranks shared cores",
+}
+NO_SITES = Unchecked("the log has no call sites")
 _WITHOUT_TIMES = {
     Why.NO_MPI: "the log holds no MPI calls",
     Why.NO_TIMES: "the log lacks the ranks' wall and MPI times",
@@ -60,8 +82,19 @@ class OnRanks:
 
 
 @dataclass(frozen=True)
+class Split:
+    """Where the wall time went, as a mean over the ranks and their threads."""
+
+    computing: float
+    idle_threads: float
+    io: float
+    waiting: float
+    transfer: float
+
+
+@dataclass(frozen=True)
 class Diagnosis:
-    """`findings` start with shared cores, and go on from the largest saving. `wall` is the longest of any rank.
+    """`findings` start with any that override the others, and go on from the largest saving. `wall` is the longest.
 
     `unchecked` has the reason for each kind that could not be looked for. `threads` are the cores that the ranks with
     threads kept busy, and `idle` is the share of the wall time in which ranks were neither in MPI nor computing.
@@ -73,32 +106,54 @@ class Diagnosis:
     unchecked: tuple[tuple[Kind, str], ...]
     threads: OnRanks | None = None
     idle: OnRanks | None = None
+    split: Split | None = None
 
     @property
     def shared_cores(self) -> bool:
-        return any(finding.kind is Kind.SHARED_CORES for finding in self.findings)
+        return any(finding.kind in (Kind.SHARED_CORES, Kind.BINDING) for finding in self.findings)
 
 
-def diagnose(run: Run, matrix: Matrix, pattern: Pattern, covered: Coverage) -> Diagnosis:
+def diagnose(run: Run, matrix: Matrix, pattern: Pattern, covered: Coverage, course: Course | Reason) -> Diagnosis:
     times, efficiencies = useful_times(run), efficiency(run)
-    case = Case(run, matrix, pattern, covered, pd.DataFrame() if isinstance(times, Reason) else times)
+    case = Case(run, matrix, pattern, covered, pd.DataFrame() if isinstance(times, Reason) else times, course)
     unchecked = []
     for kind, check in CHECKS.items():
-        outcome = _held_back(kind, case, times if kind is Kind.SHARED_CORES else efficiencies) or check.function(case)
+        outcome = _held_back(kind, case, times if kind in _OVERRIDING else efficiencies) or _outcome(check, case)
         if isinstance(outcome, Finding):
             case.found[kind] = outcome
         elif outcome:
             unchecked.append((kind, outcome.why))
     findings = sorted(
         case.found.values(),
-        key=lambda one: (one.kind is not Kind.SHARED_CORES, math.inf if math.isnan(one.seconds) else -one.seconds),
+        key=lambda one: (one.kind not in _OVERRIDING, math.inf if math.isnan(one.seconds) else -one.seconds),
     )
     wall = float(run.tasks["wall"].max())
+    diagnosis = Diagnosis(efficiencies, wall, tuple(findings), tuple(unchecked))
     if isinstance(times, Reason):
-        return Diagnosis(efficiencies, wall, tuple(findings), tuple(unchecked))
-    threads, idle = cpu.busy_cores(times)[cpu.threaded(times)], cpu.idle_seconds(times) / wall
+        return diagnosis
+    cores, idle = cpu.busy_cores(times)[cpu.threaded(times)], cpu.idle_seconds(times) / wall
+    if isinstance(course, Course) and isinstance(efficiencies, Efficiency):
+        idle = idle - course.steps.groupby("rank")["io"].sum() / wall
+        diagnosis = replace(
+            diagnosis,
+            efficiency=with_ideal_network(efficiencies, course.hidden / wall),
+            split=_split(course, efficiencies),
+        )
     idle = idle[(idle >= LARGE_SHARE) & (wall >= cpu.SHORTEST)]
-    return Diagnosis(efficiencies, wall, tuple(findings), tuple(unchecked), _on_ranks(threads), _on_ranks(idle))
+    known = isinstance(efficiencies, Efficiency) and efficiencies.threads >= 0
+    return replace(diagnosis, threads=None if known else _on_ranks(cores), idle=_on_ranks(idle))
+
+
+def _outcome(check: Check, case: Case) -> Outcome:
+    if check.located and isinstance(case.course, Course):
+        return check.located(case, case.course)
+    return check.function(case) if check.function else NO_SITES
+
+
+def _split(course: Course, efficiencies: Efficiency) -> Split:
+    computing, io, waiting, transfer = map(course.mean, PARTS)
+    idle = min((computing + io) * (1 - efficiencies.threads), computing) if efficiencies.threads >= 0 else 0
+    return Split(computing - idle, idle, io, waiting, transfer)
 
 
 def _on_ranks(values: pd.Series) -> OnRanks | None:
@@ -106,12 +161,12 @@ def _on_ranks(values: pd.Series) -> OnRanks | None:
 
 
 def _held_back(kind: Kind, case: Case, rests_on: object) -> Unchecked | None:
-    if kind is Kind.PLACEMENT:  # it rests on bytes alone
+    if kind in (Kind.PLACEMENT, Kind.STUCK):  # they rest on no times
         return None
     if isinstance(rests_on, Reason):
         return Unchecked(_WITHOUT_TIMES[rests_on.why])
-    if Kind.SHARED_CORES in case.found:
-        return Unchecked("the ranks shared cores")
+    if why := next((why for one, why in _OVERRIDING.items() if one in case.found), ""):
+        return Unchecked(why)
     if kind is not Kind.SHARED_CORES and case.wall < SHORTEST:
         return Unchecked(f"the run took under {SHORTEST} s")
     return None

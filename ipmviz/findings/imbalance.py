@@ -4,12 +4,11 @@ import numpy as np
 
 from ipmviz.analysis.profile import cpu
 from ipmviz.findings import grid, hot_rank
-from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, ranks_in
-from ipmviz.units import duration, listing, rank_ranges
+from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, ranks_in, several
+from ipmviz.units import capital, duration, listing
 
 LEAST_BALANCE = 0.85
 LEAST_ALONG_AXIS = 0.9  # noise does not follow an axis
-MOST_RANGES = 6
 
 
 def check(case: Case) -> Outcome:
@@ -29,7 +28,7 @@ def check(case: Case) -> Outcome:
     saving = min(most - mean, max(most, useful[list(slow.ranks)].max()) - mean - slow.seconds) if slow else most - mean
     busy = counted & (useful >= (mean + most) / 2)
     ranks = ranks_in(busy)
-    who = f"Rank {ranks[0]} spent" if len(ranks) == 1 else f"{_several(ranks)} spent up to"
+    who = f"{capital(several(ranks))} spent{'' if len(ranks) == 1 else ' up to'}"
     place = grid.place_of(busy, even, case.pattern.shape)
     advice = f"Share the work more evenly{', by moving the cuts of the grid' if place else ' between the ranks'}."
     if hosts := _whole_hosts(case, busy):
@@ -43,13 +42,6 @@ def check(case: Case) -> Outcome:
     against = f"against a mean of {duration(mean)}{among}"
     summary = f"{who} {duration(most)} outside MPI, {against}{'; ' if place else ''}{place}."
     return Finding(Kind.LOAD_IMBALANCE, summary, advice, float(max(saving, 0)), ranks, hosts)
-
-
-def _several(ranks: tuple[int, ...]) -> str:
-    starts = np.flatnonzero(np.diff(ranks) > 1) + 1
-    if len(starts) < MOST_RANGES:
-        return f"Ranks {rank_ranges(ranks)}"
-    return f"{len(ranks):,} ranks, starting with {rank_ranges(ranks[: starts[2]])},"
 
 
 def _whole_hosts(case: Case, busy: np.ndarray) -> tuple[str, ...]:

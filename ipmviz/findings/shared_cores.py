@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ipmviz.analysis.course.course import Course
 from ipmviz.findings.case import Case, Finding, Kind, Outcome, Unchecked
 from ipmviz.units import percent
 
@@ -26,7 +27,10 @@ def check(case: Case) -> Outcome:
         # part of each rank's useful time in which it may have been waiting for a core.
         asleep = (wall - cpu - runnable).clip(lower=0)
         inflated = np.minimum(runnable, times["useful"] - asleep).mean()
-        if max(runnable[times["useful"].idxmax()], inflated) < MOST_RUNNABLE * case.wall:
+        held_up = runnable[times["useful"].idxmax()]
+        if isinstance(case.course, Course):  # which tells a call that was slow from one that waited for a partner
+            held_up = min(runnable.mean(), case.course.mean("transfer"))
+        if max(held_up, inflated) < MOST_RUNNABLE * case.wall:
             return None
         waited = percent(runnable.sum() / wall.sum())
         summary = f"The ranks spent {waited} of the wall time waiting for a core, so the other timings mean little."

@@ -5,8 +5,10 @@ import math
 import numpy as np
 import pandas as pd
 
+from ipmviz.analysis.course.course import Course
 from ipmviz.findings import grid
 from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, Unchecked, ranks_in
+from ipmviz.findings.located.waits import where_they_wait
 from ipmviz.units import duration, listing
 
 SLOWER = 1.15
@@ -35,14 +37,20 @@ def check(case: Case) -> Outcome:
     slow = np.any(masks, axis=0)
     names, usual = sorted(host[slow].unique()), useful[~host.isin(host[slow]).to_numpy()]
     whose = "The ranks" if slow.sum() == len(useful) - len(usual) else f"{slow.sum():,} ranks"
+    waits = (
+        where_they_wait(case, case.course, range(len(case.run.slices)), ~slow)
+        if isinstance(case.course, Course)
+        else ("", [])
+    )
     return Finding(
         Kind.SLOW_HOSTS,
         f"{whose} on {len(names):,} of the {by_host.ngroups:,} hosts ({listing(names, 3)}) spent a mean of "
-        f"{duration(useful[slow].mean())} outside MPI, against {duration(usual.mean())} on the other hosts.",
+        f"{duration(useful[slow].mean())} outside MPI, against {duration(usual.mean())} on the other hosts.{waits[0]}",
         "Run it again on other nodes: if the same ranks are slow, they have more work; if not, report these hosts.",
         float(max(useful[slow].max() - useful[~slow].max(), useful[slow].mean() - useful[~slow].mean())),
         ranks_in(slow),
         tuple(names),
+        sites=case.places.of_sites(*waits[1]),
     )
 
 

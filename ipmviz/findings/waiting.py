@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ipmviz.analysis.course.course import Course
 from ipmviz.findings.case import WORTH_SAVING, Case, Finding, Kind, Outcome, Unchecked, ranks_in
 from ipmviz.model.calls import COLLECTIVES, OWN_BLOCK, kind_of
 from ipmviz.units import duration, size
@@ -14,6 +15,8 @@ _CAUSES = {Kind.SLOW_HOSTS: "the slow hosts", Kind.LOAD_IMBALANCE: "the busiest 
 
 def check(case: Case) -> Outcome:
     if not (causes := [case.found[kind] for kind in _CAUSES if kind in case.found]):
+        return None
+    if isinstance(case.course, Course):  # then the cause's own finding says where the others wait
         return None
     if isinstance(calls := case.calls, Unchecked):
         return calls

@@ -64,6 +64,7 @@ COLUMNS: dict[str, dict[str, Column]] = {
         "io": NUMBER,  # the main thread's seconds in file I/O other than MPI's, which are part of `wall` less `mpi`
         "bytes_read": NUMBER,  # by all threads, likewise without MPI_File_*
         "bytes_written": NUMBER,
+        "host_cores": Column("int32", 0),  # that the job may use on the rank's host, or 0 if that is unknown
     },
     # IPM's own totals per call, kept for the ranks that have no timed entries to add up. A region's totals leave
     # out those of the regions inside it. An empty `region` stands for the whole run.

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.comparing import distributions, rounding
+from ipmviz.analysis.course.course import Course, course_of
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.learning import features, motifs
 from ipmviz.analysis.learning.comparable import comparable
@@ -168,7 +169,11 @@ class OpenRun:
 
     @stored(Keep.BESIDE_RUN)
     def diagnosis(self) -> Diagnosis:
-        return diagnose(self.run, self.matrix(), self.pattern(), self.coverage())
+        return diagnose(self.run, self.matrix(), self.pattern(), self.coverage(), self.course())
+
+    @stored(Keep.LARGE)
+    def course(self) -> Course | Reason:
+        return course_of(self.run)
 
     @stored(Keep.BESIDE_RUN)
     def measures(self) -> Measures:

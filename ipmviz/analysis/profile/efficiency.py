@@ -1,11 +1,12 @@
 """POP's efficiencies. A rank's useful time is its wall time less its MPI time."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.profile.cpu import cores_used, threaded
+from ipmviz.analysis.profile.threads import busy_share
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.model.calls import COLLECTIVES, COMMUNICATION, MOVING, Kind, of_kind
 from ipmviz.model.evidence import ThreadRole
@@ -23,9 +24,17 @@ MOST_MPI_WITH_THREADS = 0.75
 
 @dataclass(frozen=True)
 class Efficiency:
+    """`parallel` is the product of the next two, and of `threads` for a job that has some.
+
+    `communication` is the product of `serialisation` and `transfer`, which need a replay.
+    """
+
     parallel: float
     load_balance: float
     communication: float
+    serialisation: float = np.nan
+    transfer: float = np.nan
+    threads: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,10 @@ def useful_times(run: Run) -> pd.DataFrame | Reason:
     if any(warning.kind is WarningKind.NO_MPI for warning in run.warnings):
         return Reason(Why.NO_MPI)
     times = _with_useful(run.tasks.set_index("rank").sort_index())
+    if isinstance(times, pd.DataFrame) and len(run.sites):  # file I/O is useful time, whether through MPI or not
+        in_files = np.append(run.sites["call"].astype("str").str.startswith("MPI_File_") & ~run.sites["helper"], False)
+        seconds = run.flow["mpi"].where(in_files[run.flow["after"]], 0).groupby(run.flow["rank"]).sum()
+        times = times.assign(useful=np.minimum(times["useful"].add(seconds, fill_value=0), times["wall"]))
     return Reason(Why.HELPER_THREAD) if isinstance(times, pd.DataFrame) and _helper_may_wait(run, times) else times
 
 
@@ -89,7 +102,18 @@ def of_all_ranks(run: Run) -> pd.DataFrame | Reason:
 
 def efficiency(run: Run) -> Efficiency | Reason:
     times = of_all_ranks(run)
-    return times if isinstance(times, Reason) else _of_times(times)
+    return times if isinstance(times, Reason) else _with_threads(run, times)
+
+
+def _with_threads(run: Run, times: pd.DataFrame) -> Efficiency:
+    of_ranks, busy = _of_times(times), busy_share(run, times["useful"]) if len(run.threads) else np.nan
+    return replace(of_ranks, parallel=of_ranks.parallel * busy, threads=busy) if busy >= 0 else of_ranks
+
+
+def with_ideal_network(known: Efficiency, saved: float) -> Efficiency:
+    """`saved` is the share of the wall time that such a network would save."""
+    transfer = float(np.clip(1 - saved, known.communication, 1))
+    return replace(known, serialisation=known.communication / transfer if transfer else np.nan, transfer=transfer)
 
 
 def usage(run: Run) -> Usage:
@@ -98,7 +122,7 @@ def usage(run: Run) -> Usage:
     core_hours = float(cores_used(run).sum() * wall / 3600)
     if isinstance(times, Reason):
         return Usage(wall, core_hours) if wall > 0 else Usage()
-    return Usage(wall, core_hours, float(times["mpi"].sum() / times["wall"].sum()), _of_times(times).parallel)
+    return Usage(wall, core_hours, float(times["mpi"].sum() / times["wall"].sum()), _with_threads(run, times).parallel)
 
 
 def by_region(run: Run) -> pd.DataFrame:
@@ -111,7 +135,7 @@ def by_region(run: Run) -> pd.DataFrame:
         for region, own in run.regions[run.regions["region"] != NO_REGION].groupby("region", sort=False):
             times = _with_useful(own.groupby("rank")[["wall", "mpi"]].sum(skipna=False))
             values = UNKNOWN if isinstance(times, Reason) else _of_times(times)
-            rows.append((region, own["rank"].nunique(), own["wall"].max(), *astuple(values)))
+            rows.append((region, own["rank"].nunique(), own["wall"].max(), *astuple(values)[:3]))
     table = pd.DataFrame(rows, columns=["region", "ranks", "seconds", "parallel", "load_balance", "communication"])
     return table.sort_values("seconds", ascending=False, kind="stable", ignore_index=True)
 

@@ -25,7 +25,11 @@ def run(arguments: Namespace) -> int:
     for finding in diagnosis.findings:
         lines = [f"{finding.kind}: {finding.summary}", findings.saving(finding, diagnosis), finding.advice]
         show("\n  ".join(filter(None, lines)))
-    for line in (findings.without_findings(diagnosis), findings.efficiency_sentence(diagnosis)):
+    for line in (
+        findings.without_findings(diagnosis),
+        findings.split_sentence(diagnosis),
+        findings.efficiency_sentence(diagnosis),
+    ):
         if line:
             show(line)
     if isinstance(table := findings.efficiency_panel(opened).body, Table) and len(table.rows) > 1:

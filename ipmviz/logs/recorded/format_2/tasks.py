@@ -79,6 +79,9 @@ def task_table(tasks: Tasks, sites: Sites) -> pd.DataFrame:
         "io": rows.seconds("io"),
         "bytes_read": rows.amounts("read"),
         "bytes_written": rows.amounts("written"),
+        "host_cores": np.array(
+            [min(whole_number({"cores": "0"} | one.fields, "cores"), 2**16) for one in tasks.blocks]
+        )[rows.block],
     }
     columns |= {name: rows.amounts(name) / SECOND for name in ("user", "system", "runnable")}
     return table("tasks", columns).sort_values("rank", ignore_index=True)

@@ -1,5 +1,6 @@
 #include "keeper/log/block.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -34,6 +35,8 @@ static void put_head(struct text *text, const struct block *block, long until) {
     put_word(text, "# node host=", system.nodename);
     put(text, " origin=%" PRId64 " start=%" PRId64 " end=%" PRId64 " slices=%d until=%ld", node.origin_unix,
         since_origin(block->start), since_origin(block->end), block->slices, until);
+    cpu_set_t cores; /* the keeper has asked for all, and got those that the job may use */
+    put(text, " cores=%d", sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 0);
     put_word(text, " user=", user_name());
     put_word(text, " id=", job_id());
     put_word(text, " step=", getenv("SLURM_STEP_ID"));

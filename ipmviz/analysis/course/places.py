@@ -1,0 +1,87 @@
+"""Where in the code a site or a stretch is."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from operator import eq
+from typing import NamedTuple
+
+from ipmviz.model.conventions import NO_SITE
+from ipmviz.model.evidence import place_of
+from ipmviz.model.run import Run
+
+MOST_FRAMES = 6
+
+
+class Frame(NamedTuple):
+    place: str  # such as solver.c:41
+    function: str
+    has_line: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    run: Run
+
+    @cached_property
+    def _stacks(self) -> dict[int, list[Frame]]:
+        stacks: dict[int, list[Frame]] = {}
+        frames = self.run.frames[["site", "function", "file", "line", "module", "offset"]]
+        for site, function, file, line, module, offset in frames.itertuples(index=False):
+            place = place_of(function, file, line, module, offset) if line or offset else function or module
+            stacks.setdefault(site, []).append(Frame(place, function or module, bool(line)))
+        return stacks
+
+    def stack(self, site: int) -> list[Frame]:
+        """From the innermost frame outwards. Frames without a line are left out if others have one."""
+        frames = self._stacks.get(site, [])
+        return [frame for frame in frames if frame.has_line] or frames
+
+    def call(self, site: int) -> str:
+        return "" if site == NO_SITE else str(self.run.sites["call"].iloc[site])
+
+    def named(self, site: int) -> str:
+        """Such as `MPI_Allreduce at solver.c:28`. A line that several sites share gets the caller that differs."""
+        if not (stack := self.stack(site)):
+            return self.call(site)
+        alike = [other for other in map(self.stack, self._sharing[stack[0], self.call(site)]) if other != stack]
+        depth = max((len(list(takewhile(bool, map(eq, stack, other)))) for other in alike), default=0)
+        caller = f" (called from {stack[depth].place})" if 0 < depth < len(stack) else ""
+        return f"{self.call(site)} at {stack[0].place}{caller}"
+
+    @cached_property
+    def _sharing(self) -> dict[tuple[Frame, str], list[int]]:
+        """The sites with each innermost frame and call."""
+        sites: dict[tuple[Frame, str], list[int]] = {}
+        for site in self._stacks:
+            sites.setdefault((self.stack(site)[0], self.call(site)), []).append(site)
+        return sites
+
+    def ends(self, before: int, after: int) -> tuple[str, str]:
+        """The two places in one function between which the stretch lies, or else the innermost ones."""
+        first, second = self.stack(before), self.stack(after)
+        while len(first) > 1 and len(second) > 1 and first[-1] == second[-1] and first != second:
+            if first[-2].function != second[-2].function:
+                break
+            first, second = first[:-1], second[:-1]
+        for one in reversed(first):
+            if other := next((two for two in reversed(second) if two.function == one.function and two != one), None):
+                return one.place, other.place
+        return first[0].place if first else "", second[0].place if second else ""
+
+    def between(self, before: int, after: int) -> str:
+        """Such as `between solver.c:41 and solver.c:44`."""
+        start, end = self.ends(before, after)
+        if before == after != NO_SITE:
+            return f"between one {self.named(before)} and the next"
+        if start and end:
+            return f"between {start} and {end}" if start != end else f"between two calls at {start}"
+        if start or end:
+            return f"after {start}" if start else f"before {end}"
+        return f"before {self.call(after)}" if after != NO_SITE else "in many short stretches"
+
+    def of_sites(self, *sites: int) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(frame.place for site in sites for frame in self.stack(site)[:MOST_FRAMES]))
+
+    def of_stretch(self, before: int, after: int) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, (*self.ends(before, after), *self.of_sites(before, after)))))

@@ -1,0 +1,117 @@
+"""Some ranks take longer over a stretch of the program, and the others wait for them."""
+
+import numpy as np
+
+from ipmviz.analysis.course.causes import Cause
+from ipmviz.analysis.course.course import Course
+from ipmviz.analysis.course.parts import STRETCH
+from ipmviz.findings import grid, hot_rank
+from ipmviz.findings.case import LARGE_SHARE, WORTH_SAVING, Case, Finding, Kind, Outcome, ranks_in, several
+from ipmviz.findings.located.span import span_of
+from ipmviz.findings.located.waits import where_they_wait
+from ipmviz.units import duration, number
+
+# The waiting must be this share of the stretch's own mean time. Less is what noise does to any long stretch.
+STANDS_OUT = 0.15
+STANDS_OUT_IF_FLEETING = 0.2
+# A stretch counts beside the worst one if it causes this share of that one's waiting, and is named from the second.
+COUNTED, NAMED = 0.05, 0.3
+# One rank at a time does this share of all the work in a stretch, if they take turns.
+ALONE = 0.9
+
+
+def check(case: Case, course: Course) -> Outcome:
+    blamed = course.causes[(course.causes["cause"] != Cause.CHAIN) & ~course.causes["is_io"]]
+    if slow := case.found.get(Kind.SLOW_HOSTS):
+        blamed = blamed[~blamed["rank"].isin(slow.ranks)]
+    if hot := case.found.get(Kind.HOT_RANK):
+        blamed = blamed[~blamed["rank"].isin(hot.ranks)]
+    by_stretch = blamed.groupby(STRETCH)["seconds"].sum().sort_values(ascending=False)
+    if by_stretch.empty:
+        return None
+    by_stretch = by_stretch[by_stretch >= COUNTED * by_stretch.iloc[0]]
+    blamed = blamed.merge(by_stretch.index.to_frame(index=False))
+    (before, after), saving = by_stretch.index[0], float(by_stretch.sum() - _of_idle_master(case))
+    worst, span = blamed[(blamed["before"] == before) & (blamed["after"] == after)], span_of(case.run.slices, blamed)
+    work = _work(case, course, (before, after), span.slices)
+    caused = worst["seconds"][worst["slice"].isin(span.slices)].sum()
+    lasting = work.max() - work.mean() >= caused / 2
+    fleeting = not lasting and worst["seconds"][worst["cause"] == Cause.FLEETING].sum() > worst["seconds"].sum() / 2
+    if saving < (WORTH_SAVING if lasting else LARGE_SHARE) * case.wall:
+        return None
+    if caused < (STANDS_OUT_IF_FLEETING if fleeting else STANDS_OUT) * work.mean():
+        return None
+
+    where = case.places.between(before, after)
+    if lasting:
+        busy = work >= (work.max() + work.mean()) / 2
+        summary, advice = _lasting(case, work, busy, where)
+    else:
+        share = worst.groupby("rank")["seconds"].sum()
+        busy = np.isin(np.arange(len(work)), share.index[share >= COUNTED * share.max()])
+        summary, advice = _moving(work, caused, where, fleeting)
+    others = [one for one in by_stretch.index[1:3] if by_stretch[one] >= NAMED * by_stretch.iloc[0]]
+    also = "".join(f" The work is uneven {case.places.between(*one)} too." for one in others)
+    waits, sites = where_they_wait(case, course, span.slices, ~busy if lasting else np.ones(len(busy), bool))
+    return Finding(
+        Kind.LOAD_IMBALANCE,
+        f"{span.opening(summary)}{also}{waits}",
+        advice,
+        saving,
+        ranks_in(busy),
+        calls=tuple(map(case.places.call, sites)),
+        sites=tuple(
+            dict.fromkeys(place for one in [(before, after), *others] for place in case.places.of_stretch(*one))
+        ),
+        start=span.start,
+        end=span.end,
+    )
+
+
+def _of_idle_master(case: Case) -> float:
+    """A master that waits for its workers is not short of work, so its waiting is nothing to save."""
+    master = hot_rank.master(case)
+    return max(case.useful.mean() - case.useful[master[0]], 0) / (len(case.useful) - 1) if master else 0
+
+
+def _work(case: Case, course: Course, stretch: tuple[int, int], slices: range) -> np.ndarray:
+    """Each rank's time in the stretch. A rank that skips a call at one end has the same work under another name."""
+    whole = len(slices) == len(case.run.slices)
+    rows = course.steps if whole else course.cells[course.cells["slice"].isin(slices)]
+    same = (rows["before"] == stretch[0]) & (rows["after"] == stretch[1])
+    steps = course.steps
+    passing = steps["rank"][(steps["before"] == stretch[0]) & (steps["after"] == stretch[1])]
+    near = ~rows["rank"].isin(passing) & ((rows["before"] == stretch[0]) | (rows["after"] == stretch[1]))
+    rows = rows[same | near]
+    return np.bincount(rows["rank"], rows["computing"], len(case.useful))
+
+
+def _lasting(case: Case, work: np.ndarray, busy: np.ndarray, where: str) -> tuple[str, str]:
+    who, one, usual = several(ranks_in(busy)), busy.sum() == 1, work[~busy].mean()
+    if usual < (1 - ALONE) * work[busy].mean():
+        summary = f"only {who} work{'s' if one else ''} {where}, for {duration(work[busy].mean())} in all."
+        return summary, "Divide that part among all ranks, or let the others go on with their own work meanwhile."
+    times = f"{work[busy].mean() / usual:.1f}" if work[busy].mean() < 10 * usual else number(work[busy].mean() / usual)
+    others = "the others" if (~busy).sum() > 1 else several(ranks_in(~busy))
+    place = grid.place_of(busy, work, case.pattern.shape)
+    summary = f"{who} need{'s' if one else ''} {times} times as long as {others} {where}{'; ' if place else ''}{place}."
+    share = 1 - work.mean() / work[busy].mean()
+    how = ", by moving the cuts of the grid" if place else ""
+    return summary, f"Move about {share:.0%} of {'its' if one else 'their'} work there to other ranks{how}."
+
+
+def _moving(work: np.ndarray, caused: float, where: str, fleeting: bool) -> tuple[str, str]:
+    times = 1 + caused / work.mean()
+    if times >= ALONE * len(work):
+        summary = f"one rank at a time works {where}, while the others have next to nothing to do."
+        return summary, "Divide each piece of that work among the ranks, or let them do their pieces at the same time."
+    summary = (
+        f"the busiest rank needs {times:.1f} times as long as the mean {where}. Which rank that is changes "
+        f"{'from step to step' if fleeting else 'over time'}, so the ranks' totals hide it."
+    )
+    if fleeting:
+        return summary, "Even out each step's work, or synchronise less often, so that long and short steps cancel."
+    return (
+        summary,
+        "Balance the work again as it moves, or give each rank several small pieces from all over the domain.",
+    )

@@ -1,0 +1,184 @@
+"""Where, when and why, on simulated programs. What a fix saves is found by simulating the fixed program."""
+
+import functools
+import random
+from dataclasses import replace
+
+import pytest
+
+from ipmviz.analysis.course.course import course_of
+from ipmviz.model.run import table
+from ipmviz.views.run import findings
+from ipmviz.workspace.open_run import OpenRun
+from tests.simulation import allreduce, play, receive, send, simulated, work
+from tests.support import RING
+
+MS = 1e-3
+
+
+def stepping(load, steps=200):
+    """A halo exchange, even work, and then the work that `load` gives each rank in each step."""
+
+    def program(rank, ranks):
+        for step in range(steps):
+            yield from (send(10, (rank + 1) % ranks), receive(11, (rank - 1) % ranks), work(4 * MS), allreduce(20))
+            yield load(rank, ranks, step)
+            yield allreduce(30)
+
+    return program
+
+
+def evened(load):
+    def even(rank, ranks, step):
+        return work(sum(load(other, ranks, step)[1] for other in range(ranks)) / ranks)
+
+    return stepping(even)
+
+
+def chain(fixed, steps=100):
+    def program(rank, ranks):
+        for _ in range(steps):
+            taking = [receive(10, rank - 1)] if rank else []
+            giving = [work(3 * MS), *([send(12, rank + 1)] if rank < ranks - 1 else [])]
+            yield from (*giving, *taking) if fixed else (*taking, *giving)
+            yield from (allreduce(20), work(5 * MS), allreduce(30))
+
+    return program
+
+
+def diagnosed(run):
+    return findings.as_data(OpenRun.from_run("run", run))
+
+
+def wall_of(program, ranks, latency=1e-5):
+    return play(program, ranks, latency)["end"].max()
+
+
+LOADS = {
+    "one rank": lambda rank, ranks, step: work((15 if rank == 1 else 6) * MS),
+    "late": lambda rank, ranks, step: work((20 if rank == 1 and step >= 120 else 6) * MS),
+    "front": lambda rank, ranks, step: work((15 if rank == step * ranks // 200 else 6) * MS),
+    "rotating": lambda rank, ranks, step: work((15 if rank == step % ranks else 6) * MS),
+    "random": lambda rank, ranks, step: work(random.Random(rank * 1000 + step).expovariate(1 / (6 * MS))),
+}
+
+
+@functools.cache
+def with_load(name, ranks):
+    return diagnosed(simulated(stepping(LOADS[name]), ranks))
+
+
+@pytest.mark.parametrize("name", LOADS)
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_uneven_work_is_found_in_its_stretch(name, ranks):
+    (finding,) = with_load(name, ranks)["findings"]
+    saving = wall_of(stepping(LOADS[name]), ranks) - wall_of(evened(LOADS[name]), ranks)
+    assert (finding["kind"], finding["sites"]) == ("load-imbalance", ["made_up.c:20", "made_up.c:30"])
+    assert finding["seconds"] == pytest.approx(saving, rel=0.05)
+    assert "MPI_Allreduce at made_up.c:30" in finding["summary"]
+
+
+def test_it_says_which_rank_and_from_when():
+    always, late, moving = (with_load(name, 5)["findings"][0] for name in ("one rank", "late", "front"))
+    assert (always["ranks"], always["start"], always["end"]) == ([1], None, None)
+    assert always["summary"].startswith("Rank 1 needs 2.5 times as long as the others between made_up.c:20 and made_up")
+    assert (late["ranks"], late["start"]) == ([1], pytest.approx(120 * 10 * MS, abs=0.06))
+    assert (moving["ranks"], "changes over time" in moving["summary"]) == (list(range(5)), True)
+
+
+@pytest.mark.parametrize(("ranks", "steps"), [(2, 100), (12, 100), (4, 7)])
+def test_a_chain_is_found_at_its_calls(ranks, steps):
+    (finding,) = diagnosed(simulated(chain(False, steps), ranks))["findings"]
+    assert (finding["kind"], finding["sites"][0]) == ("serialisation", "made_up.c:10")
+    saving = wall_of(chain(False, steps), ranks) - wall_of(chain(True, steps), ranks)
+    assert finding["seconds"] == pytest.approx(saving, rel=0.1)
+
+
+def test_clocks_that_differ_between_hosts_change_nothing():
+    level, skewed = (diagnosed(simulated(chain(False), 6, hosts=3, skew=skew)) for skew in (0, 2 * MS))
+    assert skewed["time"] == pytest.approx(level["time"], rel=0.01)
+    assert skewed["findings"][0]["seconds"] == pytest.approx(level["findings"][0]["seconds"], rel=0.01)
+
+
+def test_a_checkpoint_is_io_and_not_imbalance():
+    program = stepping(lambda rank, ranks, step: work(6 * MS, io=0.2 * (rank == 0 and step % 50 == 25)))
+    (finding,) = diagnosed(simulated(program, 6))["findings"]
+    assert (finding["kind"], finding["ranks"], finding["seconds"]) == ("io", [0], pytest.approx(0.8, rel=0.05))
+    assert "The others wait in MPI_Allreduce at made_up.c:30" in finding["summary"]
+
+
+def test_a_chain_and_an_imbalance_each_get_their_own_share():
+    def program(rank, ranks):
+        for action in chain(False)(rank, ranks):
+            yield work(13 * MS) if action == work(5 * MS) and rank == 2 else action
+
+    found = {one["kind"]: one["seconds"] for one in diagnosed(simulated(program, 4))["findings"]}
+    assert found == pytest.approx({"serialisation": 100 * 9 * MS, "load-imbalance": 100 * 6 * MS}, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        chain(True),
+        evened(LOADS["front"]),
+        stepping(lambda rank, ranks, step: work(random.Random(rank * 1000 + step).gauss(6, 0.4) * MS)),
+    ],
+    ids=["no chain", "even", "noise"],
+)
+def test_a_healthy_program_has_no_finding(program):
+    assert diagnosed(simulated(program, 8))["findings"] == []
+
+
+@pytest.mark.parametrize("program", [chain(False), stepping(LOADS["random"])], ids=["chain", "random"])
+def test_waiting_transfer_and_the_ideal_network_are_those_of_the_whole_run(program):
+    """The log has only a few windows, and the simulation has every call."""
+    calls, run = play(program, 5, MS / 2), simulated(program, 5, MS / 2)
+    course, efficiency = course_of(run), diagnosed(run)["efficiency"]
+    by_line = course.steps.groupby(course.steps["after"].map(run.frames["line"]))["waiting"].sum()
+    assert by_line.to_dict() == pytest.approx(calls.groupby("line")["waiting"].sum().to_dict(), rel=0.05, abs=0.02)
+    assert course.mean("transfer") == pytest.approx(len(calls) * MS / 2 / 5, rel=0.1)
+    ideal = wall_of(program, 5, 0)
+    assert efficiency["transfer"] == pytest.approx(ideal / calls["end"].max(), abs=0.02)
+    assert efficiency["serialisation"] == pytest.approx(calls.groupby("rank")["work"].sum().max() / ideal, abs=0.02)
+
+
+def with_threads(shares, cores, host_cores=8, running=1.0):
+    """Two ranks, whose OpenMP threads work for these shares of the time, and get a core for `running` of it."""
+    run = simulated(stepping(lambda *_: work(6 * MS), 50), 2)
+    wall = run.tasks["wall"].max()
+    rows = [
+        (rank, "openmp" if place else "main", share * wall) for rank in (0, 1) for place, share in enumerate(shares)
+    ]
+    rank, role, busy = map(list, zip(*rows, strict=True))
+    times = {"measured": wall, "cpu": running * wall, "runnable": (1 - running) * wall, "mpi": 0.0}
+    threads = table(
+        "threads", {"rank": rank, "role": role, "busy": busy, "cores": [cores[one] for one in rank], **times}
+    )
+    tasks = run.tasks.assign(host_cores=host_cores, runnable=(1 - running) * wall)
+    return diagnosed(replace(run, threads=threads, tasks=tasks))
+
+
+def test_idle_threads_are_found_although_they_spin():
+    idle, busy = (with_threads(shares, ["0-3", "4-7"]) for shares in ([1, 0, 0, 0], [1, 1, 1, 0.95]))
+    (finding,) = idle["findings"]
+    assert (finding["kind"], finding["seconds"]) == ("idle-threads", pytest.approx(0.75 * idle["wall"], rel=0.02))
+    assert (idle["efficiency"]["parallel"], busy["findings"]) == (pytest.approx(0.25, abs=0.01), [])
+    assert busy["efficiency"]["parallel"] > 0.97
+
+
+def test_cores_without_a_thread():
+    assert [one["kind"] for one in with_threads([1], ["0-3", "4-7"])["findings"]] == ["idle-threads"]
+    assert with_threads([1], ["0,4", "1,5"])["findings"] == with_threads([1], ["0-7", "0-7"])["findings"] == []
+
+
+def test_threads_on_one_core_are_a_binding_only_if_other_cores_are_free():
+    free, full = (with_threads([1, 1, 1, 1], ["0", "1"], cores, running=0.25) for cores in (8, 2))
+    (finding,) = free["findings"]
+    assert (finding["kind"], finding["seconds"]) == ("binding", pytest.approx(0.75 * free["wall"], rel=0.02))
+    assert [one["kind"] for one in full["findings"]] == ["shared-cores"]
+
+
+def test_a_log_without_sites_says_once_what_recording_would_add(cli):
+    answer = cli("diagnose", RING, "--json").json
+    assert [line for line in answer["remarks"] if "chains" in line] == [findings.RECORD_AGAIN]
+    assert (answer["time"], answer["efficiency"]["transfer"]) == (None, None)
