@@ -81,6 +81,8 @@ class Reader:
     read: Callable[[OpenLog], Run]
     # For a run of several files: from a file's name, the run's folder and the stem that its files share.
     run_of: Callable[[PurePosixPath], tuple[PurePosixPath, str]] | None = None
+    # Whether that stem names the run. If not, the only run in a folder has the folder's name.
+    named_by_stem: bool = False
     # Whether the format is known only by its layout. Such a reader is asked last, and only about text.
     by_layout: bool = False
     # If there are any, a file inside a folder or an archive counts only if its name has one of these.

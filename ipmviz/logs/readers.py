@@ -10,6 +10,7 @@ _MODULES = (
     "ipmviz.logs.openmpi.reading",
     "ipmviz.logs.openmpi.joined",
     "ipmviz.logs.otf2.reading",
+    "ipmviz.logs.paraver.reading",
     "ipmviz.logs.tables.matrix_market",
     "ipmviz.logs.tables.csv_tables",
     "ipmviz.logs.tables.csv_matrix",

@@ -71,8 +71,14 @@ COLUMNS: dict[str, dict[str, Column]] = {
     # The stacks, by site and then from the innermost frame at `depth` 0 outwards. An inlined function has its own
     # frame. Without debug information `file` is empty and `line` 0, and `offset` counts bytes from the start of
     # `function`, or of `module` if that is empty too. A site has no frames if its stack is unknown.
+    # Unless a frame is `exact`, its line is where the function begins, and not that of the call.
     "frames": {
         "site": SITE, "depth": _INDEX, "function": TEXT, "file": TEXT, "line": _INDEX, "module": TEXT, "offset": _ZERO,
+        "exact": Column("bool", True),
+    },
+    # Only from a trace: the functions in which a rank spent most of a stretch, each without those that it called.
+    "functions": {
+        "rank": RANK, "before": SITE, "after": SITE, "function": TEXT, "file": TEXT, "line": _INDEX, "seconds": NUMBER,
     },
     # `entries` and `transfers` by site, without regions, so rows may repeat. `role` is a Role and `bytes` the size of
     # one. Only CALL rows have times, and here a helper's are its own. The equal blocks that an all-to-all sends to its
@@ -134,4 +140,6 @@ COLUMNS: dict[str, dict[str, Column]] = {
 
 def place_of(function: str, file: str, line: int, module: str, offset: int) -> str:
     """What a frame is called: `solver.c:41`, or without debug information `halo+0x2f`."""
-    return f"{file.rpartition('/')[2]}:{line}" if line else f"{function or module}+{offset:#x}"
+    if line:
+        return f"{file.rpartition('/')[2]}:{line}"
+    return f"{function or module}+{offset:#x}" if offset else function or module

@@ -218,6 +218,7 @@ class Run:
     warnings: tuple[LogWarning, ...] = ()
     sites: pd.DataFrame = field(default_factory=lambda: table("sites"))
     frames: pd.DataFrame = field(default_factory=lambda: table("frames"))
+    functions: pd.DataFrame = field(default_factory=lambda: table("functions"))
     site_entries: pd.DataFrame = field(default_factory=lambda: table("site_entries"))
     flow: pd.DataFrame = field(default_factory=lambda: table("flow"))
     slices: pd.DataFrame = field(default_factory=lambda: table("slices"))

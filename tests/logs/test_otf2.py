@@ -290,3 +290,29 @@ def test_without_the_package_the_refusal_names_the_extra(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="`otf2` extra"):
         formats.read(log)
+
+
+def test_a_trace_says_in_which_function_the_work_is_uneven(cli, tmp_path):
+    """Rank 2 needs 30 ms in `chemistry`, and the others 10 ms. A collective takes 1 ms once all have come."""
+    with job_in(tmp_path / "job") as job:
+        names = {"main": 5, "transport": 40, "chemistry": 70}
+        main, transport, chemistry = (
+            job.defined.region(name, source_file="src/air.c", begin_line_number=line) for name, line in names.items()
+        )
+        allreduce = job.defined.region("MPI_Allreduce", paradigm=otf2.Paradigm.MPI)
+        for rank, master in enumerate(job.masters):
+            writer = job.trace.event_writer_from_location(master)
+            writer.enter(40, main)
+            for time in range(40, 40 + 3000 * 71, 71):
+                done = time + (70 if rank == 2 else 50)
+                for region, start, end in ((transport, time, time + 40), (chemistry, time + 40, done)):
+                    writer.enter(start, region)
+                    writer.leave(end, region)
+                writer.enter(done, allreduce)
+                writer.mpi_collective_end(time + 71, otf2.CollectiveOp.ALLREDUCE, job.world, NO_ROOT, 32, 32)
+                writer.leave(time + 71, allreduce)
+    answer = cli("diagnose", tmp_path / "job", "--json").json
+    (finding,) = answer["findings"]
+    assert (finding["kind"], finding["ranks"], finding["sites"][0]) == ("load-imbalance", [2], "air.c:70")
+    assert ("in chemistry" in finding["summary"], finding["seconds"]) == (True, pytest.approx(3000 * 0.015, rel=0.01))
+    assert answer["efficiency"]["transfer"] == pytest.approx(70 / 71, abs=0.001)

@@ -21,6 +21,7 @@ EXAMPLES = {
     "openmpi": "misread/openmpi-put",
     "openmpi-joined": "openmpi-more/tagged.out",
     "otf2": "eztrace",
+    "paraver": "paraver",
     "matrix-market": "misread/ring.mtx",
     "table": "misread/other-sends.csv",
     "matrix": "misread/idle-ranks.csv",

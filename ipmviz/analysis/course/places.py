@@ -17,6 +17,7 @@ class Frame(NamedTuple):
     place: str  # such as solver.c:41
     function: str
     has_line: bool
+    exact: bool  # or else only the function is known
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +27,12 @@ class Places:
     @cached_property
     def _stacks(self) -> dict[int, list[Frame]]:
         stacks: dict[int, list[Frame]] = {}
-        frames = self.run.frames[["site", "function", "file", "line", "module", "offset"]]
-        for site, function, file, line, module, offset in frames.itertuples(index=False):
-            place = place_of(function, file, line, module, offset) if line or offset else function or module
-            stacks.setdefault(site, []).append(Frame(place, function or module, bool(line)))
+        frames = self.run.frames[["site", "function", "file", "line", "module", "offset", "exact"]]
+        for site, function, file, line, module, offset, exact in frames.itertuples(index=False):
+            place = place_of(function, file, line, module, offset)
+            stacks.setdefault(site, []).append(
+                Frame(place, function or module, bool(line), exact and bool(line or offset))
+            )
         return stacks
 
     def stack(self, site: int) -> list[Frame]:
@@ -44,6 +47,8 @@ class Places:
         """Such as `MPI_Allreduce at solver.c:28`. A line that several sites share gets the caller that differs."""
         if not (stack := self.stack(site)):
             return self.call(site)
+        if not stack[0].exact:
+            return f"{self.call(site)} in {stack[0].function}"
         alike = [other for other in map(self.stack, self._sharing[stack[0], self.call(site)]) if other != stack]
         depth = max((len(list(takewhile(bool, map(eq, stack, other)))) for other in alike), default=0)
         caller = f" (called from {stack[depth].place})" if 0 < depth < len(stack) else ""
@@ -71,9 +76,15 @@ class Places:
 
     def between(self, before: int, after: int) -> str:
         """Such as `between solver.c:41 and solver.c:44`."""
+        if function := self._inside(before, after):
+            return f"in {function.function}" + (f" ({function.place})" if function.has_line else "")
         start, end = self.ends(before, after)
         if before == after != NO_SITE:
             return f"between one {self.named(before)} and the next"
+        if NO_SITE not in (before, after) and not all(
+            self.stack(one) and self.stack(one)[0].exact for one in (before, after)
+        ):
+            return f"between {self.named(before)} and {self.named(after)}"
         if start and end:
             return f"between {start} and {end}" if start != end else f"between two calls at {start}"
         if start or end:
@@ -84,4 +95,17 @@ class Places:
         return tuple(dict.fromkeys(frame.place for site in sites for frame in self.stack(site)[:MOST_FRAMES]))
 
     def of_stretch(self, before: int, after: int) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(filter(None, (*self.ends(before, after), *self.of_sites(before, after)))))
+        function = self._inside(before, after)
+        inside = [function.place] if function else []
+        return tuple(dict.fromkeys(filter(None, (*inside, *self.ends(before, after), *self.of_sites(before, after)))))
+
+    def _inside(self, before: int, after: int) -> Frame | None:
+        """The function in which the ranks' times in the stretch differ most, or else the one that has most of them."""
+        rows = self.run.functions
+        rows = rows[(rows["before"] == before) & (rows["after"] == after) & (rows["function"] != "")]
+        if rows.empty:
+            return None
+        seconds = rows.groupby(["function", "file", "line"])["seconds"].agg(["max", "sum"])
+        mean = seconds["sum"] / len(self.run.tasks)
+        function, file, line = (seconds["max"] - mean + mean / 10).idxmax()
+        return Frame(place_of(function, file, line, "", 0), function, bool(line), False)

@@ -147,6 +147,7 @@ class Finder:
     ) -> None:
         logs: list[_Files] = []
         several: dict[tuple[PurePosixPath, str], dict[str, Path]] = defaultdict(dict)
+        by_stem: set[tuple[PurePosixPath, str]] = set()
         stated: dict[str, dict[str, str]] = {}
         reports: list[tuple[PurePosixPath, str, str]] = []
         members = list(members)
@@ -168,6 +169,7 @@ class Finder:
                 elif reader.run_of:
                     folder, stem = reader.run_of(member.name)
                     several[folder, stem][str(member.name.relative_to(folder))] = member.path
+                    by_stem |= {(folder, stem)} if reader.named_by_stem else set()
                 else:
                     logs.append(_single(member.name, member.path))
             except RECOVERABLE as error:
@@ -182,7 +184,8 @@ class Finder:
         self.skipped += sum(folder in with_logs for folder, _, _ in reports)
         self.failures += [(report, advice) for folder, report, advice in reports if folder not in with_logs]
         for (folder, stem), files in several.items():
-            alone = sum(other == folder for other, _ in several) == 1 and (folder.name or name)
+            only = sum(other == folder for other, _ in several) == 1 and (folder, stem) not in by_stem
+            alone = only and (folder.name or name)
             logs.append((folder if alone else folder / stem, files, alone or stem))
         self._add_labelled(logs, stated, title, temporary, rest)
 

@@ -5,9 +5,11 @@ from typing import Any
 
 import _otf2
 
+from ipmviz.logs.tracks.track import Frame
 from ipmviz.model.calls import standard_name
 
 NO_RANK = -1
+_OF_EZTRACE = ("Working", "EZTrace finalize")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Definitions:
     started: float | None = None
     strings: dict[int, str] = field(default_factory=dict)
     regions: dict[int, tuple[int, bool]] = field(default_factory=dict)  # the name, and whether it is marked as MPI
+    frames: dict[int, Frame] = field(default_factory=dict)  # the regions that are the program's functions
+    file_regions: set[int] = field(default_factory=set)
     contexts: dict[int, int] = field(default_factory=dict)  # the region
     nodes: dict[int, tuple[int, int, int]] = field(default_factory=dict)  # the name, the class and the parent
     processes: dict[int, int] = field(default_factory=dict)  # the node
@@ -35,6 +39,16 @@ class Definitions:
     groups: dict[int, Group] = field(default_factory=dict)
     communicators: dict[int, tuple[int, ...]] = field(default_factory=dict)  # one group, or an intercommunicator's two
     windows: dict[int, int] = field(default_factory=dict)  # the communicator
+    zero: int = 0  # in ticks
+    _identities: dict[int, int] = field(default_factory=dict)
+
+    def identity(self, communicator: int) -> int:
+        """A number that follows from its members, since a tracer may give each rank its own reference."""
+        if communicator not in self._identities:
+            groups = [self.groups[ref] for ref in self.communicators.get(communicator, ()) if ref in self.groups]
+            members = sorted({member for group in groups for member in group.members})
+            self._identities[communicator] = 0 if len(members) == len(self.world) else hash(tuple(members)) % 2**62 + 1
+        return self._identities[communicator]
 
     def calls(self) -> dict[int, str]:
         """The regions that are MPI calls. EZTrace marks none of its regions as MPI, so there the name decides.
@@ -81,7 +95,7 @@ def read(reader: Any) -> Definitions:
     known = Definitions()
 
     def clock(_: Any, ticks: int, offset: int, length: int, nanoseconds: int) -> None:
-        known.ticks_per_second = ticks
+        known.ticks_per_second, known.zero = ticks, offset
         known.started = nanoseconds / 1e9 if 0 < nanoseconds < 2**63 else None
 
     def string(_: Any, ref: int, text: str) -> None:
@@ -89,6 +103,12 @@ def read(reader: Any) -> Definitions:
 
     def region(_: Any, ref: int, name: int, canonical: int, about: int, role: Any, paradigm: Any, *rest: Any) -> None:
         known.regions[ref] = name, paradigm == _otf2.PARADIGM_MPI
+        _, file, line = rest[:3]
+        if role in (_otf2.REGION_ROLE_FILE_IO, _otf2.REGION_ROLE_FILE_IO_METADATA):
+            known.file_regions.add(ref)
+        # The tracers' own regions, such as one for a whole thread, are no functions.
+        if role != _otf2.REGION_ROLE_ARTIFICIAL and (function := known.strings.get(name, "")) not in _OF_EZTRACE:
+            known.frames[ref] = Frame(function, known.strings.get(file, ""), line % 2**31, exact=False)
 
     def context(_: Any, ref: int, region: int, *rest: Any) -> None:
         known.contexts[ref] = region

@@ -104,6 +104,10 @@ class Tally:
         delegates = not main.communicates and any(thread.communicates for thread in self._threads)
         return main.wall, math.nan if delegates else main.mpi, main.flushing
 
+    def open_size(self) -> float:
+        """Of the call that is under way, or 0 if that is not known."""
+        return self._open[-1].size if self._open and self._open[-1].size >= 0 else 0
+
     def clock(self, time: int) -> int:
         """An event's time on a clock that stands still while the tracer writes its buffer to disk."""
         return time - self._flushed_before - min(max(time - self._flush_start, 0), self._flush_ticks)
@@ -122,11 +126,11 @@ class Tally:
             "Leave": self._leave,
             "CallingContextEnter": lambda time, context, _: self._enter(time, contexts.get(context, -1)),
             "CallingContextLeave": lambda time, context: self._leave(time, contexts.get(context, -1)),
-            "MpiSend": lambda _, peer, comm, tag, size: self._send("MPI_Send", size, self._peer(comm, peer)),
-            "MpiIsend": lambda _, peer, comm, tag, size, request: self._send("MPI_Isend", size, self._peer(comm, peer)),
-            "MpiRecv": lambda _, peer, comm, tag, size: self._receive(size, self._peer(comm, peer)),
+            "MpiSend": lambda _, peer, comm, tag, size: self._send("MPI_Send", size, self.peer(comm, peer)),
+            "MpiIsend": lambda _, peer, comm, tag, size, request: self._send("MPI_Isend", size, self.peer(comm, peer)),
+            "MpiRecv": lambda _, peer, comm, tag, size: self._receive(size, self.peer(comm, peer)),
             "MpiIrecvRequest": lambda _, request: self._post(request),
-            "MpiIrecv": lambda _, peer, comm, tag, size, request: self._arrive(request, size, self._peer(comm, peer)),
+            "MpiIrecv": lambda _, peer, comm, tag, size, request: self._arrive(request, size, self.peer(comm, peer)),
             "MpiProbe": self._probe,
             "MpiMrecv": lambda _, message, size: self._receive(size, self._probed.pop(message, NO_RANK)),
             "MpiImrecvRequest": self._post_matched,
@@ -218,7 +222,7 @@ class Tally:
             self._transfer(self._open[-1].name if self._open else "MPI_Wait", size, peer, "received")
 
     def _probe(self, time: int, peer: int, communicator: int, tag: int, message: int) -> None:
-        self._probed[message] = self._peer(communicator, peer)
+        self._probed[message] = self.peer(communicator, peer)
 
     def _post_matched(self, time: int, message: int, request: int) -> None:
         self._matched[request] = self._probed.pop(message, NO_RANK)
@@ -228,7 +232,7 @@ class Tally:
         communicator = self._definitions.windows.get(window, -1)
         if self._group(communicator) is None:  # such as a copy to a GPU
             return
-        peer = self._peer(communicator, remote)
+        peer = self.peer(communicator, remote)
         self.strays += peer == NO_RANK
         name = self._open[-1].name if self._open else unnamed
         if unnamed == "MPI_Get" and "accumulate" in name.lower():
@@ -255,7 +259,7 @@ class Tally:
             with_blocks = self._score_p and len(self._definitions.world) <= MOST_RANKS_WITH_BLOCKS
             if with_blocks and size and plain_form(name) in ("MPI_Alltoall", "MPI_Ialltoall"):
                 self._all_to_alls[name, size, communicator] += 1
-        peer = self._rank if root == _otf2.COLLECTIVE_ROOT_SELF.value else self._peer(communicator, root)
+        peer = self._rank if root == _otf2.COLLECTIVE_ROOT_SELF.value else self.peer(communicator, root)
         if request is None:
             self._describe(f"MPI_{operation.capitalize()}", size, peer)
         elif not self._settle(request, size, peer):
@@ -286,7 +290,7 @@ class Tally:
             self._groups[communicator] = self._definitions.peers(communicator, self._rank)
         return self._groups[communicator]
 
-    def _peer(self, communicator: int, local: int) -> int:
+    def peer(self, communicator: int, local: int) -> int:
         group = self._group(communicator)
         if group is None or not (group.direct or local < len(group.members)):
             return NO_RANK

@@ -15,9 +15,10 @@ from ipmviz.errors import InputError
 from ipmviz.logs import checks, limits
 from ipmviz.logs.files.content import Content
 from ipmviz.logs.reader import OpenLog, Reader
+from ipmviz.logs.tracks.tables import flush_warnings, with_course
 from ipmviz.model import calls
 from ipmviz.model.run import ENTRIES, NO_PEER, Capability, Facts, LogWarning, Run, WarningKind, table
-from ipmviz.units import duration, listing, plural, rank_ranges, sentences
+from ipmviz.units import listing, plural, rank_ranges, sentences
 from ipmviz.workers import Progress, Worker, WorkerDiedError, WorkFailedError
 
 # The anchor file names the format. The other files begin with the number of their first record, which is 1.
@@ -36,7 +37,6 @@ _DERIVED = (
 
 # Score-P records these calls, but not their messages.
 _SILENT_IN_SCORE_P = ("MPI_Isendrecv", "MPI_Isendrecv_replace", "MPI_Psend_init")
-_NOTABLE_FLUSH = 0.01  # of a rank's wall time
 
 Reports = dict[str, list[dict[str, Any]]]
 
@@ -87,8 +87,11 @@ def read(opened: OpenLog) -> Run:
         ),
     )
     transfers = _table("transfers", ranks, ("call", "bytes", "peer", "direction", "count"))
-    warnings = _lost_ranks(reports, facts.ranks) + _lost_messages(entries, transfers, ranks, score_p) + _flushes(ranks)
-    return Run(facts, entries, table("tasks", tasks), transfers=transfers, warnings=warnings)
+    warnings = _lost_ranks(reports, facts.ranks) + _lost_messages(entries, transfers, ranks, score_p)
+    flushing, wall = ({rank["rank"]: rank[name] for rank in ranks} for name in ("flushing", "wall"))
+    warnings += flush_warnings(flushing, wall, "SCOREP_TOTAL_MEMORY")
+    run = Run(facts, entries, table("tasks", tasks), transfers=transfers, warnings=warnings)
+    return with_course(run, reports["sites"][0]["sites"], [rank["track"] for rank in ranks if rank["track"]])
 
 
 def _lay_out(opened: OpenLog, folder: Path) -> Path:
@@ -136,18 +139,6 @@ def _table(name: str, ranks: list[dict[str, Any]], columns: tuple[str, ...]) -> 
     if name == "entries":  # a writer may give a root even to a collective that has none
         rows["peer"] = rows["peer"].mask(calls.of_kind(rows["call"], calls.Kind.COLLECTIVE), NO_PEER)
     return table(name, dict(rows))
-
-
-def _flushes(ranks: list[dict[str, Any]]) -> tuple[LogWarning, ...]:
-    flushing = {rank["rank"]: rank["flushing"] for rank in ranks if rank["flushing"] > _NOTABLE_FLUSH * rank["wall"]}
-    if not flushing:
-        return ()
-    who = f"Rank {min(flushing)} spent" if len(flushing) == 1 else f"Ranks {rank_ranges(list(flushing))} spent up to"
-    message = (
-        f"{who} {duration(max(flushing.values()))} flushing the trace's buffer. That time is left out, but other "
-        "ranks' MPI time includes their waiting for it; trace with a larger buffer (SCOREP_TOTAL_MEMORY)."
-    )
-    return (LogWarning(WarningKind.FLUSHED, message),)
 
 
 def _lost_ranks(reports: Reports, ranks: int) -> tuple[LogWarning, ...]:

@@ -10,8 +10,11 @@ import _otf2
 
 from ipmviz.logs.otf2 import definitions as otf2_definitions
 from ipmviz.logs.otf2.events import Tally
+from ipmviz.logs.otf2.tracking import Tracker
+from ipmviz.logs.tracks.track import Sites
 from ipmviz.workers import Progress
 
+Handlers = dict[str, Callable[..., object]]
 _STAGE = "Reading the trace"
 _BATCH_EVENTS = 50_000
 _END_OF_FILE = b"\x02\x01"
@@ -33,6 +36,8 @@ def read_trace(anchor: Path, progress: Progress) -> dict[str, list[dict[str, Any
     stated = {location: definitions.locations[location][1] for locations in threads for location in locations}
     tick = 1 / definitions.ticks_per_second
     reports["trace"].append({"ranks": len(threads), "creator": creator, "started": definitions.started})
+    sites = Sites()
+    reports["sites"].append({"sites": sites})
     total = max(sum(stated.values()), 1)
     for location in stated:
         _otf2.Reader_SelectLocation(reader, location)
@@ -47,14 +52,18 @@ def read_trace(anchor: Path, progress: Progress) -> dict[str, list[dict[str, Any
         active = [location for location in locations if stated[location] or (folder / f"{location}.evt").exists()]
         files = [folder / f"{location}{suffix}" for location in active for suffix in suffixes]
         tally = Tally(definitions, calls, rank, score_p)
+        tracker = Tracker(definitions, calls, sites, rank, tally)
         try:
             if not all(_is_whole(file) for file in files):
                 raise EOFError
             before = done
             for location in active:
                 tally.begin_thread(is_master=location == definitions.world[rank])
-                for events in _read_thread(reader, location, stated[location], tally, ".def" in suffixes):
+                following = tracker.handlers() if location == definitions.world[rank] else {}
+                handlers = _handlers(tally, following, lambda time: (time - definitions.zero) * tick)
+                for events in _read_thread(reader, location, stated[location], handlers, ".def" in suffixes):
                     progress(_STAGE, before + min(events, stated[location]), total)
+                tally.end_thread()
                 before += stated[location]
         except FileNotFoundError:
             reports["missing"].append({"rank": rank})
@@ -62,7 +71,11 @@ def read_trace(anchor: Path, progress: Progress) -> dict[str, list[dict[str, Any
             reports["cut"].append({"rank": rank})
         else:
             tally.end()
-            reports["rank"].append({"rank": rank, "host": definitions.host(rank), **_results(tally, tick)})
+            if tracker.track:
+                tracker.track.trim()
+            reports["rank"].append(
+                {"rank": rank, "track": tracker.track, "host": definitions.host(rank), **_results(tally, tick)}
+            )
         done += sum(stated[location] for location in locations)
     progress(_STAGE, total, total)
     return reports
@@ -75,15 +88,13 @@ def _is_whole(file: Path) -> bool:
         return stream.read().rstrip(b"\r\n").endswith(_END_OF_FILE)  # a repository's hook may add a line break
 
 
-def _read_thread(reader: Any, location: int, stated: int, tally: Tally, has_definitions: bool) -> Iterator[int]:
+def _read_thread(reader: Any, location: int, stated: int, handlers: Handlers, has_definitions: bool) -> Iterator[int]:
     """Yields the number of events that have been read so far."""
     if has_definitions:
         definitions = _otf2.Reader_GetDefReader(reader, location)
         _otf2.Reader_ReadAllLocalDefinitions(reader, definitions)
         _otf2.Reader_CloseDefReader(reader, definitions)
     events, callbacks = _otf2.Reader_GetEvtReader(reader, location), _otf2.EvtReaderCallbacks_New()
-    handlers = {record: _callback(handler, tally.clock) for record, handler in tally.handlers().items()}
-    handlers["BufferFlush"] = _callback(tally.flush, lambda time: time)
     for record, handler in handlers.items():
         getattr(_otf2, f"EvtReaderCallbacks_Set{record}Callback")(callbacks, handler)
     _otf2.Reader_RegisterEvtCallbacks(reader, events, callbacks, None)
@@ -98,14 +109,26 @@ def _read_thread(reader: Any, location: int, stated: int, tally: Tally, has_defi
         _otf2.Reader_CloseEvtReader(reader, events)
     if count < stated:
         raise EOFError
-    tally.end_thread()
 
 
-def _callback(handler: Callable[..., object], clock: Callable[[int], int]) -> Callable[..., None]:
-    def callback(location: int, time: int, position: int, user_data: Any, attributes: Any, *fields: Any) -> None:
-        handler(clock(time), *fields)
+def _handlers(tally: Tally, following: Handlers, seconds: Callable[[int], float]) -> Handlers:
+    """The library's callback for each kind of record."""
+    counting = tally.handlers()
 
-    return callback
+    def both(count: Callable[..., object] | None, follow: Callable[..., object] | None) -> Callable[..., None]:
+        def callback(location: int, time: int, position: int, user_data: Any, attributes: Any, *fields: Any) -> None:
+            if count:
+                count(tally.clock(time), *fields)
+            if follow:
+                follow(seconds(time), *fields)
+
+        return callback
+
+    def flush(location: int, time: int, position: int, user_data: Any, attributes: Any, stop: int) -> None:
+        tally.flush(time, stop)
+
+    records = {record: both(counting.get(record), following.get(record)) for record in counting | following}
+    return records | {"BufferFlush": flush}
 
 
 def _results(tally: Tally, tick: float) -> dict[str, Any]:
