@@ -13,7 +13,7 @@ from ipmviz.model.evidence import WORLD
 from ipmviz.model.run import ENTRIES, Capability, Facts, Run, table
 
 SLICES, WINDOWS, WINDOW_CALLS = 64, 8, 48
-_CALLS = {"send": "MPI_Send", "receive": "MPI_Recv", "collective": "MPI_Allreduce"}
+_CALLS = {"send": "MPI_Send", "receive": "MPI_Recv", "collective": "MPI_Allreduce", "end": "MPI_Finalize"}
 
 
 def work(seconds, io=0.0):
@@ -65,6 +65,8 @@ def play(program, ranks, latency):
 def simulated(program, ranks, latency=1e-5, hosts=1, skew=0.0):
     """Each host's clock is `skew` ahead of the one before, in the windows. The program must end with a call."""
     calls = play(program, ranks, latency)
+    last = calls.drop_duplicates("rank", keep="last").assign(kind="end", line=99, peer=-1, work=0.0, io=0.0)
+    calls = pd.concat([calls, last.assign(start=last["end"])]).sort_values("rank", kind="stable", ignore_index=True)
     calls["call"], calls["mpi"] = calls["kind"].map(_CALLS), calls["end"] - calls["start"]
     places = pd.concat([pd.DataFrame({"call": ["MPI_Init"], "line": [1]}), calls[["call", "line"]]]).drop_duplicates()
     places = places.assign(site=range(len(places)))
@@ -75,10 +77,12 @@ def simulated(program, ranks, latency=1e-5, hosts=1, skew=0.0):
     tasks = {"rank": wall.index, "host": [f"node{one}" for one in host], "wall": wall, "end": wall, "start": 0.0}
     tasks |= {"mpi": by_rank["mpi"].sum(), "user": wall, "system": 0.0, "runnable": 0.0, "ending": "finished"}
     sums = {"count": ("count", "sum"), "seconds": ("mpi", "sum"), "fastest": ("mpi", "min"), "slowest": ("mpi", "max")}
-    entries = calls.groupby(["rank", "after", "call", "peer", "bytes"], as_index=False).agg(**sums)
+    entries = (
+        calls[calls["kind"] != "end"].groupby(["rank", "after", "call", "peer", "bytes"], as_index=False).agg(**sums)
+    )
     flow = calls.groupby(["rank", "before", "after"], as_index=False)[["count", "work", "io", "mpi"]].sum()
     edges = np.linspace(0, wall.max(), SLICES + 1)
-    events = _windows(calls, wall.max())
+    events = _windows(calls[calls["kind"] != "end"], wall.max())
     events = events.assign(**{end: events[end] + skew * host[events["rank"]] for end in ("start", "end")})
     tables = {
         "entries": entries,

@@ -1,6 +1,7 @@
 """Useful time goes with the host."""
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ def check(case: Case) -> Outcome:
     if not masks:
         return None
     slow = np.any(masks, axis=0)
-    names, usual = sorted(host[slow].unique()), useful[~host.isin(host[slow]).to_numpy()]
+    names, usual = sorted(host[slow].unique(), key=_as_numbered), useful[~host.isin(host[slow]).to_numpy()]
     whose = "The ranks" if slow.sum() == len(useful) - len(usual) else f"{slow.sum():,} ranks"
     waits = (
         where_they_wait(case, case.course, range(len(case.run.slices)), ~slow)
@@ -52,6 +53,11 @@ def check(case: Case) -> Outcome:
         tuple(names),
         sites=case.places.of_sites(*waits[1]),
     )
+
+
+def _as_numbered(name: str) -> list[str]:
+    """So that n4 comes before n13."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
 def _wholly_slow(case: Case, by_host: pd.api.typing.SeriesGroupBy, number: np.ndarray) -> np.ndarray | None:

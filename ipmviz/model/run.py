@@ -168,6 +168,7 @@ class WarningKind(StrEnum):
     ABORTED = "aborted"
     CRASHED = "crashed"
     KILLED = "killed"
+    OUTDATED = "outdated"  # of the library's copy
     DAMAGED = "damaged"  # of the library's copy, not of the log
     LABELS_DAMAGED = "labels-damaged"
 

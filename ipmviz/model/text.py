@@ -17,6 +17,9 @@ _SECRETS = [
     re.compile(pattern, re.I)
     for pattern in (
         r"(://[^\s/:@]{0,200}:)(?!\d+/)\S{1,1000}(?=@)",
+        r"(://)[\w.~%-]{20,1000}(?=@)",  # a token in place of a user
+        rf"""({_NAME}["']\s?:\s?["'])[^"']{{1,1000}}""",  # as in JSON
+        r"""(authorization:\s?(?:bearer|basic|token)\s)[^\s"']{1,1000}""",
         rf"({_NAME}=){_VALUE}",
         rf"""((?<![^\s"'])-[\w.-]{{0,100}}?{_NAME}\s+)(?!--){_VALUE}""",
     )

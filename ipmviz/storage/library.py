@@ -14,7 +14,7 @@ import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -23,7 +23,7 @@ from ipmviz.codec import DamagedError
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.logs.reader import Log
-from ipmviz.model.run import Run
+from ipmviz.model.run import LogWarning, Run, WarningKind
 from ipmviz.storage import files, label_files, listing, run_files
 from ipmviz.storage.label_files import StoredLabels
 from ipmviz.storage.labels import Labels
@@ -187,9 +187,15 @@ class Library:
             return run
         origin = record.origin if record else Origin()
         with suppress(InputError, OSError):
-            if (log := origin.log(folder)) and (fresh := formats.read_with_id(log))[1] == run_id:
-                run = fresh[0]
-                self.rewrite(run_id, run, origin)
+            log = origin.log(folder)
+            try:
+                if log and (fresh := formats.read_with_id(log))[1] == run_id:
+                    run = fresh[0]
+                    self.rewrite(run_id, run, origin)
+            except InputError as refusal:
+                if run and log and formats.id_of(log) == run_id:
+                    message = f"An earlier release read this log, and may have misread it. It is now refused: {refusal}"
+                    run = replace(run, warnings=(*run.warnings, LogWarning(WarningKind.OUTDATED, message)))
         if run is None:
             raise InputError(f"The stored run {self.labels(run_id).name} is damaged; add its log again, or delete it.")
         return run

@@ -76,6 +76,8 @@ def _row(folder: Path) -> tuple | None:
 
 
 def _usage(folder: Path, record: Record) -> Usage:
+    if any(warning.kind is WarningKind.OUTDATED for warning in record.warnings):
+        return Usage()
     try:
         return usage(run_files.read(folder, record))
     except DamagedError:

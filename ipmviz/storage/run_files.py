@@ -30,6 +30,11 @@ from ipmviz.versions import code_version
 RECORD, ORIGINALS = "run.json", "originals"
 # The parts of a record that follow from the log's content alone.
 OF_CONTENT = ("reader", "facts", "warnings", "entries", "usage", "usage_version")
+# Release a5245a7 wrote no `usage_version`.
+_OLD_TRACE = LogWarning(
+    WarningKind.OUTDATED,
+    "An earlier release read this trace, and could take a thread's time or the start-up for the rank's; add it again.",
+)
 
 
 @dataclass(frozen=True)
@@ -151,6 +156,8 @@ def read_record(folder: Path) -> Record:
         if facts.unit == "bytes" and not origin.options.unit:
             facts = square.without_unit(facts)
             warnings = [square.NO_UNIT, *(one for one in warnings if one.kind is not WarningKind.UNIT_ASSUMED)]
+        if facts.reader == "otf2" and "usage_version" not in stored:
+            warnings.append(_OLD_TRACE)
         return Record(
             clean_facts(facts),
             clean_warnings(tuple(warnings)),

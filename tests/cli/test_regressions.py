@@ -137,7 +137,8 @@ def test_totals_decide_what_they_can_and_a_failure_comes_first(cli):
 
 @pytest.mark.parametrize(
     ("rule", "remedy"),
-    [("bytes", "in quotes"), ("bytes>10", "+10%"), ("bytes<10%", "-10%"), ("parallel<80", "80%"), ("", "not a rule"),
+    [("bytes", "in quotes"), ("bytes>10", "+10%"), ("bytes<10%", "-10%"), ("parallel<80", "80%"), ("mpi>30%", "+10%"),
+     ("", "not a rule"),
      ("speed>+1%", "choose from"), ("MPI_Send.speed>+1%", "choose from"), ("bytes>nan%", "not a rule"),
      ("wall<-200%", "smaller limit")],
 )  # fmt: skip

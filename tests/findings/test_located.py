@@ -134,7 +134,7 @@ def test_waiting_transfer_and_the_ideal_network_are_those_of_the_whole_run(progr
     """The log has only a few windows, and the simulation has every call."""
     calls, run = play(program, 5, MS / 2), simulated(program, 5, MS / 2)
     course, efficiency = course_of(run), diagnosed(run)["efficiency"]
-    by_line = course.steps.groupby(course.steps["after"].map(run.frames["line"]))["waiting"].sum()
+    by_line = course.steps.groupby(course.steps["after"].map(run.frames["line"]))["waiting"].sum().drop(99)
     assert by_line.to_dict() == pytest.approx(calls.groupby("line")["waiting"].sum().to_dict(), rel=0.05, abs=0.02)
     assert course.mean("transfer") == pytest.approx(len(calls) * MS / 2 / 5, rel=0.1)
     ideal = wall_of(program, 5, 0)
@@ -182,3 +182,12 @@ def test_a_log_without_sites_says_once_what_recording_would_add(cli):
     answer = cli("diagnose", RING, "--json").json
     assert [line for line in answer["remarks"] if "chains" in line] == [findings.RECORD_AGAIN]
     assert (answer["time"], answer["efficiency"]["transfer"]) == (None, None)
+
+
+def test_a_chain_that_is_gone_through_once():
+    def program(rank, ranks):
+        yield from ([receive(10, rank - 1)] if rank else [])
+        yield from (work(1), *([send(12, rank + 1)] if rank < ranks - 1 else []), allreduce(20))
+
+    (finding,) = diagnosed(simulated(program, 4))["findings"]
+    assert (finding["kind"], finding["seconds"]) == ("serialisation", pytest.approx(3, rel=0.01))

@@ -39,7 +39,7 @@ def job(installed, tmp_path_factory):
 
     def job(fault):
         log = folder / f"{fault}.log"
-        return [*mpi.launcher(4), mpi.recorder() / "ipmviz-record", "-o", log, folder / "hanging", fault], log
+        return [*mpi.launcher(4), mpi.recorder(), "-o", log, folder / "hanging", fault], log
 
     return job
 

@@ -86,3 +86,11 @@ def test_a_replaced_file_keeps_its_mode(tmp_path, mode):
     path.chmod(mode)
     files.write_whole(path, b"new")
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", mode)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ['a --config {"password":"%s"}', "git clone https://%s@example.org/x", "curl -H 'Authorization: Bearer %s' host"],
+)
+def test_secrets_that_are_no_option_s_value(command):
+    assert masked(command % "ghp_0123456789abcdefghij") == masked(command % "***") == command % "***"

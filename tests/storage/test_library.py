@@ -254,3 +254,14 @@ def test_a_damaged_evaluation_is_named(workspace):
     shutil.copytree(ROOT / "tests" / "library-of-a5245a7", workspace.library_folder)
     (damaged := next(workspace.library_folder.glob("evaluations/*.about"))).write_bytes(b"damaged")
     assert (len(evaluating.history(workspace)), evaluating.damaged(workspace)) == (2, [damaged])
+
+
+def test_a_stored_run_says_so_if_today_s_reader_refuses_its_log(workspace, monkeypatch):
+    def refuse(log):
+        raise InputError("The totals are impossible.")
+
+    run_id = upload(workspace, RING).id
+    monkeypatch.setattr(formats, "code_version", lambda *names: "newer")
+    monkeypatch.setattr(formats, "read_with_id", refuse)
+    (warning,) = (run := workspace.library.load(run_id)).warnings
+    assert (warning.kind, "impossible" in warning.message, rows_of(run)) == ("outdated", True, RING_MATRIX)

@@ -38,13 +38,15 @@ class Replayed:
     """
 
     chained: pd.Series
+    chained_at_the_end: float  # in MPI_Finalize
     uneven: float
     longer: pd.Series
     oftener: pd.Series
     seconds: float  # that the windows cover
 
 
-def replayed(sample: Sample) -> Replayed:
+def replayed(sample: Sample, ending: np.ndarray) -> Replayed:
+    """`ending` marks the sites of MPI_Finalize."""
     calls = sample.calls
     known, ranks = calls["known"], calls["rank"].nunique()
     usual = calls.groupby(["window", "before", "site"])["gap"].transform("mean")
@@ -67,6 +69,7 @@ def replayed(sample: Sample) -> Replayed:
     real = sums["real"].sum()
     return Replayed(
         chained,
+        float(chained[ending[chained.index]].to_numpy().max(initial=0)),
         float(1 - chained.mul(by_site["real"]).sum() / real) if real else 0,
         longer[longer > 0],
         oftener[oftener > 0],
@@ -87,6 +90,7 @@ def causes(steps: pd.DataFrame, cells: pd.DataFrame, idle: np.ndarray, windows: 
     waiting = mean(cells["waiting"]) + idle
     totals = (steps["computing"] + steps["io"]).groupby(steps["rank"]).sum()
     chain = mean(cells["waiting"] * cells["after"].map(windows.chained).fillna(1 - windows.uneven))
+    chain += idle * windows.chained_at_the_end
     chain *= np.clip((waiting.sum() - totals.max() + totals.mean()) / chain.sum(), 0, 1) if chain.any() else 0
 
     work = (cells["computing"] + cells["io"]).groupby([cells["slice"], cells["rank"]]).sum()

@@ -42,7 +42,7 @@ def course_of(run: Run) -> Course | Reason:
     spinning = parts.spinning_sites(run)
     sample = sample_of(run, spinning)
     steps, cells = parts.split(run, sample, spinning)
-    idle, windows = _after_the_end(run), causes.replayed(sample)
+    idle, windows = _after_the_end(run), causes.replayed(sample, (run.sites["call"] == "MPI_Finalize").to_numpy())
     blamed = causes.causes(steps, cells, idle, windows, float(run.tasks["wall"].max()))
     transfer = steps["transfer"].sum() / steps["rank"].nunique()
     return Course(steps, cells, idle, sample, blamed, windows.chained, transfer * _cost_of_transfer(sample))

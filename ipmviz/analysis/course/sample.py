@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.model.calls import Kind, of_kind
+from ipmviz.model.conventions import NO_SITE
 from ipmviz.model.evidence import WORLD, LinkKind, Stage
-from ipmviz.model.run import Run
+from ipmviz.model.run import Run, table
 
 MOST_CALLS = 200_000
 # A smaller message is sent whether or not its receiver is ready.
@@ -18,6 +19,7 @@ EAGER_BYTES = 1024
 # A partner that begins sooner than this after a call may do so by chance.
 NOTICEABLE = 20e-6  # seconds
 _MESSAGE = ["sender", "receiver", "communicator", "tag", "number"]
+_AT_THE_END = -2  # a communicator
 _COLLECTIVE = ["communicator", "number"]
 
 
@@ -65,17 +67,40 @@ def sample_of(run: Run, spinning: np.ndarray) -> Sample:
 
 def _chosen(run: Run, spinning: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
     """As many windows as are quick to replay. A test that finds nothing joins the one that does, or the work."""
-    events = _aligned(run)
+    events, links = _whole_run(run) or (_aligned(run), run.links)
     tests = of_kind(run.sites["call"], Kind.POLL)[events["site"]]
-    fruitless = pd.Series(tests & ~events.index.isin(run.links["event"]), events.index)
+    fruitless = pd.Series(tests & ~events.index.isin(links["event"]), events.index)
     follows = (events[["rank", "window", "site"]].diff() == 0).all(axis=1) & fruitless.shift(fill_value=False)
     series = (~(follows & spinning[events["site"]])).cumsum()
     events = events.assign(start=events["start"].groupby(series).transform("first"))[~fruitless]
-    links = run.links.assign(call=events.index.get_indexer(run.links["event"])).query("call >= 0")
+    links = links.assign(call=events.index.get_indexer(links["event"])).query("call >= 0")
     calls = events.reset_index(drop=True)
     first = (calls[["rank", "window"]].diff() != 0).any(axis=1)
     gap = (calls["start"] - calls["end"].shift()).clip(lower=0).mask(first, 0)
     return calls.assign(first=first, gap=gap, before=calls["site"].shift(fill_value=-1).mask(first, -1)), links
+
+
+def _whole_run(run: Run) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    """Events and links, if the windows hold every call. They are then one, from MPI_Init to MPI_Finalize.
+
+    The job is not over until its last rank is, so MPI_Finalize counts as a barrier.
+    """
+    name, flow = run.sites["call"].astype("str"), run.flow[run.flow["after"] != NO_SITE]
+    flow = flow[~run.sites["helper"].to_numpy()[flow["after"]]]
+    ending = (name == "MPI_Finalize").to_numpy()
+    events, last = run.events[~ending[run.events["site"]]], flow[ending[flow["after"]]]
+    if len(events) != flow["count"].sum() - len(last) or len(events) > MOST_CALLS or len(last) != len(run.tasks):
+        return None
+    tasks, opening = run.tasks.set_index("rank"), name.index[name.str.startswith("MPI_Init")]
+    begins = pd.DataFrame({"site": opening[0] if len(opening) else 0, "start": tasks["start"], "end": tasks["start"]})
+    ends = pd.DataFrame({"site": last.set_index("rank")["after"], "start": tasks["end"], "end": tasks["end"].max()})
+    begins, ends = (
+        rows.rename_axis("rank").reset_index().set_axis(pd.RangeIndex(len(rows)) + len(run.events) + place * len(rows))
+        for place, rows in enumerate((begins, ends))
+    )
+    barrier = {"event": ends.index, "kind": "collective", "stage": "whole", "communicator": _AT_THE_END, "number": 0}
+    links = pd.concat([run.links, table("links", barrier)], ignore_index=True)
+    return pd.concat([begins, events, ends]).sort_values("rank", kind="stable").assign(window=0), links
 
 
 def _aligned(run: Run) -> pd.DataFrame:
@@ -111,7 +136,7 @@ def _on_one_clock(run: Run, calls: pd.DataFrame, links: pd.DataFrame) -> pd.Data
 def _joins_all(run: Run) -> np.ndarray:
     """By site, whether no rank can leave its collective before all have come."""
     names = run.sites["call"].astype("str").str.lower()
-    return np.array(names.str.contains("barrier|allreduce|allgather|alltoall$|reduce_scatter"), bool)
+    return np.array(names.str.contains("finalize|barrier|allreduce|allgather|alltoall$|reduce_scatter"), bool)
 
 
 def _of_messages(run: Run, links: pd.DataFrame, covered: pd.Series) -> tuple[pd.DataFrame, list[int]]:

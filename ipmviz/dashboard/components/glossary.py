@@ -7,6 +7,8 @@ TERMS = {
     "call": "An MPI function, such as MPI_Isend.",
     "entry": "One line of a log. It counts a rank's calls with one name, size, peer and region.",
     "region": "A part of a program that its author has marked with MPI_Pcontrol.",
+    "site": "A call at one place in the code, with the calls that led there.",
+    "stretch": "The program's own code between two sites.",
     "run": "One job, as its log records it.",
     "code": "The program that a run ran, such as LAMMPS.",
     "input": "The problem that a run solved. Runs of one input may differ in their number of ranks.",

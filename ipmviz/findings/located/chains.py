@@ -27,6 +27,7 @@ def check(case: Case, course: Course) -> Outcome:
     if of_messages and case.found.keys() & {Kind.SMALL_MESSAGES, Kind.SMALL_COLLECTIVES}:
         return None
     waiting = (course.steps.groupby("after")["waiting"].sum() * course.chained).dropna().sort_values(ascending=False)
+    waiting = waiting[waiting > 0]
     waiting = waiting[waiting >= NAMED * waiting.max()]
     # Those at the head of a chain wait for its tail in the next collective, which is not what makes the chain.
     sites = [site for site in waiting.index if kind_of(case.places.call(site)) not in COLLECTIVES] or [*waiting.index]

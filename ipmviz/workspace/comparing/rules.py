@@ -80,7 +80,8 @@ def _rule(condition: Condition) -> Rule:
         raise InputError(f"{text[:60]!r} is not a rule; write a rise as +10%,{level} or a fall as -10%.") from None
     if is_change and limit < -1:
         raise InputError(f"Nothing can fall by more than 100%; give {text!r} a smaller limit.")
-    if is_change and limit and value[0] not in "+-" and condition.comparison.startswith("<"):
+    # Among the conditions on a listing, `mpi>30%` is about the share of the time.
+    if is_change and limit and value[0] not in "+-" and (condition.comparison[0] == "<" or figure == measures.MPI):
         raise InputError(f"{text!r} does not say which change is meant; write a rise as +10%, or a fall as -10%.")
     return Rule(text, call, figure, condition.comparison, limit, is_change)
 
