@@ -62,7 +62,7 @@ def test_a_run_has_the_tables_and_the_capabilities_that_it_states(name, log):
     assert (run.facts.reader, len(formats.reader_version(name))) == (name, 16)
     for table, columns in COLUMNS.items():
         assert getattr(run, table).dtypes.astype(str).to_dict() == {name: one.dtype for name, one in columns.items()}
-        assert getattr(run, table)["rank"].between(0, run.facts.ranks - 1).all()
+        assert "rank" not in columns or getattr(run, table)["rank"].between(0, run.facts.ranks - 1).all()
     assert run.entries["peer"].between(-1, run.facts.ranks - 1).all()
     assert run.known.all()
     assert rows_of(run)

@@ -72,6 +72,7 @@ def test_a_hang_can_be_read_while_it_lasts_and_after_its_end(mpi, tmp_path, cli,
     run = read_when(log, has_ended)
     assert (run.facts.ending, positions(run)) == ("killed", hung)
     assert pairs(run) == EXCHANGED | {(0, 1): (11, 44)}
+    assert f"{line('receive')}  a message from rank 0 with tag 99" in cli("info", log).out
     assert (run.tasks["mpi"] >= run.tasks["end"] - run.positions["since"] - 1e-6).all()
     assert [stack_of(run, events["site"].iloc[-1])[0] for _, events in run.events.groupby("rank")][1] == line("last")
 
@@ -81,6 +82,14 @@ def test_a_hang_can_be_read_while_it_lasts_and_after_its_end(mpi, tmp_path, cli,
     world = run.communicators[run.communicators["communicator"] == WORLD]
     assert (world["collectives"].tolist(), run.positions["number"][0]) == ([2, 1], 1)
     eventually(lambda: [file.name for file in tmp_path.iterdir()] == ["log"])
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_job_whose_launcher_is_stopped_was_killed(mpi, tmp_path, number):
+    with started(*job(mpi, "hang"), cwd=tmp_path) as running:
+        processes(running)
+        running.send_signal(number)
+        assert read_when(tmp_path / "log", has_ended).facts.ending == "killed"
 
 
 def test_a_loop_of_tests_is_one_wait_for_its_requests(mpich, tmp_path):

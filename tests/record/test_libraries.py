@@ -44,7 +44,7 @@ def test_every_call_that_can_wait_is_wrapped(any_mpi, tmp_path):
     missing = {name for name in exported(library_of(any_mpi), tmp_path) if name[0] == "M"} - wrapped
     names = {name.partition("_")[2].removesuffix("_c") for name in missing}
     assert {name for name in names if not LOCAL.fullmatch(name) and not LEFT_OUT.fullmatch(name)} == set()
-    assert [name for name in wrapped if LOCAL.fullmatch(name.partition("_")[2])] == []
+    assert not any(LOCAL.fullmatch(name.partition("_")[2]) for name in wrapped - {"MPI_Initialized"})  # it asks that
 
 
 def test_no_symbol_is_offered_that_the_library_lacks(any_mpi, tmp_path):

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ipmviz.cli import options as shared
-from ipmviz.cli.terminal import show, show_json
+from ipmviz.cli.terminal import show, show_json, show_table
 
 ABOUT = "show a log's facts and its pattern"
 _IF_KNOWN = ("ending", "job", "executable", "build", "mpi")
@@ -34,11 +34,14 @@ def run(arguments: Namespace) -> int:
             }
         )
         return 0
-    from ipmviz.views.run import job
+    from ipmviz.views.run import job, positions
 
     for fact, value, note in job.job_facts(opened).itertuples(index=False):
         show(f"{fact:<11} {value} ({note})" if note else f"{fact:<11} {value}")
     for sentence in (job.pattern_sentence(opened), opened.facts.caption):
         if sentence:
             show(sentence)
+    if opened.facts.unfinished:
+        show("")
+        show_table(positions.positions_table(opened).as_text())
     return 0

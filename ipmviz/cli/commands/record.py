@@ -27,6 +27,7 @@ def options(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--add", action="store_true", help="add the run to the library")
     shared.add_labels(parser)
+    parser.set_defaults(label_by_folder=False)
     parser.add_argument(
         "--build", type=Path, metavar="DIR", help="only leave the recorder and its wrapper in DIR, for batch scripts"
     )

@@ -1,7 +1,6 @@
 /* The recorder's life in one rank, from MPI_Init to the end. It sends no MPI message, so it cannot hang a job. */
 #include <errno.h>
 #include <link.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -140,13 +139,6 @@ static bool start(struct origin origin) {
     return recording = true;
 }
 
-/* A signal is blocked while its handler runs. */
-static bool is_blocked(int signal) {
-    sigset_t blocked;
-    sigprocmask(SIG_BLOCK, NULL, &blocked);
-    return sigismember(&blocked, signal);
-}
-
 /* A new site is a hint that a library has been loaded. */
 static inline void upkeep(void) {
     static int64_t due;
@@ -206,8 +198,7 @@ __attribute__((destructor)) static void at_exit(void) {
         finish(state->thread->left);
         ask_keeper(LEAVING);
     } else {
-        /* A program that leaves from the handler of one of these was told to. */
-        rank_fails(is_blocked(SIGTERM) != is_blocked(SIGINT) ? KILLED : ABORTED, 0, -1);
+        rank_exits(0);
     }
 }
 

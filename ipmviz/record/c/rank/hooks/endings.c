@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "rank/hooks/hooks.h"
@@ -18,7 +19,7 @@ enum { SPARE_STACK_BYTES = 1 << 20 };
 static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 static struct sigaction theirs[NSIG];
 static bool watched[NSIG], fatal[NSIG];
-static int own_pid;
+static int own_pid, parent_pid;
 
 #define FUNCTIONS(F) F(sigaction) F(signal) F(_exit)
 FUNCTIONS(DECLARE_NEXT)
@@ -92,14 +93,30 @@ static sighandler_t on_signal(int number, sighandler_t handler) {
     return on_sigaction(number, &action, &old) ? SIG_ERR : old.sa_handler;
 }
 
+bool is_blocked(int signal) {
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    return sigismember(&blocked, signal);
+}
+
+/* A rank was told to leave if it does so from the handler of a signal to stop, or because its launcher is gone. One of
+ * MPI's own threads notices that. */
+void rank_exits(int status) {
+    if (!recording) return;
+    bool told = is_blocked(SIGTERM) != is_blocked(SIGINT) || getppid() != parent_pid;
+    for (int i = 0; i < state->mpi_thread_count; i++) told |= state->mpi_threads[i] == syscall(SYS_gettid);
+    rank_fails(told ? KILLED : ABORTED, status, -1);
+}
+
 /* Open MPI leaves this way after an error that is fatal. */
 static void on__exit(int status) {
-    rank_fails(ABORTED, status, -1);
+    rank_exits(status);
     next__exit(status);
 }
 
 void watch_for_crashes(void) {
     own_pid = getpid();
+    parent_pid = getppid();
     stack_t stack;
     if (!sigaltstack(NULL, &stack) && stack.ss_flags & SS_DISABLE) { /* for a stack that has overflowed */
         stack = (stack_t){.ss_size = SPARE_STACK_BYTES};
