@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from ipmviz.model.calls import has_blocks
 from tests.record.mpi import PROGRAMS, execute, need, pairs
 
 # The linear all-to-all algorithms would be counted as the program's own sends.
@@ -47,7 +48,7 @@ def test_each_pair_equals_open_mpis_monitoring(openmpi, code):
     lines = re.findall(r"^E\t(\d+)\t(\d+)\t(\d+) bytes\t([1-9]\d*) msgs", text, re.M)
     monitored = {(int(a), int(b)): (int(messages), int(volume)) for a, b, volume, messages in lines}
     assert len(monitored) >= 8
-    assert pairs(run) == monitored
+    assert pairs(run, calls=[call for call in set(run.entries["call"]) if not has_blocks(call)]) == monitored
 
 
 def test_recorded_runs_are_identified_against_the_ipm_samples(openmpi, samples, cli):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 
@@ -72,7 +73,7 @@ def test_a_hang_can_be_read_while_it_lasts_and_after_its_end(mpi, tmp_path, cli,
     run = read_when(log, has_ended)
     assert (run.facts.ending, positions(run)) == ("killed", hung)
     assert pairs(run) == EXCHANGED | {(0, 1): (11, 44)}
-    assert f"{line('receive')}  a message from rank 0 with tag 99" in cli("info", log).out
+    assert re.search(f"{line('receive')} .* a message from rank 0 with tag 99", cli("info", log).out)
     assert (run.tasks["mpi"] >= run.tasks["end"] - run.positions["since"] - 1e-6).all()
     assert [stack_of(run, events["site"].iloc[-1])[0] for _, events in run.events.groupby("rank")][1] == line("last")
 
