@@ -7,12 +7,22 @@
     return document.getElementById(key)?.querySelector(".js-plotly-plot");
   };
 
+  ipmviz.brush = (...ends) => ipmviz.change({ span: ends.sort((a, b) => a - b).map((end) => +end.toPrecision(6)).join(), at: null });
+
+  // Its callback has yet to answer, and may make the panel taller.
+  ipmviz.reveal = (id) => setTimeout(() => document.querySelector(`#${id} .panel`)?.scrollIntoView({ block: "nearest", behavior: "smooth" }), 500);
+
   // relayoutData has three forms, and names whichever linked axis was dragged, so the plot itself is asked.
   ipmviz.zoomed = () => {
     const cause = ipmviz.cause();
     const keys = Object.keys(cause?.value ?? {});
     const layout = cause && plotOf(cause.id)?.layout;
-    if (!layout?.meta || !keys.some((key) => key.includes("range"))) return;
+    const brushed = cause?.value?.selections?.at(-1);
+    if (brushed) {
+      ipmviz.brush(brushed.x0, brushed.x1);
+      return void window.Plotly.relayout(plotOf(cause.id), { selections: [] });
+    }
+    if (!layout?.meta?.extent || !keys.some((key) => key.includes("range"))) return;
     const [low, high] = layout.meta.extent;
     const shares = (axis) =>
       axis.range.map((at) => Math.min(1, Math.max(0, (at - low) / (high - low)))).sort((a, b) => a - b);
@@ -28,12 +38,24 @@
 
   const ACTIONS = {
     pair: (point, { meta }) => {
-      if (meta?.rows) ipmviz.change({ cell: [...span(meta.rows, point.y), ...span(meta.columns, point.x)].join() });
+      if (!meta?.rows) return;
+      ipmviz.change({ cell: [...span(meta.rows, point.y), ...span(meta.columns, point.x)].join() });
+      ipmviz.reveal("run-cell");
+    },
+    moment: (point, { type }) => {
+      const at = `${+point.x.toPrecision(6)},${type === "heatmap" ? Math.round(point.y) : 0}`;
+      ipmviz.change({ at, tab: "timeline" }, !document.getElementById("run-steps"));
+      ipmviz.reveal("run-steps");
+    },
+    site: ({ customdata }) => {
+      if (customdata === undefined) return;
+      ipmviz.change({ site: String(customdata), stretch: null, cell: null });
+      document.getElementById("run-matrix").scrollIntoView({ block: "nearest", behavior: "smooth" });
     },
     confusion: (point, { meta }) => ipmviz.change({ cell: `${meta.classes[point.y]},${meta.classes[point.x]}` }),
     unit: (point) => {
       ipmviz.change({ unit: `${point.x},${point.y}` });
-      setTimeout(() => document.querySelector("#som-unit .panel")?.scrollIntoView({ block: "nearest", behavior: "smooth" }), 500);
+      ipmviz.reveal("som-unit");
     },
     bar: (point) => {
       ipmviz.change({ bar: point.customdata, page: null, sort: null });

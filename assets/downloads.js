@@ -7,7 +7,7 @@
   const defuse = (value) => (typeof value === "string" && /^[=+\-@\t\r]/.test(value) ? `'${value}` : value);
   const escape = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   const wrap = (text, width) => (text.match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S{${width}}`, "g")) ?? []).map(escape);
-  const captionOf = (panel) => panel.querySelector(".caption").textContent.replace(/(?<=^|\. )(Click|Group by) [^.]*\./g, "").trim();
+  const captionOf = (panel) => panel.querySelector(".caption").textContent.replace(/(?<=^|\. )(Click|Drag|Group by) [^.]*\./g, "").trim();
 
   function fileName(title, { subject, settings }) {
     const words = [...subject.map((name) => name.replace(/^[AB]: /, "")), title, ...settings];

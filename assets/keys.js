@@ -22,7 +22,7 @@
     const holder = event.target;
     const plot = holder.dataset && "keys" in holder.dataset && holder.querySelector(".js-plotly-plot");
     const trace = plot && plot._fullData?.find(({ type, name }) => type === "heatmap" && name !== "unknown" && name !== "unmeasured");
-    if (!trace || event.ctrlKey || event.metaKey || event.altKey || !(event.key in STEPS || ["Enter", "+", "=", "-"].includes(event.key))) return;
+    if (!trace || event.ctrlKey || event.metaKey || event.altKey || !(event.key in STEPS || ["Enter", "+", "=", "-", "[", "]"].includes(event.key))) return;
     event.preventDefault();
     const { xaxis, yaxis } = plot._fullLayout;
     const bounds = [edges(trace.x, trace.z[0].length), edges(trace.y, trace.z.length)];
@@ -36,7 +36,13 @@
     ipmviz.mark(plot, [[xaxis, yaxis]], bounds[0].slice(cell[0], cell[0] + 2), bounds[1].slice(cell[1], cell[1] + 2));
     window.Plotly.Fx.hover(plot, { xval: x, yval: y }, "xy");
     if (event.key === "Enter") ipmviz.pick(holder.dataset.keys, { x, y }, plot.data[trace.index]);
-    else if (!(event.key in STEPS) && plot.layout.meta?.extent) {
+    else if ("[]".includes(event.key)) {
+      if (holder.dataset.keys !== "moment") return;
+      const [start, end] = new URLSearchParams(location.search).get("span")?.split(",").map(Number) ?? [bounds[0][0], bounds[0].at(-1)];
+      const [left, right] = bounds[0].slice(cell[0], cell[0] + 2);
+      if (event.key === "[") ipmviz.brush(left, end > left ? end : bounds[0].at(-1));
+      else ipmviz.brush(start < right ? start : bounds[0][0], right);
+    } else if (!(event.key in STEPS) && plot.layout.meta?.extent) {
       plot.querySelectorAll(".unit-mark").forEach((mark) => mark.remove());
       zoom(plot, [x, y], event.key === "-" ? 2 : 0.5);
     }

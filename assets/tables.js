@@ -20,6 +20,9 @@
 
   const ROWS = {
     pair: ({ sender, receiver }) => ({ cell: [sender, sender, receiver, receiver].join() }),
+    span: ({ start, end }) => ({ span: [start, end].map((at) => +at.toPrecision(6)).join(), at: null }),
+    site: ({ id }) => ({ site: String(id), stretch: null, cell: null }),
+    stretch: ({ id }) => ({ stretch: id }),
     verdict: ({ id }) => ({ show: id }),
   };
 
@@ -31,6 +34,7 @@
       if (what === "bar") ipmviz.pick(what, { customdata: data.id });
       else if (what) ipmviz.change(ROWS[what](data));
       else if (event.key) event.target.querySelector("a")?.click();
+      if (what === "stretch") ipmviz.reveal("run-source");
     },
     keepOrder: () => 0,
     sortOnServer: ({ api }) => {

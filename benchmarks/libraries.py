@@ -104,10 +104,10 @@ def pages(material: Material) -> Iterator[Line]:
             for _ in range(3):
                 before = metric("TaskDuration")
                 for tab, panel in (
-                    ("Calls and sizes", "Calls"),
-                    ("Ranks", "Ranks"),
+                    ("Calls", "Calls"),
+                    ("Ranks and hosts", "Ranks"),
                     ("Job", "Job"),
-                    ("Matrix", "Matrix"),
+                    ("Overview", "Matrix"),
                 ):
                     page.locator(".tabs label", has_text=tab).click()
                     drawn(panel)

@@ -29,6 +29,8 @@ from ipmviz.views.classifying import evaluation as evaluation_views
 from ipmviz.views.classifying import identification as identification_views
 from ipmviz.views.classifying import som as som_views
 from ipmviz.views.comparing.compare import Pair
+from ipmviz.views.course.focus import focused
+from ipmviz.views.course.source import source_panel
 from ipmviz.views.files import report
 from ipmviz.views.keys import Key
 from ipmviz.views.panels import as_objects
@@ -37,7 +39,8 @@ from ipmviz.views.run.placement import Order, order_of
 from ipmviz.views.scaling import laws
 from ipmviz.views.scaling import plots as scaling_views
 from ipmviz.views.tables import RunTables, library_table, run_tables
-from ipmviz.workspace import exploring
+from ipmviz.workspace import courses, exploring
+from ipmviz.workspace import sources as source_files
 from ipmviz.workspace.classifying import evaluating, identifying, selection
 from ipmviz.workspace.comparing.series import Member
 from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
@@ -125,20 +128,29 @@ def heatmap(log: Log, *, measure: str = "", log_scale: bool = False, call: Names
     return body
 
 
-def inspect(log: Log) -> Panels:
+def inspect(
+    log: Log, *, span: tuple[float, float] | None = None, site: int | None = None, sources: Folder | None = None
+) -> Panels:
     """Give everything on the Inspect page.
 
     Args:
         log: A path, a run's name or id in the library, or the result of `read`.
+        span: Count only the time between these two seconds, as brushing the timeline does.
+        site: Count only the calls of this site. It is an `id` of the table `Sites`.
+        sources: A folder with the program's source files, for the panel `Source`.
 
     Returns:
-        Figures and tables by key, such as `Matrix` and `Calls`. A panel with nothing to show is a sentence.
+        Figures and tables by key, such as `Matrix` and `Calls`. A panel with nothing to show is a sentence. Only a
+        log with call sites has `Timeline`, `Phases`, `Call by call`, `Sites`, `Stretches`, `Loop` and `Source`.
 
     Raises:
-        InputError: The log cannot be read.
+        InputError: The log cannot be read or has no such span or site, or the folder is not there.
     """
-    run = _open(log)
-    panels = tabs.panels(run, traffic.MatrixView())
+    run, folders = _open(log), source_files.checked_folders([] if sources is None else [sources])
+    filter = focused(run, Filter(), site, span)
+    panels = tabs.panels(run, traffic.MatrixView(filter=filter))
+    if courses.has_course(run):
+        panels.append(source_panel(run, source_files.listed(folders), filter.site))
     return {str(Key.PATTERN): job.pattern_sentence(run)} | as_objects(panels)
 
 
@@ -182,7 +194,8 @@ def compare(a: Log, b: Log) -> Panels:
         b: The new run.
 
     Returns:
-        Figures and tables by key, such as `Summary` and `What changed`. A panel with nothing to show is a sentence.
+        Figures and tables by key, such as `Summary`, `Time by site` and `What changed`. A panel with nothing to show
+        is a sentence. `Prediction` is there if A has a finding with a predicted saving.
 
     Raises:
         InputError: A log cannot be read.

@@ -12,12 +12,22 @@ from ipmviz.model.run import Capability, Run
 
 @dataclass(frozen=True)
 class Filter:
-    """No calls or regions means all. A region is a label or a path. The size bounds are inclusive."""
+    """No calls or regions means all. A region is a label or a path. The size bounds are inclusive.
+
+    A `site` and a `span` of seconds are not applied by `mask`, but by narrowing the run to them first.
+    """
 
     calls: tuple[str, ...] = ()
     regions: tuple[str, ...] = ()
     smallest: float = 0
     largest: float = math.inf
+    site: int | None = None
+    site_name: str = ""
+    span: tuple[float, float] | None = None
+
+    @property
+    def narrows(self) -> bool:
+        return self.site is not None or self.span is not None
 
     @property
     def by_size(self) -> bool:

@@ -83,6 +83,11 @@ class Settings:
         values = [*map(int, parts)]
         return values if all(value < limit for value, limit in zip(values, limits, strict=True)) else None
 
+    def numbers(self, name: str) -> list[float]:
+        """Those between its commas. It is empty unless they all are numbers."""
+        values = [*map(_number, self.text(name).split(","))]
+        return values if all(map(math.isfinite, values)) else []
+
     def window(self) -> Window:
         try:
             left, right, top, bottom = map(float, self.text("zoom").split(","))

@@ -20,6 +20,18 @@ SCALES = {
     "paper": ["#1b2f8a", "#2a78d0", "#3fbfc4", "#e8cf3a", "#ee8428", "#c41e1e"],
     "colour-blind": ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#ecd81c"],
 }
+# The ends of a scale would make equal traffic look extreme, so that gets only this many of its first colours.
+CALM = 2
+# Where time goes.
+PARTS = {
+    "computing": "#a9c1e3",
+    "idle threads": "#e8cf3a",
+    "file I/O": "#8558c0",
+    "waiting": "#e08214",
+    "transfer": "#1f5fbf",
+    "outside MPI": "#a9c1e3",
+    "in MPI": "#4a5a72",
+}
 DIVERGING = ["#1f5fbf", "#8fb4e3", "#e4e1dc", "#eda47e", "#c2401c"]
 ONLY_FIRST, ONLY_SECOND = ["#9ad8bd", "#075c48"], ["#d3b0e6", "#5e1a7e"]
 SEQUENTIAL = ["#dbe7f8", "#6f9fdf", "#1f5fbf", "#102f63"]

@@ -16,6 +16,7 @@ from ipmviz.units import FORMATS, fitting_unit
 
 # A text for each of more cells than this is slow to make and to send, so the browser formats those, in one unit.
 MOST_TEXTS = 128**2
+UNIFORM = 1.25  # the largest value divided by the smallest
 NO_DATA = (colours.UNKNOWN, "not in the log")
 _WHERE = "sender %{y} → receiver %{x}<br>"
 
@@ -132,7 +133,8 @@ def colour_scale(
     """How values become positions on one colour axis that suits all the pictures, and that axis."""
     values = np.concatenate([picture[picture > 0] for picture in pictures])
     low, high = (float(values.min()), float(values.max())) if len(values) else (1.0, 1.0)
-    axis = {"colorscale": colours.SCALES[look.colours]}
+    scale = colours.SCALES[look.colours]
+    axis = {"colorscale": scale[: colours.CALM] if high <= UNIFORM * low else scale}
     if not look.log:
         return np.asarray, axis | {"cmin": 0, "cmax": high, "colorbar": ticks(0, high, unit)}
     low = min(low, high / 2)

@@ -5,14 +5,19 @@ import zlib
 
 import numpy as np
 
-from ipmviz.analysis.traffic.sketch import LEVELS, Sketch
-from ipmviz.figures.colours import SCALES, UNKNOWN
+from ipmviz.analysis.traffic.sketch import LEVELS, LOWEST, Sketch
+from ipmviz.figures.colours import CALM, SCALES, UNKNOWN
+
+UNIFORM = LEVELS // 10  # levels, which is a factor of two
 
 
 def thumbnail(sketch: Sketch) -> bytes:
     height, width = sketch.pixels.shape
     pixels = np.pad(sketch.pixels, ((0, 0), (1, 0)))  # each row starts with its filter type
-    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in SCALES["paper"]])
+    levels = sketch.pixels[sketch.pixels >= LOWEST]
+    alike = np.ptp(sketch.pixels, axis=0).max() <= UNIFORM  # as ranks that make the same calls are
+    scale = SCALES["paper"][:CALM] if alike or not len(levels) or np.ptp(levels) <= UNIFORM else SCALES["paper"]
+    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in scale])
     ramp = [np.interp(np.linspace(0, len(stops) - 1, LEVELS), range(len(stops)), channel) for channel in stops.T]
     chunks = {
         b"IHDR": struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0),

@@ -27,31 +27,37 @@ class Check:
     """`looks_for` names it in a list of what was checked. `view` has the settings of the page that shows it.
 
     `located` serves for a log with sites, and `function` for any other, or for all if there is no `located`.
+    Likewise `located_view` takes the place of `view`.
     """
 
     looks_for: str
     view: dict[str, str]
     function: Callable[[Case], Outcome] | None = None
     located: Callable[[Case, Course], Outcome] | None = None
+    located_view: dict[str, str] | None = None
 
 
 _ON_RANKS = {"tab": "balance", "first": "Spread over ranks"}
 # A check sees what those above it have found.
 CHECKS = {
-    Kind.STUCK: Check("a job that is stuck", {"tab": "job"}, stuck.check),
+    Kind.STUCK: Check("a job that is stuck", {"tab": "code"}, stuck.check),
     Kind.BINDING: Check("threads that are bound to one core", _ON_RANKS, threads.binding),
     Kind.SHARED_CORES: Check("shared cores", _ON_RANKS, shared_cores.check),
     Kind.HOT_RANK: Check("one rank that all wait for", {"tab": "matrix", "measure": "messages"}, hot_rank.check),
     Kind.SLOW_HOSTS: Check("slow hosts", {"tab": "balance", "first": "Time by host"}, slow_hosts.check),
     Kind.LOAD_IMBALANCE: Check(
-        "uneven load", {"tab": "balance", "first": "on the grid"}, imbalance.check, stretches.check
+        "uneven load",
+        {"tab": "balance", "first": "on the grid"},
+        imbalance.check,
+        stretches.check,
+        {"tab": "timeline", "part": "waiting"},
     ),
     Kind.WAITING: Check("waiting for busy ranks", {"tab": "balance"}, waiting.check),
-    Kind.IO: Check("file I/O", {"tab": "balance"}, located=files.check),
+    Kind.IO: Check("file I/O", {"tab": "timeline", "part": "io"}, located=files.check),
     Kind.IDLE_THREADS: Check("idle threads", _ON_RANKS, located=threads.idle),
     Kind.SMALL_COLLECTIVES: Check("tiny collectives", {"tab": "calls"}, small_calls.collectives),
     Kind.SMALL_MESSAGES: Check("tiny messages", {"tab": "calls"}, small_calls.messages),
-    Kind.SERIALISATION: Check("chains of waiting", {"tab": "balance"}, located=chains.check),
+    Kind.SERIALISATION: Check("chains of waiting", {"tab": "timeline", "first": "Call by call"}, located=chains.check),
     Kind.PLACEMENT: Check("a better order of the ranks", {"tab": "hosts"}, placement.check),
 }
 # These come first, and each leaves the times unfit for the checks after it.

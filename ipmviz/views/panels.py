@@ -11,7 +11,7 @@ import plotly.graph_objects as go
 
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.reasons import Reason
-from ipmviz.units import FORMATS, MISSING
+from ipmviz.units import FORMATS, MISSING, sentences
 from ipmviz.views import wording
 
 # The unit of a column whose rows differ: each row's own is in its `unit` column.
@@ -86,7 +86,13 @@ def empty(key: str, title: str, reason: Reason, wide: bool = True) -> Panel:
 
 def about(panels: Iterable[Panel], *subject: str, filter: Filter = EVERYTHING) -> list[Panel]:
     filters = wording.filter_parts(filter)
-    return [replace(panel, subject=subject, settings=(*panel.settings, *filters)) for panel in panels]
+    estimate = wording.SPAN_ESTIMATE if filter.span else ""
+    return [
+        replace(
+            panel, caption=sentences(panel.caption, estimate), subject=subject, settings=(*panel.settings, *filters)
+        )
+        for panel in panels
+    ]
 
 
 def as_objects(panels: Iterable[Panel]) -> dict[str, go.Figure | pd.DataFrame | str]:

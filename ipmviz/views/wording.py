@@ -57,7 +57,12 @@ _CAPABILITIES = {
     Capability.MESSAGES: "the number of messages",
     Capability.SECONDS: "times",
     Capability.VALUES: "plain values",
+    Capability.SITES: "call sites or a time axis",
 }
+SPAN_ESTIMATE = (
+    "For a span this is an estimate: each site counts by its share of calls there, with the peers and sizes that it "
+    "has in the whole run."
+)
 _LEFT_OUT = {
     WarningKind.PERSISTENT: "persistent requests",
     WarningKind.UNKNOWN_CALL: "calls that ipmviz does not know",
@@ -98,7 +103,15 @@ def filter_parts(filter: Filter) -> list[str]:
         parts.append(f"sizes from {units.size(filter.smallest)}")
     if filter.largest < math.inf:
         parts.append(f"sizes up to {units.size(filter.largest)}")
+    if filter.site_name:
+        parts.append(filter.site_name)
+    if filter.span:
+        parts.append(span(*filter.span))
     return parts
+
+
+def span(start: float, end: float) -> str:
+    return f"from {units.duration(start)} to {units.duration(end)}"
 
 
 def coverage(count: int, ranks: int) -> tuple[str, ...]:

@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.comparing import distributions, rounding
+from ipmviz.analysis.course.axis import Axis, axis_of
 from ipmviz.analysis.course.course import Course, course_of
+from ipmviz.analysis.course.narrowing import narrowed
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.learning import features, motifs
 from ipmviz.analysis.learning.comparable import comparable
@@ -147,11 +149,12 @@ class OpenRun:
 
     @stored(Keep.MEMORY)
     def _filtered_matrix(self, kinds: tuple[Kind, ...], filter: Filter) -> Matrix:
-        return self._traffic(kinds).matrix(filter)
+        traffic = Traffic(self.narrowed(filter), kinds) if filter.narrows else self._traffic(kinds)
+        return traffic.matrix(filter)
 
     @stored(Keep.CACHE)
     def coverage(self, filter: Filter = EVERYTHING) -> Coverage:
-        return coverage(self.run, self.matrix(filter), self.rank_calls(filter), filter)
+        return coverage(self.narrowed(filter), self.matrix(filter), self.rank_calls(filter), filter)
 
     @stored(Keep.CACHE)
     def overview(self) -> Overview:
@@ -174,6 +177,22 @@ class OpenRun:
     @stored(Keep.LARGE)
     def course(self) -> Course | Reason:
         return course_of(self.run)
+
+    @stored(Keep.LARGE)
+    def axis(self) -> Axis:
+        if isinstance(course := self.course(), Reason):
+            raise InputError(f"{self.name} has no call sites and no time axis; record the job with `ipmviz record`.")
+        return axis_of(self.run, course)
+
+    def narrowed(self, filter: Filter) -> Run:
+        """The run, with only the calls of the filter's site and span."""
+        if filter.narrows and filter.regions:
+            raise InputError("The log has its regions only for the whole run; clear them, or the site and the span.")
+        return self._narrowed(filter.site, filter.span) if filter.narrows else self.run
+
+    @stored(Keep.LARGE)
+    def _narrowed(self, site: int | None, span: tuple[float, float] | None) -> Run:
+        return narrowed(self.run, self.axis(), site, span)
 
     @stored(Keep.BESIDE_RUN)
     def measures(self) -> Measures:
@@ -209,15 +228,15 @@ class OpenRun:
 
     @stored(Keep.CACHE)
     def rank_calls(self, filter: Filter = EVERYTHING) -> calls.RankCalls:
-        return calls.rank_calls(self.run, filter)
+        return calls.rank_calls(self.narrowed(filter), filter)
 
     @stored(Keep.CACHE)
     def collectives(self, filter: Filter = EVERYTHING) -> Collectives:
-        return collectives(self.run, self.rank_calls(filter), filter)
+        return collectives(self.narrowed(filter), self.rank_calls(filter), filter)
 
     @stored(Keep.CACHE)
     def sizes(self, filter: Filter = EVERYTHING) -> pd.DataFrame:
-        return calls.sizes(self.run, filter)
+        return calls.sizes(self.narrowed(filter), filter)
 
     @stored(Keep.CACHE)
     def logged_sizes(self) -> pd.DataFrame:

@@ -26,10 +26,11 @@ SHORTEST_ID = 6
 
 @dataclass(frozen=True)
 class Workspace:
-    """Only two paths, so it is cheap to hand to another process. Nothing is created until it is used."""
+    """Only paths, so it is cheap to hand to another process. Nothing is created until it is used."""
 
     library_folder: Path
     cache_folder: Path
+    source_folders: tuple[Path, ...] = ()
 
     @classmethod
     def at(cls, folder: str | os.PathLike[str] | None = None) -> "Workspace":

@@ -120,11 +120,16 @@ def test_incomplete_logs_say_so_wherever_they_show(user):
 @pytest.mark.parametrize("name", ["gromacs-water_seppme-np8", "terse"])
 def test_every_tab(user, name):
     user.open(f"run?id={{{name}}}&tab=matrix")
-    tabs = {"Collectives": "Collectives", "sizes": "Calls", "Balance": "Load balance", "Hosts": "Matrix by host"}
-    for tab, panel in (tabs | {"Motifs": "Motifs", "Job": "Job"}).items():
+    expect(user.page.locator(".tabs label")).to_have_text(["Overview", "Calls", "Ranks and hosts", "Job"])
+    for tab, panels in {
+        "Overview": ["Matrix", "Where the time went", "Findings", "Efficiency"],
+        "Calls": ["Calls", "Collectives", "Motifs"],
+        "Ranks and hosts": ["Load balance", "Matrix by host", "Placement", "Ranks"],
+        "Job": ["Job"],
+    }.items():
         user.page.locator(".tabs label", has_text=tab).click()
-        expect(user.panel(panel)).to_be_visible()
-    user.page.locator(".tabs label", has_text="Similar").click()
+        for panel in panels:
+            expect(user.panel(panel)).to_be_visible()
     expect(user.page.locator("#run-tab")).to_contain_text("IPM_LOG=full" if name == "terse" else "alike · gromacs")
 
 
@@ -212,7 +217,7 @@ def test_the_keyboard_alone_picks_and_zooms(user):
     expect(user.panel("Calls between 1 and 0")).to_contain_text("MPI_Isend")
     keyboard.press("+")
     user.until("Matrix", "plot.layout.xaxis.range[1] === 31.5")
-    for _ in range(8):
+    for _ in range(16):
         keyboard.press("Tab")
         if user.panel("Calls between 1 and 0").locator(":focus").count():
             break

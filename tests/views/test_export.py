@@ -37,7 +37,8 @@ def panels(*names):
 def test_a_pdf_report_has_every_panel_its_figures_and_the_warning(cli, exporter, tmp_path):
     assert cli("report", case("partial"), "-o", tmp_path / "r.PDF").status == 0
     text = " ".join(pdf_text(tmp_path / "r.PDF").split())
-    assert all(panel.title in text for panel in panels("partial"))
+    assert all(panel.title in text for panel in report.worth_printing(panels("partial")))
+    assert "Hardware counters" not in text
     assert "Only 2 of 4 ranks logged their messages" in text
     assert "not in the log" in text
     assert "size (each bar holds" in text  # the title of an axis, so figures are drawn, and as vectors

@@ -4,6 +4,7 @@ from ipmviz.cli import options as shared
 from ipmviz.cli.terminal import BAD_INPUT, FLAGGED, say, show, show_json, show_table
 
 ABOUT = "show what changed between two runs"
+MOST_SITES = 8
 
 
 def options(parser: ArgumentParser) -> None:
@@ -23,7 +24,8 @@ def options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ipmviz.views.comparing.compare import Pair, changes_panels
+    from ipmviz.views.comparing.compare import Pair, changes_panels, sites_panels
+    from ipmviz.views.keys import Key
     from ipmviz.views.panels import Table
     from ipmviz.workspace.comparing import rules
     from ipmviz.workspace.comparing.rules import Outcome
@@ -36,6 +38,10 @@ def run(arguments: Namespace) -> int:
         show_json(pair.as_json() | {"rules": [vars(result) for result in results]})
     else:
         show("\n".join([*pair.titles, "", *pair.highlights().values()]))
+        for panel in sites_panels(pair):
+            if panel.key == Key.SITE_TIMES and isinstance(panel.body, Table):
+                show(f"\nThe largest changes by site. {panel.caption}")
+                show_table(panel.body.as_text().head(MOST_SITES))
         for panel in changes_panels(pair):
             if isinstance(panel.body, Table):
                 show(f"\n{panel.title}. {panel.caption}")

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from ipmviz.cli import options as shared
@@ -36,6 +37,13 @@ def options(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="a further host name to answer to, such as a proxy's (repeatable)",
     )
+    parser.add_argument(
+        "--sources",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a folder of source files, whose lines the Inspect page may show (repeatable)",
+    )
     watching.add_options(parser)
     shared.add_reading(parser)
 
@@ -44,9 +52,10 @@ def run(arguments: Namespace) -> int:
     from ipmviz.dashboard.app import default_token
     from ipmviz.dashboard.server.serving import Server
     from ipmviz.workspace.library.samples import load_samples
+    from ipmviz.workspace.sources import checked_folders
     from ipmviz.workspace.workspace import Workspace
 
-    workspace = Workspace.at(arguments.workspace)
+    workspace = replace(Workspace.at(arguments.workspace), source_folders=checked_folders(arguments.sources))
     watched = watching.watches(arguments)
     token = "" if arguments.no_token else arguments.token or default_token(workspace)
     server = Server(workspace, arguments.host, arguments.port, token, arguments.url_prefix, arguments.allow_host)

@@ -82,7 +82,7 @@ def card(
         body = dcc.Graph(
             figure=panel.body, config=_CONFIG, responsive=True, style=style, className="fill" if fill else "", **named
         )
-        body = _keyed(body, panel.title, click) if click and click not in ("run", "bar") else body
+        body = _keyed(body, panel.title, click) if click and click not in ("run", "bar", "site") else body
         formats = ["png", "svg"] if panel.data is None else ["png", "svg", "csv"]
     about = html.Span(_about(panel), className="about", hidden=True)
     return _section(panel, [*tools, *_downloads(formats)], [body, html.P(panel.caption, className="caption"), about])
@@ -97,9 +97,9 @@ def _about(panel: Panel) -> str:
     return str(to_json_plotly(about))  # JSON has no NaN, and this writes null
 
 
-def _keyed(graph: dcc.Graph, title: str, click: str) -> html.Div:
+def _keyed(graph: dcc.Graph, title: str, click: str, keys: str = KEYS) -> html.Div:
     """assets/keys.js moves a cursor over it."""
-    aria: dict[str, Any] = {"aria-label": f"{title}. {KEYS}"}
+    aria: dict[str, Any] = {"aria-label": f"{title}. {keys}"}
     return html.Div(graph, tabIndex=0, role="application", **aria, **data(keys=click))
 
 
@@ -122,8 +122,8 @@ def _section(panel: Panel, tools: Sequence[Any], body: list[Any], name: str = ""
 class LiveFigure:
     """A figure that stays on the page while its callback redraws it, as zooming needs."""
 
-    def __init__(self, name: str, title: str, click: str = "") -> None:
-        self._name, self._title, self._click = name, title, click
+    def __init__(self, name: str, title: str, click: str = "", keys: str = KEYS) -> None:
+        self._name, self._title, self._click, self._keys = name, title, click, keys
         self._graph = {"figure": name, "click": click, "zooms": True}
         self.outputs = (
             Output(self._graph, "figure"),
@@ -136,7 +136,7 @@ class LiveFigure:
         blank = {"layout": {"xaxis": {"visible": False}, "yaxis": {"visible": False}}}
         graph = dcc.Graph(id=self._graph, figure=blank, config=_CONFIG, responsive=True, className="fill")
         body = [
-            _keyed(graph, self._title, self._click),
+            _keyed(graph, self._title, self._click, self._keys),
             html.P(id=f"{self._name}-caption", className="caption"),
             html.Span(id=f"{self._name}-about", className="about", hidden=True),
         ]
@@ -176,8 +176,8 @@ class LiveTable:
         return _section(panel, tools, body, f"{self.name}-panel")
 
 
-def run_card(run: Mapping[str, Any], line: str, extra: Any = None) -> html.Div:
-    """`run` is a row of the library's listing."""
+def run_card(run: Mapping[str, Any], line: str, extra: Any = None, outcome: str = "") -> html.Div:
+    """`run` is a row of the library's listing. `outcome` is a second line."""
     kinds = run["warnings"].split()
     picture = (
         html.Div(className="no-picture")
@@ -188,8 +188,9 @@ def run_card(run: Mapping[str, Any], line: str, extra: Any = None) -> html.Div:
     name = html.A(
         [picture, html.Span(run["title"], className="name")], href=link("run", id=run["id"]), title=run["title"]
     )
+    second = html.Span(outcome, className="line outcome", title=outcome) if outcome else None
     return html.Div(
-        [name, html.Span(line, className="line", title=line), html.Div(badges, className="badges"), extra],
+        [name, html.Span(line, className="line", title=line), second, html.Div(badges, className="badges"), extra],
         className="run",
         key=run["id"],
     )

@@ -1,52 +1,58 @@
-"""A run's findings as components: a line above the matrix, and the Findings tab."""
+"""A run's findings as components: a panel beside the matrix, and a line above the other tabs."""
 
 from typing import Any
 
 from dash import html
 
-from ipmviz.dashboard.components import cards
 from ipmviz.dashboard.components.controls import data
 from ipmviz.dashboard.settings import link
 from ipmviz.findings.case import Finding, Kind
 from ipmviz.findings.diagnosis import CHECKS
 from ipmviz.storage.labels import SAMPLES
-from ipmviz.units import percent
+from ipmviz.units import plural
 from ipmviz.views.run import findings as views
+from ipmviz.workspace.courses import has_course
 from ipmviz.workspace.open_run import OpenRun
+
+ON_TOP = 2  # findings
 
 
 def summary(run: OpenRun) -> html.P:
-    diagnosis = run.diagnosis()
-    found, parallel = diagnosis.findings, views.efficiencies(diagnosis)["parallel"]
-    parts: list[Any] = [html.B(found[0].kind), " ", found[0].summary] if found else [views.without_findings(diagnosis)]
-    if parallel >= 0 and not diagnosis.shared_cores:
-        parts.append(f" Parallel efficiency is {percent(parallel)}.")
-    more = f"See the {len(found)} findings" if len(found) > 1 else "Advice" if found else "What was checked"
-    parts += [" ", html.A(more, href=link("run", id=run.id, tab="findings"))]
-    if diagnosis.shared_cores and run.labels.collection == SAMPLES:
-        parts += [" · ", html.A("Samples with true timings", href=link("./", search="faults-"))]
-    return html.P(parts, id="run-findings", className="notice fault" if found else "notice")
+    """For a run that has findings."""
+    found = run.diagnosis().findings
+    more = html.A(
+        f"See the {len(found)} findings" if len(found) > 1 else "Advice", href=link("run", id=run.id, tab="findings")
+    )
+    return html.P([html.B(found[0].kind), " ", found[0].summary, " ", more], className="notice fault")
 
 
-def tab(run: OpenRun) -> html.Div:
+def panel(run: OpenRun, in_full: bool) -> html.Section:
     diagnosis = run.diagnosis()
     listed: list[Any] = [_finding(run, one, views.saving(one, diagnosis)) for one in diagnosis.findings]
-    body = listed or [html.P(views.without_findings(diagnosis), className="finding")]
+    body = listed[:ON_TOP] or [html.P(views.without_findings(diagnosis), className="finding")]
+    if diagnosis.shared_cores and run.labels.collection == SAMPLES:
+        body.append(html.P(html.A("Samples with true timings", href=link("./", search="faults-")), className="facts"))
+    if rest := listed[ON_TOP:]:
+        body.append(html.Details([html.Summary(plural(len(rest), "more finding")), *rest], open=in_full))
     remarks = [html.P(line, className="caption") for line in views.remarks(run)]
+    body.append(html.Details([html.Summary("What was checked"), *remarks], open=in_full or not listed))
     header = html.Header(html.H2("Findings"))
-    section = html.Section([header, *body, *remarks], className="panel", **data(panel="Findings"))
-    return html.Div([section, cards.card(views.efficiency_panel(run))])
+    return html.Section([header, *body], id="run-findings", className="panel", **data(panel="Findings"))
 
 
 def _finding(run: OpenRun, finding: Finding, saving: str) -> html.Div:
-    view: dict[str, Any] = dict(CHECKS[finding.kind].view)
+    check = CHECKS[finding.kind]
+    view: dict[str, Any] = dict((has_course(run) and check.located_view) or check.view)
     if finding.kind is Kind.WAITING:
         view["call"] = list(finding.calls)
+    if finding.start >= 0:
+        view["span"] = f"{finding.start:.6g},{finding.end:.6g}"
     evidence = html.A("Show the evidence", href=link("run", id=run.id, **view), className="button small")
     return html.Div(
         [
-            html.Div([html.B(finding.kind), html.Span(saving, className="facts"), evidence], className="row"),
+            html.Div([html.B(finding.kind), evidence], className="row"),
             html.P(finding.summary),
+            html.P(html.B(saving)) if saving else None,
             html.P(finding.advice, className="facts"),
         ],
         className="fault",

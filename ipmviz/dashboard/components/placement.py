@@ -1,4 +1,4 @@
-"""The part of the Hosts tab that offers a better order of the ranks."""
+"""The part of the section on hosts that offers a better order of the ranks."""
 
 from typing import Any
 
@@ -40,7 +40,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
     def download() -> Response:
         settings = Settings(request.query_string.decode(errors="replace"))
         if (name := settings.text("format")) not in FORMATS:
-            raise InputError("There is no such format; use the links on the Hosts tab.")
+            raise InputError("There is no such format; use the links under Ranks and hosts.")
         order = order_of(OpenRun.from_library(workspace, settings.text("id")), _per_node(settings))
         # As text/plain, a browser would add .txt to a name that the launcher needs as it is.
         attachment = {"Content-Disposition": f"attachment; filename={FORMATS[name].file_name}"}

@@ -14,11 +14,19 @@ from ipmviz.errors import RECOVERABLE
 from ipmviz.views.comparing import compare
 from ipmviz.views.run import collectives, job, motifs
 from ipmviz.views.run.traffic import MatrixView
+from ipmviz.workspace.comparing import savings
+from ipmviz.workspace.comparing.changes import Unknown
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.workspace import Workspace
 
 TITLE, RUN_SETTING = "Compare", "a"
-TABS = {"traffic": "Traffic", "collectives": "Collectives", "ks": "Test of the call mix", "motifs": "Motifs"}
+TABS = {
+    "sites": "Time by site",
+    "traffic": "Traffic",
+    "collectives": "Collectives",
+    "ks": "Test of the call mix",
+    "motifs": "Motifs",
+}
 CHANGES = ("difference", "ratio")
 OF_ONE_PAIR = f"{controls.FILTERS} zoom"  # the settings that lose their meaning when another run is picked
 ROWS = 14  # so that "What changed" never scrolls
@@ -50,7 +58,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
     if tab in ("traffic", "collectives"):  # those with filters
         topics.append(html.Dd(compare.WHOLE_RUNS, className="scope"))
     content.append(html.Dl(topics, id="compare-summary", className="notice topics"))
-    content.append(controls.switch(Settings(f"tab={tab}"), "tab", TABS, reloads=True, look="tabs"))
+    content.append(controls.switch(Settings(f"tab={tab}"), "tab", _tabs(pair), reloads=True, look="tabs"))
     if tab in ("traffic", "collectives"):
         sidebar += controls.picture(settings, _measures(pair, tab))
         if tab == "traffic":
@@ -90,6 +98,8 @@ def wire(app: Dash, workspace: Workspace) -> None:
     def show(query: Any) -> Any:
         pair = _open(workspace, settings := Settings(query))
         tab = _tab(pair, settings)
+        if tab == "sites":
+            return cards.panels(compare.sites_panels(pair))
         if tab == "motifs":
             return cards.panels(motifs.compared_panels(pair.runs))
         if tab != "ks":
@@ -107,11 +117,17 @@ def _open(workspace: Workspace, settings: Settings) -> compare.Pair:
     return compare.Pair(*(OpenRun.from_library(workspace, settings.text(side)) for side in "ab"))
 
 
+def _tabs(pair: compare.Pair) -> dict[str, str]:
+    by_site = not isinstance(savings.by_site(pair.a, pair.b), Unknown)
+    return {name: title for name, title in TABS.items() if by_site or name != "sites"}
+
+
 def _tab(pair: compare.Pair, settings: Settings) -> str:
     """Until the user picks one, it is the one that has a picture of these runs."""
-    if not settings.many("tab") and all(run.overview().collectives_only for run in pair.runs.values()):
+    tabs, no_matrix = _tabs(pair), all(run.overview().collectives_only for run in pair.runs.values())
+    if not settings.many("tab") and no_matrix and "sites" not in tabs:
         return "collectives"
-    return settings.choice("tab", TABS)
+    return settings.choice("tab", tabs)
 
 
 def _measures(pair: compare.Pair, tab: str) -> list[str]:

@@ -13,13 +13,15 @@ from ipmviz.dashboard.components.paged import PAGE_ROWS, PagedTable, in_order, p
 from ipmviz.dashboard.defaults import worth_seeing
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import RECOVERABLE
-from ipmviz.units import plural
+from ipmviz.units import duration, plural
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.tables import runs_table
 from ipmviz.workspace.comparing.series import latest, series_in
 from ipmviz.workspace.conditions import meeting
 from ipmviz.workspace.library.editing import hide_samples
 from ipmviz.workspace.library.samples import missing_samples
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.results import Request
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN, Workspace
 
 TITLE = "Library"
@@ -125,7 +127,9 @@ def listed(workspace: Workspace, settings: Settings, ticked: set[str], table_on_
         [count, *turns, _scaling_link(runs, "button"), html.Button("Tick this page", **data(tickall=""))],
         className="row",
     )
-    return [top, *_gallery(shown, runs, group, ticked), html.Div(turns, className="row")], shown["id"].tolist()
+    return [top, *_gallery(workspace, shown, runs, group, ticked), html.Div(turns, className="row")], shown[
+        "id"
+    ].tolist()
 
 
 def _scaling_link(runs: pd.DataFrame, look: str = "") -> html.A | None:
@@ -138,7 +142,7 @@ def _scaling_link(runs: pd.DataFrame, look: str = "") -> html.A | None:
     return html.A("Scaling", href=href, className=look, title=f"{code} {input}".strip() + " against the rank count")
 
 
-def _gallery(shown: pd.DataFrame, runs: pd.DataFrame, group: str, ticked: set[str]) -> list[Any]:
+def _gallery(workspace: Workspace, shown: pd.DataFrame, runs: pd.DataFrame, group: str, ticked: set[str]) -> list[Any]:
     """`shown` is one page of the `runs`."""
     sections: list[Any] = []
     for value, rows in [(None, shown)] if group == "none" else shown.groupby(group, sort=False):
@@ -147,16 +151,31 @@ def _gallery(shown: pd.DataFrame, runs: pd.DataFrame, group: str, ticked: set[st
             scaling = _scaling_link(runs[runs["code"] == value]) if group == "code" else None
             sections.append(html.H2([title, scaling], className="group"))
         sections.append(
-            html.Div([_card(run, run["id"] in ticked) for run in rows.to_dict("records")], className="gallery")
+            html.Div(
+                [_card(workspace, run, run["id"] in ticked) for run in rows.to_dict("records")], className="gallery"
+            )
         )
     return sections
 
 
-def _card(run: dict[str, Any], ticked: bool) -> html.Div:
+def _card(workspace: Workspace, run: dict[str, Any], ticked: bool) -> html.Div:
     aria: dict[str, Any] = {"aria-checked": str(ticked).lower(), "aria-label": f"Tick {run['title']}"}
     tick = html.Button(className="tick", role="checkbox", **aria, **data(tick=run["id"]))
     parts = [plural(run["ranks"], "rank"), run["code"], run["input"]]
-    return cards.run_card(run, " · ".join(part for part in parts if part), tick)
+    return cards.run_card(run, " · ".join(part for part in parts if part), tick, _outcome(workspace, run))
+
+
+def _outcome(workspace: Workspace, run: dict[str, Any]) -> str:
+    """The time, the efficiency and the ending. A diagnosis that is not stored is not made for a card."""
+    opened = OpenRun.if_current(workspace, run["id"], workspace.library)
+    digest = opened and Request(OpenRun.digest, (opened,)).stored()
+    efficiency = f"{run['efficiency']:.0%} efficient" if run["efficiency"] >= 0 else ""
+    parts = [
+        duration(run["wall"]) if run["wall"] > 0 else "",
+        "shared cores" if digest and digest.shared_cores else efficiency,
+        opened.facts.ending if opened else "",
+    ]
+    return " · ".join(filter(None, parts)) or "no times"
 
 
 def _table(runs: pd.DataFrame) -> Table:

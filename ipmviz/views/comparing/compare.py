@@ -21,7 +21,7 @@ from ipmviz.figures.comparison import comparison_figure
 from ipmviz.figures.profile import mix_figure, rank_tests_figure, sizes_figure
 from ipmviz.model.run import Capability, WarningKind
 from ipmviz.views import wording
-from ipmviz.views.comparing import highlights
+from ipmviz.views.comparing import highlights, sites
 from ipmviz.views.keys import Key
 from ipmviz.views.panels import BY_ROW, PLAIN, Panel, Table, about, empty
 from ipmviz.views.run.calls import sizes_of
@@ -140,6 +140,7 @@ class Pair:
             },
             "summary": list(self.highlights().values()),
             "findings": highlights.findings_changed(*self.sides),
+            **sites.as_data(self.a, self.b),
             "changes": self.changes().to_dict("records"),
             "calls_per_rank": self.relative,
             "calls": None if isinstance(calls, Reason) else calls.to_dict("records"),
@@ -177,6 +178,10 @@ def summary_panel(pair: Pair) -> Panel:
     partial = pair.coverage([run.overview().ranks_with_entries for run in pair.runs.values()])
     caption = units.sentences(WHOLE_RUNS, partial and f"{partial}.")
     return about([Panel("Summary", Table(rows), caption, wide=True, key=Key.SUMMARY)], *pair.titles)[0]
+
+
+def sites_panels(pair: Pair) -> list[Panel]:
+    return about(sites.sites_panels(pair.a, pair.b), *pair.titles)
 
 
 def matrices_panel(pair: Pair, view: MatrixView, ratio: bool = False) -> Panel:

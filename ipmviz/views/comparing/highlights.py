@@ -6,6 +6,7 @@ from ipmviz import units
 from ipmviz.analysis import measures
 from ipmviz.findings.case import Kind as FindingKind
 from ipmviz.model.calls import COLLECTIVES, MOVING, is_mpi, kind_of
+from ipmviz.views.comparing import sites
 from ipmviz.workspace.comparing import changes
 from ipmviz.workspace.comparing.changes import Change, Side, Unknown
 
@@ -20,8 +21,11 @@ _VOLUMES = {"bytes": measures.BYTES, "messages": measures.MESSAGES, "partners": 
 
 def highlights(a: Side, b: Side) -> dict[str, str]:
     """By topic. One with nothing to say is left out."""
+    where = sites.where_sentence(a.run, b.run)
     topics = {
-        "Time": _time(a, b),
+        "Time": _time(a, b, by_call=not where),
+        "Where": where,
+        "Prediction": sites.prediction_sentence(a.run, b.run),
         "Volume": _volume(a, b),
         "Efficiency": _efficiency(a, b),
         "Findings": _findings(a, b),
@@ -48,7 +52,7 @@ def _sentence(change: Change) -> str:
     return f"{units.capital(change.name)} {change.words()}."
 
 
-def _time(a: Side, b: Side) -> str:
+def _time(a: Side, b: Side, by_call: bool) -> str:
     wall, mpi = (changes.of_measure(a, b, measure) for measure in (measures.WALL, measures.MPI))
     if isinstance(wall, Unknown):
         return f"Times cannot be compared, because {wall.why}."
@@ -66,7 +70,7 @@ def _time(a: Side, b: Side) -> str:
     shared = changes.on_shared_cores(a, b)
     return units.sentences(
         _sentence(wall),
-        f"On average, a rank of B spends {units.listing(parts)}." if parts else "",
+        f"On average, a rank of B spends {units.listing(parts)}." if parts and by_call else "",
         f"The ranks of {shared} shared cores, so that means little." if shared else "",
     )
 

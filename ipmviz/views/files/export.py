@@ -30,6 +30,10 @@ _PRINT_STYLE = """<style>
 body { background: white; font-size: 11.5px; }
 .report { max-width: none; padding: 0; }
 .panels { display: block; }
+.sheet { break-after: page; }
+.sheet .panel { margin-top: 6px; }
+.report .sheet table { font-size: 11.5px; }
+.report .sheet td { max-width: none; }
 .panel { margin: 14px 0 0; padding: 0; border: 0; break-inside: avoid; }
 .panel img { display: block; width: 100%; max-height: 225mm; }
 .caption { font-size: 10px; }
@@ -112,11 +116,11 @@ def report_pdf(runs: list[OpenRun], panels: list[Panel]) -> bytes:
         images = {}
         for panel in panels:
             if not isinstance(panel.body, str | Table):
-                svg = await chrome.picture(paper.sized(panel.body, PAGE_WIDTH, _height(panel, PAGE_WIDTH)), "svg")
+                svg = await chrome.picture(paper.sized(panel.body, PAGE_WIDTH, report.height_in_report(panel)), "svg")
                 source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
                 key = "".join(f'<p class="caption">{line}</p>' for line in paper.colour_key(panel.body))
-                images[panel] = f'<img alt="{escape(panel.title)}" src="{source}">{key}'
-        html = report.page_html(runs, panels, _PRINT_STYLE, images.__getitem__)
+                images[panel.key] = f'<img alt="{escape(panel.title)}" src="{source}">{key}'
+        html = report.page_html(runs, panels, _PRINT_STYLE, lambda panel: images[panel.key])
         return await chrome.printed(html.encode(errors="replace").decode())
 
     return with_chrome(work)

@@ -1,8 +1,10 @@
 """All the panels of a run or a pair, and one HTML file of them that needs no network."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from html import escape
 
+import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from ipmviz import bundled
@@ -18,13 +20,24 @@ _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'unsafe-inline' 'unsafe-eval' data: blob:">
 <title>{title}</title><link rel="icon" href="data:,"><style>{style}</style>{head}</head>
-<body><main class="report"><h1>{title}</h1>{header}<div class="panels">{panels}</div></main></body></html>
+<body><main class="report"><div class="sheet"><h1>{title}</h1>{header}<div class="panels">{sheet}</div></div>
+<div class="panels">{panels}</div></main></body></html>
 """
+# The panels of the first sheet, in their order, each with the most pixels of height that its figure gets there.
+SHEET: dict[str, int] = {
+    Key.SUMMARY: 0,
+    Key.SPLIT: 72,
+    Key.SITE_CHANGES: 300,
+    Key.MATRIX: 330,
+    Key.MATRICES: 360,
+    Key.TIMELINE: 230,
+}
 
 
 def pair_panels(pair: compare.Pair, view: traffic.MatrixView) -> list[Panel]:
     return [
         compare.summary_panel(pair),
+        *compare.sites_panels(pair),
         compare.matrices_panel(pair, view),
         *compare.changes_panels(pair, view.filter),
         collectives.compared_panel(pair.runs, view),
@@ -38,10 +51,19 @@ def panels_of(runs: list[OpenRun], view: traffic.MatrixView) -> list[Panel]:
     return tabs.panels(runs[0], view, ("ranks",)) if len(runs) == 1 else pair_panels(compare.Pair(*runs), view)
 
 
+def worth_printing(panels: list[Panel]) -> list[Panel]:
+    """Without the empty ones. Findings stay even if there are none, since they say what was checked."""
+    return [panel for panel in panels if not isinstance(panel.body, str) or panel.key == Key.FINDINGS]
+
+
 def height_of(panel: Panel) -> int:
     """Of its figure, in pixels."""
     assert not isinstance(panel.body, str | Table)
     return panel.body.layout.height or _HEIGHTS.get(panel.key, 340)
+
+
+def height_in_report(panel: Panel) -> int:
+    return min(height_of(panel), SHEET.get(panel.key, height_of(panel)))
 
 
 def report_html(runs: list[OpenRun], panels: list[Panel]) -> str:
@@ -54,26 +76,30 @@ def page_html(runs: list[OpenRun], panels: list[Panel], head: str, draw: Callabl
     for side, run in zip(["A: ", "B: "] if len(runs) > 1 else [""], runs, strict=True):
         header.append(f'<p class="facts">{side}{escape(job.headline(run))}. {escape(job.pattern_sentence(run))}</p>')
         header += [f'<p class="notice warning"><b>{side}{w.kind}</b> {escape(w.message)}</p>' for w in run.warnings]
+    panels = worth_printing(panels)
+    sheet = [replace(panel, wide=True) for key in SHEET for panel in panels if panel.key == key]
     return _PAGE.format(
         title=escape(" and ".join(run.name for run in runs)),
         style=(bundled.folder("assets") / "panels.css").read_text("utf-8"),
         head=head,
         header="".join(header),
-        panels="".join(_panel_html(panel, draw) for panel in panels),
+        sheet="".join(_panel_html(panel, draw) for panel in sheet),
+        panels="".join(_panel_html(panel, draw) for panel in panels if panel.key not in SHEET),
     )
 
 
 def _interactive(panel: Panel) -> str:
     assert not isinstance(panel.body, str | Table)
-    height = f"{height_of(panel)}px"
-    return panel.body.to_html(config=CONFIG, include_plotlyjs=False, full_html=False, default_height=height)
+    drawn = go.Figure(panel.body).update_layout(height=height_in_report(panel))
+    return str(drawn.to_html(config=CONFIG, include_plotlyjs=False, full_html=False))
 
 
 def _panel_html(panel: Panel, draw: Callable[[Panel], str]) -> str:
     if isinstance(panel.body, str):
         body = f'<p class="empty">{escape(panel.body)}</p>'
     elif isinstance(panel.body, Table):
-        body = f'<div class="scrolling">{panel.body.as_text().to_html(index=False, border=0, escape=True)}</div>'
+        rows = panel.body.as_text().to_html(index=False, header=panel.key != Key.SUMMARY, border=0, escape=True)
+        body = f'<div class="scrolling">{rows}</div>'
     else:
         body = draw(panel)
     caption = "" if isinstance(panel.body, str) else f'<p class="caption">{escape(panel.caption)}</p>'

@@ -18,21 +18,21 @@ from ipmviz.workspace.open_run import OpenRun
 
 def balance_panels(run: OpenRun, filter: Filter = EVERYTHING) -> list[Panel]:
     return [
-        *about([_load_panel(run, filter)], run.name, filter=filter),
+        *about([load_panel(run, filter)], run.name, filter=filter),
         *times.time_panels(run),
         *about(_spread_panels(run, filter), run.name, filter=Filter(regions=filter.regions)),
         *about([*_memory_panels(run), _groups_panel(run)], run.name),
     ]
 
 
-def _load_panel(run: OpenRun, filter: Filter) -> Panel:
+def load_panel(run: OpenRun, filter: Filter) -> Panel:
     by_rank, ranks = calls_of(run, filter), run.facts.ranks
     if isinstance(by_rank, Reason):
         return empty(Key.BALANCE, "Load balance", by_rank)
     if by_rank.table["seconds"].isna().any():
         return empty(Key.BALANCE, "Load balance", Reason(Why.NOT_RECORDED, run.facts.format, (Capability.SECONDS,)))
-    wall = resources.rank_times(run.run, filter)["wall"]
-    where = " in the chosen regions" if filter.regions else ""
+    wall = resources.rank_times(run.narrowed(filter), filter)["wall"]
+    where = " in the chosen regions" if filter.regions else " in the span" if filter.span else ""
     caption = units.sentences(
         f"Each rank's wall time{where}, by call. Ranks that wait longer have less to do.",
         f"A bar is the mean of {width} ranks." if (width := edges(ranks)[1]) > 1 else "",

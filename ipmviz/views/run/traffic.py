@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ipmviz import units
+from ipmviz.analysis.course.narrowing import sends
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
 from ipmviz.analysis.traffic.binning import WHOLE, Window, bin_matrix
@@ -81,6 +82,10 @@ def format_note(run: OpenRun, measure: str) -> str:
 def matrix_panel(run: OpenRun, view: MatrixView, cell: tuple[range, range] | None = None) -> Panel:
     measure = view.measure_of(run)
     matrix = matrix_of(run, measure, view.filter)
+    site = view.filter.site
+    if isinstance(matrix, Reason) and site is not None and run.matrix(Filter(site=site)).pairs.empty:
+        text = f"The log has no messages between pairs of ranks for {view.filter.site_name}."
+        return Panel("Matrix", text, key=Key.MATRIX)
     if isinstance(matrix, Reason):
         return empty(Key.MATRIX, "Matrix", matrix, wide=False)
     grid = bin_matrix(matrix, measure, view.window)
@@ -88,6 +93,9 @@ def matrix_panel(run: OpenRun, view: MatrixView, cell: tuple[range, range] | Non
     caption = [
         f"{MEANINGS[measure]} from each row's rank to each column's, with totals along the edges. White is none."
     ]
+    if site is not None:
+        how = "begin" if sends(run.run, site) else "end"
+        caption.append(f"These are the messages that {how} in {view.filter.site_name}.")
     if not matrix.known.all():
         caption.append(f"{wording.shortfall(matrix.known.sum(), matrix.ranks)} Grey rows have no data.")
     if grid.unmeasured.any():
@@ -134,7 +142,7 @@ def cell_panel(run: OpenRun, senders: range, receivers: range, filter: Filter) -
         return Panel(title, wording.sentence(reason))
     silent = [rank for rank in sorted({*senders, *receivers}) if not run.matrix().known[rank]]
     missing = f"The log does not say what was sent by {units.rank_ranges(silent)}." if silent else ""
-    calls = between(run.run, senders, receivers, filter)
+    calls = between(run.narrowed(filter), senders, receivers, filter)
     if calls.empty:
         return Panel(title, units.sentences("The log has no such call that passes the filters.", missing))
     caption = "Sends in both directions, with one row per call and size."
@@ -151,7 +159,7 @@ def cell_panel(run: OpenRun, senders: range, receivers: range, filter: Filter) -
 
 
 def _receiving(run: OpenRun, senders: range, receivers: range, filter: Filter) -> str:
-    if not (seconds := receiving_seconds(run.run, senders, receivers, filter)):
+    if not (seconds := receiving_seconds(run.narrowed(filter), senders, receivers, filter)):
         return ""
     who = f"Rank{'s' if len(receivers) > 1 else ''} {span_name(receivers)}"
     return f"{who} spent {units.duration(seconds)} in receives from {span_name(senders)}."

@@ -1,0 +1,1 @@
+"""The parts of the Inspect page. Each has `layout(run, settings)` and `wire(app, workspace)`."""

@@ -1,0 +1,1 @@
+"""Figures of where in the code and when."""

@@ -1,0 +1,1 @@
+"""Where in the code and when, for a log with sites."""
