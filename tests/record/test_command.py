@@ -29,7 +29,9 @@ def ours(done):
 def test_output_and_status_pass_through_and_one_file_appears(mpi, tmp_path):
     done = mpi.ipmviz_record("-o", "my $run.log", "--", *job(mpi, "fail"), cwd=tmp_path, SECRET="swordfish")
     assert (done.returncode, done.stdout) == (7, "hello\n")
-    assert done.stderr.endswith("To open it: ipmviz serve 'my $run.log'\n")
+    opening, *summary = done.stderr.splitlines()[-4:]
+    assert opening == "To open it: ipmviz serve 'my $run.log'"
+    assert [line.partition(":")[0] for line in summary] == ["Time", "Efficiency", "Top finding"]
     (log,) = tmp_path.iterdir()
     assert pairs(read(log)) == HELLO
     assert b"swordfish" not in log.read_bytes()

@@ -58,7 +58,7 @@ def with_checkpoints(rank, ranks):
 
 def with_inner_loop(rank, ranks):
     for _ in range(40):
-        yield work(0.05)
+        yield from [allreduce(5), work(0.05)]
         for _ in range(6):
             yield from [work(0.001), allreduce(10)]
 
@@ -134,7 +134,9 @@ def test_spans_add_up_to_the_run():
 def test_a_site_has_the_messages_that_begin_or_end_there(line):
     run = opened(two_loops)
     pairs = run.matrix(focused(run, Filter(), site_at(run, line))).pairs
-    assert pairs[["sender", "receiver", "messages"]].to_numpy().tolist() == [[one, (one - 1) % 4, 50] for one in range(4)]
+    assert pairs[["sender", "receiver", "messages"]].to_numpy().tolist() == [
+        [one, (one - 1) % 4, 50] for one in range(4)
+    ]
 
 
 @pytest.mark.parametrize("picked", [{"site": 99}, {"site": "x"}, {"span": (2, 1)}, {"span": (50, 60)}, {"span": [1]}])
@@ -150,7 +152,8 @@ def test_three_steps_with_their_messages():
     assert found.ranks == range(16, 40)
     assert found.end - found.start == pytest.approx(3 * steps.seconds, rel=0.1)
     assert (found.messages["receiver"] == found.messages["sender"] + 1).all()
-    assert (len(found.messages), found.left_out) == (3 * 23, 3 * 2)
+    assert set(found.messages["sender"].value_counts().reindex(range(16, 39))) <= {3, 4}  # a step may be cut
+    assert 3 * 2 <= found.left_out <= 4 * 2
 
 
 def test_the_loop_keeps_its_order_and_its_passes_when_sites_are_left_out():
@@ -163,7 +166,9 @@ def test_the_loop_keeps_its_order_and_its_passes_when_sites_are_left_out():
     loop = code.loop_graph(run.run, run.axis(), courses.outline(run).steps.loop)
     sites = [site_at(run, line) for line in range(10, 38, 2)]
     assert loop.nodes.index.tolist() == sites
-    assert loop.edges[["before", "after"]].to_numpy().tolist() == [*map(list, zip(sites, [*sites[1:], sites[0]], strict=True))]
+    assert loop.edges[["before", "after"]].to_numpy().tolist() == [
+        *map(list, zip(sites, [*sites[1:], sites[0]], strict=True))
+    ]
     np.testing.assert_allclose(loop.edges["passes"], [10] * 13 + [9])
 
 
@@ -236,9 +241,13 @@ def test_only_supplied_files_are_shown(tmp_path):
 
 def test_a_report_opens_with_the_three_lines_and_has_no_empty_panel():
     run, terse = opened(late_onset), OpenRun.from_run("terse", load(case("terse")))
-    sheet, rest = report.page_html([run], report.panels_of([run], MatrixView()), "", lambda panel: "").split("</div></div>\n")
+    sheet, rest = report.page_html([run], report.panels_of([run], MatrixView()), "", lambda panel: "").split(
+        "</div></div>\n"
+    )
     lines = summary.three_lines(run)
     assert lines["Time"] == "The job finished after 2.8 s. That was 78.5% computing and 21.4% waiting."
     assert all(line in sheet for line in lines.values())
     assert "<h2>Sites</h2>" in rest
-    assert "<h2>Matrix</h2>" not in report.page_html([terse], report.panels_of([terse], MatrixView()), "", lambda panel: "")
+    assert "<h2>Matrix</h2>" not in report.page_html(
+        [terse], report.panels_of([terse], MatrixView()), "", lambda panel: ""
+    )

@@ -70,14 +70,13 @@ def excerpt(
         calls = calls.sort_values("end").iloc[near : near + MOST_CALLS].sort_index()
         start, end = calls["end"].min() if near else start, calls["end"].max()
 
-    sent, arrived = (messages[side].isin(calls.index) for side in ("send", "receive"))
-    both = messages[sent & arrived].nlargest(MOST_MESSAGES, "bytes")
-    sends, receives = (calls.loc[both[side]].set_axis(both.index) for side in ("send", "receive"))
-    drawn = {"sender": sends["rank"], "receiver": receives["rank"], "sent": sends["start"], "arrived": receives["end"]}
-    others = sample["rank"].to_numpy()[messages.loc[sent ^ arrived, ["send", "receive"]].to_numpy(int)]
-    left_out = ((others < shown[0]) | (others > shown[-1])).any(axis=1).sum() + (sent & arrived).sum() - len(both)
+    theirs = messages[messages["send"].isin(calls.index) | messages["receive"].isin(calls.index)]
+    sends, receives = (sample.loc[theirs[side]].set_axis(theirs.index) for side in ("send", "receive"))
+    ends = {"sender": sends["rank"], "receiver": receives["rank"], "sent": sends["start"], "arrived": receives["end"]}
+    drawn = pd.DataFrame(ends | {"bytes": theirs["bytes"]})
+    drawn = drawn[drawn["sender"].isin(shown) & drawn["receiver"].isin(shown)].nlargest(MOST_MESSAGES, "bytes")
     marks = marks[(marks > start) & (marks < end)]
-    return Excerpt(shown, start, end, calls, pd.DataFrame(drawn | {"bytes": both["bytes"]}), int(left_out), marks)
+    return Excerpt(shown, start, end, calls, drawn, len(theirs) - len(drawn), marks)
 
 
 def _marks(calls: pd.DataFrame, steps: Steps | None) -> np.ndarray:

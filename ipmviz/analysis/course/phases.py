@@ -8,6 +8,7 @@ import numpy as np
 from ipmviz.analysis.course.axis import NO_LOOP, Axis, Timeline
 from ipmviz.analysis.course.parts import PARTS
 from ipmviz.model.calls import Kind, of_kind
+from ipmviz.model.evidence import Doing
 from ipmviz.model.run import Run
 
 FEWEST_STEPS = 3
@@ -63,8 +64,9 @@ def phases_of(run: Run, axis: Axis, timeline: Timeline) -> tuple[Phase, ...]:
     found, shortest = [phase(*ends) for ends in pairwise(cuts)], SHORTEST * (axis.edges[-1] - axis.edges[0])
     # The slice in which two phases meet is unlike both. So is a loop's first step, which comes from another site.
     kept = [0]
-    for cut, following in zip(cuts[1:-1], found[1:], strict=True):
-        least = max(shortest, 2 * following.steps.seconds if following.steps else 0)
+    for cut, (ending, following) in zip(cuts[1:-1], pairwise(found), strict=True):
+        # Steps that stop, as in a job that hangs, are a phase however soon they do.
+        least = max(shortest, 2 * following.steps.seconds) if following.steps else 0 if ending.steps else shortest
         if axis.edges[cut] - axis.edges[kept[-1]] >= least and axis.edges[-1] - axis.edges[cut] >= shortest:
             kept.append(cut)
     return tuple(phase(*ends) for ends in pairwise([*kept, cuts[-1]]))
@@ -106,7 +108,16 @@ def _steps(run: Run, axis: Axis, slices: slice, among: np.ndarray) -> Steps | No
     if round(steps) < FEWEST_STEPS:
         return None
     ranks = axis.steps["rank"][inside[axis.steps["stretch"]]].nunique()
-    return Steps(round(steps), float(seconds[inside].sum() / ranks / steps), int(loops[middle]), site, previous)
+    spent = seconds[inside].sum() - _never_ending(run, after[inside], axis.span(slices))
+    return Steps(round(steps), float(max(spent, 0) / ranks / steps), int(loops[middle]), site, previous)
+
+
+def _never_ending(run: Run, sites: np.ndarray, span: tuple[float, float]) -> float:
+    """The ranks' seconds in calls at these sites that had not returned when the log ended. They belong to no step."""
+    calls = run.positions[run.positions["site"].isin(sites) & (run.positions["doing"] != Doing.COMPUTING)]
+    since = calls.groupby("rank")["since"].min()
+    ends = run.tasks.set_index("rank")["end"].reindex(since.index)
+    return float((ends.clip(*span) - since.clip(*span)).clip(lower=0).sum())
 
 
 def _features(run: Run, axis: Axis, timeline: Timeline) -> np.ndarray:

@@ -93,7 +93,7 @@ def _cause(command: list[str]) -> str:
 
 def _present(arguments: Namespace, log: Path) -> bool:
     """Say what was recorded, and add it if asked. A failure here must not hide the job's exit status."""
-    from ipmviz.views.run import job
+    from ipmviz.views.run import job, summary
 
     name = os.path.relpath(log) if log.is_relative_to(Path.cwd()) else str(log)
     try:
@@ -104,9 +104,12 @@ def _present(arguments: Namespace, log: Path) -> bool:
             shared.warn(opened)
         elif any(outcome.problem for outcome in add_and_report(arguments, [log], say).outcomes):
             return False
+        lines = summary.three_lines(opened)
     except RECOVERABLE as error:
         say(f"ipmviz: {name}: {explain(error)}")
         return False
     where = ["--workspace", arguments.workspace] if arguments.workspace else []
     say(f"To open it: {shlex.join(['ipmviz', 'serve', *where, f'./{name}' if name.startswith('-') else name])}")
+    for topic, line in lines.items():
+        say(f"{topic}: {line}")
     return True

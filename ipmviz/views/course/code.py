@@ -6,18 +6,16 @@ from ipmviz import units
 from ipmviz.analysis.course import code
 from ipmviz.analysis.course.places import Places
 from ipmviz.figures.course.code import loop_figure
-from ipmviz.model.conventions import NO_SITE
-from ipmviz.model.evidence import Doing
 from ipmviz.views import wording
 from ipmviz.views.course.timeline import Span
 from ipmviz.views.keys import Key
 from ipmviz.views.panels import PLAIN, Panel, Table
+from ipmviz.views.run.positions import positions_table
 from ipmviz.workspace import courses
 from ipmviz.workspace.open_run import OpenRun
 
 MOST_ROWS = 200
 _IN_A_SPAN = "The log has the smaller steps only as sums, so their part in a span is an estimate."
-_DOING = {Doing.CALL: "in", Doing.POLLING: "polling in", Doing.IO: "in", Doing.COMPUTING: "computing after"}
 
 
 def _table_panel(run: OpenRun, key: Key, table: Table, caption: str, count: int, span: Span) -> Panel:
@@ -82,21 +80,7 @@ def loop_panel(run: OpenRun) -> Panel:
 
 def positions_panels(run: OpenRun) -> list[Panel]:
     """There is none for a job that finished."""
-    positions, places = run.run.positions, Places(run.run)
-    if positions.empty:
+    if run.run.positions.empty:
         return []
-    positions = positions.assign(
-        seconds=positions["rank"].map(run.run.tasks.set_index("rank")["end"]) - positions["since"]
-    )
-    rows = pd.DataFrame(
-        {
-            "ranks": units.rank_ranges(sorted(set(own["rank"]))),
-            "place": f"{_DOING[doing]} {places.named(site)}" if site != NO_SITE else "computing",
-            "peers": units.rank_ranges(sorted(set(own["peer"][own["peer"] >= 0]))),
-            "seconds": own["seconds"].max(),
-        }
-        for (doing, site), own in positions.groupby(["doing", "site"])
-    ).nlargest(MOST_ROWS, "seconds")
-    table = Table(rows, {"seconds": "seconds"}, {"seconds": "for up to", "peers": "peers or root"})
-    caption = "What each rank was doing when its log ended."
-    return [Panel("Where the ranks are", table, caption, True, Key.POSITIONS, (run.name,))]
+    caption = "What the ranks were doing when the log ended. The smallest groups come first, as the likeliest cause."
+    return [Panel("Where the ranks are", positions_table(run), caption, True, Key.POSITIONS, (run.name,))]
