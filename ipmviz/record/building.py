@@ -40,10 +40,8 @@ def find_compiler(name: str) -> Path:
 
 def cached_build(compilers: Sequence[Path], cache: Path, flags: Sequence[str] = ()) -> Path:
     """The folder in `cache` with a build for these MPIs. `flags` are for the compiler, if it has to run."""
-    digest = hashlib.sha256(" ".join(map(_installation_key, compilers)).encode())
-    for path in [Path(__file__), _PACKAGE / WRAPPER, *sorted(_SOURCES.rglob("*.[ch]"))]:
-        digest.update(path.read_bytes())
-    folder = cache / digest.hexdigest()[:20]
+    keys = " ".join([_source_key(), *map(_installation_key, compilers)])
+    folder = cache / hashlib.sha256(keys.encode()).hexdigest()[:20]
     if not (all((folder / name).is_file() for name in (PRELOAD, KEEPER, WRAPPER)) and any(folder.glob(RECORDERS))):
         build(compilers, folder, flags)
     return folder
@@ -51,12 +49,14 @@ def cached_build(compilers: Sequence[Path], cache: Path, flags: Sequence[str] = 
 
 def build(compilers: Sequence[Path], folder: Path, flags: Sequence[str] = ()) -> None:
     """Put the recorder in `folder`. Each file is renamed into place, so a job that has loaded the old ones goes on."""
+    # The preloaded library takes only the recorders of its own sources, which number the calls as it does.
+    sources = _source_key()
     targets: dict[str, tuple[Path, list[str | Path]]] = {
-        RECORDERS.replace("*", f"-{_installation_key(mpicc)}"): (mpicc, ["-shared", *_sources("rank")])
+        f"libipmviz-recorder-{sources}-{_installation_key(mpicc)}.so": (mpicc, ["-shared", *_sources("rank")])
         for mpicc in compilers
     }
     targets[KEEPER] = (compilers[0], ["-Wl,--wrap=__libc_start_main", *_sources("keeper")])
-    targets[PRELOAD] = (compilers[0], ["-shared", "-fexceptions", *_sources("preload")])
+    targets[PRELOAD] = (compilers[0], ["-shared", "-fexceptions", f"-DSOURCE_KEY=0x{sources}", *_sources("preload")])
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as aside, ThreadPoolExecutor() as threads:
         builds = [
@@ -72,12 +72,17 @@ def build(compilers: Sequence[Path], folder: Path, flags: Sequence[str] = ()) ->
                 shutil.copymode(folder / name, Path(aside, name))
             os.replace(Path(aside, name), folder / name)
     for recorder in folder.glob(RECORDERS):
-        if recorder.name not in targets:  # of an earlier build, whose idea of the keeper may differ
+        if recorder.name not in targets:
             recorder.unlink(missing_ok=True)
 
 
 def _sources(program: str) -> list[Path]:
     return sorted(path for part in (program, "common") for path in (_SOURCES / part).rglob("*.c"))
+
+
+def _source_key() -> str:
+    paths = [Path(__file__), _PACKAGE / WRAPPER, *sorted(_SOURCES.rglob("*.[ch]"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
 def _installation_key(mpicc: Path) -> str:

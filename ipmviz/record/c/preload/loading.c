@@ -79,12 +79,13 @@ const struct recorder *load_recorder(struct preload *preload, void *init) {
     preload->folder = folder;
 
     void *initialized = find_next("PMPI_Initialized"), *library = NULL;
-    char failure[1024] = "";
+    char failure[1024] = "", prefix[64];
+    snprintf(prefix, sizeof prefix, "libipmviz-recorder-%012lx-", (unsigned long)SOURCE_KEY);
     DIR *files = initialized ? opendir(folder) : NULL;
     for (struct dirent *file; files && !library && (file = readdir(files));) {
         char path[2 * PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", folder, file->d_name);
-        if (!starts_with(file->d_name, "libipmviz-recorder-") || !is_built_for(path, initialized)) continue;
+        if (!starts_with(file->d_name, prefix) || !is_built_for(path, initialized)) continue;
         if (!(library = dlopen(path, RTLD_NOW | RTLD_LOCAL))) snprintf(failure, sizeof failure, "%s", dlerror());
     }
     if (files) closedir(files);

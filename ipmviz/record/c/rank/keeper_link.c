@@ -112,8 +112,11 @@ static int receive_state(struct state **shared) {
     if (control.head.cmsg_type != SCM_RIGHTS) return EMFILE;
     int memory;
     memcpy(&memory, CMSG_DATA(&control.head), sizeof memory);
-    *shared = mmap(NULL, sizeof **shared, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
-    error = *shared == MAP_FAILED ? errno : 0;
+    struct stat status;
+    if (!file_status(memory, &status) || status.st_size != sizeof **shared)
+        error = EPROTO; /* the keeper is of another build */
+    else if ((*shared = mmap(NULL, sizeof **shared, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0)) == MAP_FAILED)
+        error = errno;
     if (!error) madvise(*shared, sizeof **shared, MADV_DONTDUMP);
     close(memory);
     return error;

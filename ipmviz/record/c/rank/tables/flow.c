@@ -1,5 +1,8 @@
 #include "rank/tables/flow.h"
 
+/* A thread that calls again this soon after a test that found nothing is only waiting. The pause is the recorder's. */
+enum { SPINNING_TICKS = 600 };
+
 /* -1 if the table is full. */
 static inline int edge_between(int from, int to) {
     static uint32_t index[2 * MOST_EDGES];
@@ -23,6 +26,7 @@ static inline void next_version(struct thread *thread) {
 void enter_call(struct thread *thread, int site) {
     int step = thread->has_called && is_on() ? edge_between(thread->site, site) : -1;
     int64_t now = ticks();
+    if (thread->polling_since && now - thread->left < SPINNING_TICKS) now = thread->left;
     if (thread->in_call) leave_call(thread, thread->entered); /* an exception has left the last one */
     next_version(thread);
     if (step >= 0) {

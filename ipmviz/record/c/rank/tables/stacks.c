@@ -15,7 +15,7 @@
 #include "rank/tables/sites.h"
 
 enum { MOST_WORDS = DEEPEST_STACK + 8, MOST_KNOWN = 4096 };
-enum { START_BYTES = 40 }; /* of _start, up to its call */
+enum { START_BYTES = 48 }; /* of _start, up to its call */
 
 struct known {
     struct known *next;
