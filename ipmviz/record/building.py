@@ -52,7 +52,10 @@ def build(compilers: Sequence[Path], folder: Path, flags: Sequence[str] = ()) ->
     # The preloaded library takes only the recorders of its own sources, which number the calls as it does.
     sources = _source_key()
     targets: dict[str, tuple[Path, list[str | Path]]] = {
-        f"libipmviz-recorder-{sources}-{_installation_key(mpicc)}.so": (mpicc, ["-shared", *_sources("rank")])
+        f"libipmviz-recorder-{sources}-{_installation_key(mpicc)}.so": (
+            mpicc,
+            ["-shared", "-O3", "-fno-plt", *_as_one(_sources("rank"))],
+        )
         for mpicc in compilers
     }
     targets[KEEPER] = (compilers[0], ["-Wl,--wrap=__libc_start_main", *_sources("keeper")])
@@ -78,6 +81,11 @@ def build(compilers: Sequence[Path], folder: Path, flags: Sequence[str] = ()) ->
 
 def _sources(program: str) -> list[Path]:
     return sorted(path for part in (program, "common") for path in (_SOURCES / part).rglob("*.c"))
+
+
+def _as_one(sources: list[Path]) -> list[str | Path]:
+    """One translation unit, so that a call's way through the recorder can be inlined."""
+    return [*(word for source in sources[1:] for word in ("-include", str(source))), sources[0]]
 
 
 def _source_key() -> str:

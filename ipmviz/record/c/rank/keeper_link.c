@@ -66,7 +66,7 @@ static int start_keeper(const char *folder, int listener) {
 }
 
 /* Ranks in containers of their own cannot see each other's processes, so each such rank gets its own keeper. */
-static struct sockaddr_un address_of(uint64_t key) {
+static struct sockaddr_un keeper_address(uint64_t key) {
     struct utsname system;
     struct stat processes = {0};
     uname(&system);
@@ -79,7 +79,7 @@ static struct sockaddr_un address_of(uint64_t key) {
 
 /* The rank that gets the address starts the keeper, and hands it the socket. */
 static int connect_to_keeper(const char *folder, uint64_t key) {
-    struct sockaddr_un address = address_of(key);
+    struct sockaddr_un address = keeper_address(key);
     int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), error = 0;
     if (listener < 0) return errno;
     if (!bind(listener, (struct sockaddr *)&address, sizeof address))

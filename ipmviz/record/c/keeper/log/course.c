@@ -9,7 +9,7 @@
 #include "keeper/log/tables.h"
 
 enum { JOB_CELLS = 2 << 20, MOST_SLICES = 64, FEWEST_SLICES = 8, CELLS_PER_SLICE = 10 };
-enum { JOB_EVENTS = 1 << 20, MOST_WINDOWS = 9, FEWEST_EVENTS = 48, STEPS = 4 };
+enum { JOB_EVENTS = 1 << 20, MOST_WINDOWS = 9, FEWEST_EVENTS = 48, LOOPS = 4 };
 
 static const char *const link_kinds[] = {"-", "send", "receive", "collective", "probe"};
 
@@ -76,12 +76,30 @@ static int read_events(const struct state *state, const struct window *window, i
     return OBSERVE(window->used) && window->first == first ? count : 0;
 }
 
-/* A step is taken to have ended with the last site that was new. */
-static int few_steps(const struct event *events, int count) {
+static int most_frequent_first(const void *a, const void *b) {
+    int64_t first = ((const struct edge *)a)->count, second = ((const struct edge *)b)->count;
+    return (first < second) - (first > second);
+}
+
+/* The program's loop is taken to run as often as the most frequent stretches that do a quarter of the work. */
+static int events_of_a_few_loops(const struct state *state) {
+    static struct edge edges[MOST_EDGES];
+    int count = 0;
+    int64_t work = 0, loops = 1;
+    for (int i = 0, all = smaller(OBSERVE(state->edge_count), MOST_EDGES); i < all; i++)
+        if (!state->site[state->edge[i].to % MOST_SITES].helper) work += (edges[count++] = state->edge[i]).work;
+    qsort(edges, count, sizeof *edges, most_frequent_first);
+    work /= 4;
+    for (int i = 0; i < count && work >= 0; work -= edges[i++].work) loops = larger(edges[i].count, 1);
+    return smaller(larger(LOOPS * OBSERVE(state->event_count) / loops, FEWEST_EVENTS), WINDOW_EVENTS);
+}
+
+/* At the start, the program's set-up and its first loop are taken to end with the last site that was new. */
+static int events_of_the_start(const struct event *events, int count) {
     bool seen[MOST_SITES] = {false};
     int wanted = FEWEST_EVENTS, taken = 0;
-    for (; taken < count && (taken < wanted || events[taken].continues); taken++) {
-        if (!seen[events[taken].site % MOST_SITES]) wanted = larger(wanted, STEPS * (taken + 1));
+    for (; taken < count && taken < wanted; taken++) {
+        if (!seen[events[taken].site % MOST_SITES]) wanted = larger(wanted, LOOPS * (taken + 1));
         seen[events[taken].site % MOST_SITES] = true;
     }
     return taken;
@@ -143,11 +161,15 @@ void put_events(struct block *block) {
     FOR_RANKS(rank) {
         const struct state *state = rank->state;
         int64_t done = 0;
+        int usual = events_of_a_few_loops(state);
         for (int i = 0; i < count; i++)
             for (const struct window *window = state->window; window < state->window + WINDOWS; window++) {
                 int64_t first = window->first;
                 if (!OBSERVE(window->used) || window->moment != moments[i]) continue;
-                int length = smaller(few_steps(events, read_events(state, window, first, events)), budget / wanted);
+                int present = read_events(state, window, first, events);
+                int length = moments[i] ? smaller(usual, present) : events_of_the_start(events, present);
+                while (length < present && events[length].continues) length++;
+                length = smaller(length, budget / wanted);
                 put_window(block, rank, moments[i] / window_spacing(0) % 1000000000, events, first, length, &done);
             }
         if (phase_of(rank) == FINISHED) continue;

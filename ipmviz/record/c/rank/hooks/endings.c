@@ -21,8 +21,8 @@ static struct sigaction theirs[NSIG];
 static bool watched[NSIG], fatal[NSIG];
 static int own_pid, parent_pid;
 
-#define FUNCTIONS(F) F(sigaction) F(signal) F(_exit)
-FUNCTIONS(DECLARE_NEXT)
+#define ENDING_FUNCTIONS(F) F(sigaction) F(signal) F(_exit)
+ENDING_FUNCTIONS(DECLARE_NEXT)
 
 /* The first cause counts. The launcher may kill everything next, so the log is written before this returns. */
 void rank_fails(int phase, int code, int site) {
@@ -75,10 +75,10 @@ static int install(int number, const struct sigaction *action) {
     return sigaction(number, watched[number] ? &ours : action, NULL);
 }
 
-static bool is_watched(int number) { return number > 0 && number < NSIG && watched[number]; }
+static bool has_our_handler(int number) { return number > 0 && number < NSIG && watched[number]; }
 
 static int on_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
-    if (!is_watched(number)) return next_sigaction(number, action, old);
+    if (!has_our_handler(number)) return next_sigaction(number, action, old);
     struct sigaction before;
     sigaction(number, NULL, &before);
     if (before.sa_sigaction == on_crash) before = theirs[number];
@@ -88,7 +88,7 @@ static int on_sigaction(int number, const struct sigaction *action, struct sigac
 }
 
 static sighandler_t on_signal(int number, sighandler_t handler) {
-    if (!is_watched(number)) return next_signal(number, handler);
+    if (!has_our_handler(number)) return next_signal(number, handler);
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, old;
     return on_sigaction(number, &action, &old) ? SIG_ERR : old.sa_handler;
 }
@@ -129,4 +129,4 @@ void watch_for_crashes(void) {
     }
 }
 
-const struct hook ending_hooks[] = {FUNCTIONS(HOOK){0}};
+const struct hook ending_hooks[] = {ENDING_FUNCTIONS(HOOK){0}};

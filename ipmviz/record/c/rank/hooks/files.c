@@ -17,11 +17,11 @@ size_t __fread_chk(void *, size_t, size_t, size_t, FILE *);
 int __fprintf_chk(FILE *, int, const char *, ...);
 int __vfprintf_chk(FILE *, int, const char *, va_list);
 
-#define FUNCTIONS(F) \
+#define FILE_FUNCTIONS(F) \
     F(read) F(__read_chk) F(pread) F(pread64) F(readv) F(write) F(pwrite) F(pwrite64) F(writev) F(fsync) F(fdatasync) \
     F(open) F(open64) F(close) F(fopen) F(fopen64) F(fclose) F(fflush) F(fread) F(__fread_chk) F(fgets) F(fwrite) \
     F(fputs) F(fprintf) F(__fprintf_chk)
-FUNCTIONS(DECLARE_NEXT)
+FILE_FUNCTIONS(DECLARE_NEXT)
 
 static bool is_watched(void) { return recording && is_on() && !*preload->inside(); }
 
@@ -179,4 +179,4 @@ static int on___fprintf_chk(FILE *stream, int level, const char *format, ...) {
     PRINT(__vfprintf_chk(stream, level, format, values));
 }
 
-const struct hook file_hooks[] = {FUNCTIONS(HOOK){0}};
+const struct hook file_hooks[] = {FILE_FUNCTIONS(HOOK){0}};

@@ -108,7 +108,7 @@ static void patch(struct library *library) {
     patch_table(library, ADDRESS(DT_JMPREL), value[DT_PLTRELSZ]);
 }
 
-static int describe(struct dl_phdr_info *info, size_t size, void *data) {
+static int take_library(struct dl_phdr_info *info, size_t size, void *data) {
     (void)size;
     struct library *library = data;
     if (library->skip--) return 0;
@@ -127,13 +127,13 @@ bool patch_libraries(void) {
     static unsigned long long loaded, unloaded;
     static int done;
     struct library library = {.skip = 0};
-    dl_iterate_phdr(describe, &library);
+    dl_iterate_phdr(take_library, &library);
     bool any_unloaded = library.info.dlpi_subs != unloaded;
     if (library.info.dlpi_adds == loaded && !any_unloaded) return false;
     loaded = library.info.dlpi_adds;
     unloaded = library.info.dlpi_subs;
     if (any_unloaded) done = 0;
-    for (; library.skip = done, dl_iterate_phdr(describe, &library); done++) {
+    for (; library.skip = done, dl_iterate_phdr(take_library, &library); done++) {
         if (is_left_alone(library.name)) continue;
         /* This waits for a thread that is still loading the library, and keeps it loaded meanwhile. */
         library.handle = dlopen(*library.name ? library.name : NULL, RTLD_LAZY | RTLD_NOLOAD);

@@ -63,7 +63,11 @@ void transfer(struct call *call, enum row_kind kind, int peer, int64_t bytes) {
 
 int64_t bytes_in(int64_t count, MPI_Datatype type) {
     MPI_Count size = 0;
-    if (count > 0 && type != MPI_DATATYPE_NULL) PMPI_Type_size_x(type, &size);
+    if (count <= 0 || type == MPI_DATATYPE_NULL) return 0;
+    if (type == MPI_DOUBLE) return count * sizeof(double); /* asking costs a tenth of a short message's time */
+    if (type == MPI_INT) return count * sizeof(int);
+    if (type == MPI_BYTE || type == MPI_CHAR) return count;
+    PMPI_Type_size_x(type, &size);
     return size > 0 ? count * size : 0;
 }
 

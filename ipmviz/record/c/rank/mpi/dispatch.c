@@ -46,20 +46,24 @@ int record_call(enum symbol symbol, mpi_function next, word *arguments, struct o
     const struct kind *kind = &kinds[symbol];
     struct thread *thread = this_thread();
     lock();
-    struct call call = {
-        .item = {CALLED, site_of(kind->name, origin), NO_PEER, current_region, 0, 0},
-        .name = kind->name,
-        .thread = thread,
-        .next = next,
-        .argument = arguments,
-        .arguments = kind->arguments,
-        .traits = kind->traits,
-        .plan = kind->traits & (IMMEDIATE | PERSISTENT) ? pending_new() : NULL,
-        .caller = origin.caller,
-    };
+    struct call call; /* an initialiser would clear it first, which is slow */
+    call.item = (struct item){CALLED, site_of(kind->name, origin), NO_PEER, current_region, 0, 0};
+    call.name = kind->name;
+    call.thread = thread;
+    call.next = next;
+    call.argument = arguments;
+    call.arguments = kind->arguments;
+    call.traits = kind->traits;
+    call.uncounted = call.fruitless = false;
+    call.plan = kind->traits & (IMMEDIATE | PERSISTENT) ? pending_new() : NULL;
+    call.caller = origin.caller;
     if (!(kind->traits & LOCAL)) thread->awaited_count = 0;
     if (kind->comm >= 0)
         handle_collective(&call, kind);
+    else if (kind->handle == on_send) /* where branch prediction is restricted, a call by pointer is dear */
+        on_send(&call);
+    else if (kind->handle == on_recv)
+        on_recv(&call);
     else
         kind->handle(&call);
     if (call.plan) keep_plan(&call);

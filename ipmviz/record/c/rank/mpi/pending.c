@@ -5,9 +5,9 @@
 
 #include <stdlib.h>
 
-static struct pending *chains[1 << 14], *spare;
+static struct pending *by_handle[1 << 14], *spare;
 
-static struct pending **chain_of(word handle) { return &chains[mix(handle, 0) % COUNT_OF(chains)]; }
+static struct pending **pending_chain(word handle) { return &by_handle[mix(handle, 0) % COUNT_OF(by_handle)]; }
 
 struct pending *pending_new(void) {
     struct pending *pending = spare ? spare : malloc(sizeof *pending);
@@ -34,12 +34,12 @@ void pending_add_part(struct pending *pending, const struct item *part) {
 
 void pending_insert(struct pending *pending, word handle) {
     pending->handle = handle;
-    pending->next = *chain_of(handle);
-    *chain_of(handle) = pending;
+    pending->next = *pending_chain(handle);
+    *pending_chain(handle) = pending;
 }
 
 struct pending *pending_take(word handle, bool message) {
-    struct pending **link = chain_of(handle);
+    struct pending **link = pending_chain(handle);
     while (*link && ((*link)->handle != handle || (*link)->message != message)) link = &(*link)->next;
     struct pending *found = *link;
     if (found) *link = found->next;
@@ -56,6 +56,6 @@ void pending_free(struct pending *pending) {
 }
 
 void pending_flush(void) {
-    for (int i = 0; i < COUNT_OF(chains); i++)
-        while (chains[i]) pending_free(pending_take(chains[i]->handle, chains[i]->message));
+    for (int i = 0; i < COUNT_OF(by_handle); i++)
+        while (by_handle[i]) pending_free(pending_take(by_handle[i]->handle, by_handle[i]->message));
 }

@@ -9,7 +9,7 @@
 
 #include "rank/tables/sites.h"
 
-#define FUNCTIONS(F) \
+#define PYTHON_FUNCTIONS(F) \
     F(int, Py_IsInitialized, void) F(int, PyGILState_Ensure, void) F(void, PyGILState_Release, int) \
     F(void *, PyGILState_GetThisThreadState, void) F(void *, PyThreadState_GetFrame, void *) \
     F(void *, PyFrame_GetBack, void *) F(void *, PyFrame_GetCode, void *) F(int, PyFrame_GetLineNumber, void *) \
@@ -17,20 +17,20 @@
     F(void, Py_IncRef, void *) F(void, Py_DecRef, void *) \
     F(void, PyErr_Fetch, void **, void **, void **) F(void, PyErr_Restore, void *, void *, void *)
 #define DECLARE(result, name, ...) static result (*name)(__VA_ARGS__);
-FUNCTIONS(DECLARE)
+PYTHON_FUNCTIONS(DECLARE)
 
 static bool find_functions(void) {
     static enum { UNTRIED, FOUND, MISSING } outcome;
     if (OBSERVE(outcome) == UNTRIED) {
         bool all = true;
 #define FIND(result, name, ...) all &= (name = (result(*)(__VA_ARGS__))dlsym(RTLD_DEFAULT, #name)) != NULL;
-        FUNCTIONS(FIND)
+        PYTHON_FUNCTIONS(FIND)
         PUBLISH(outcome, all ? FOUND : MISSING);
     }
     return outcome == FOUND;
 }
 
-static int describe(void *code, int line) {
+static int new_frame(void *code, int line) {
     void *file = PyObject_GetAttrString(code, "co_filename"), *function = PyObject_GetAttrString(code, "co_name");
     const char *path = file ? PyUnicode_AsUTF8(file) : NULL, *name = function ? PyUnicode_AsUTF8(function) : NULL;
     int frame = NO_FRAME;
@@ -52,7 +52,7 @@ static int frame_of(void *code, int line) {
     struct line found = *slot;
     unlock();
     if (found.code == code && found.line == line) return found.frame;
-    found = (struct line){code, line, describe(code, line)};
+    found = (struct line){code, line, new_frame(code, line)};
     Py_IncRef(code);
     lock();
     void *displaced = slot->code;

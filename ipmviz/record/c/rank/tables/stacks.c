@@ -25,7 +25,7 @@ struct known {
     struct { const word *place; word value; } word[MOST_WORDS];
 };
 
-static struct known known[MOST_KNOWN], *chains[2 * MOST_KNOWN];
+static struct known known[MOST_KNOWN], *by_origin[2 * MOST_KNOWN];
 static int known_count;
 
 static __typeof__(_Unwind_Backtrace) *backtrace;
@@ -142,7 +142,7 @@ static int site_of_walk(struct walk *walk) {
 }
 
 void forget_stacks(void) {
-    if (known_count) memset(chains, 0, sizeof chains);
+    if (known_count) memset(by_origin, 0, sizeof by_origin);
     known_count = 0;
 }
 
@@ -165,7 +165,7 @@ __attribute__((no_sanitize_address)) static inline bool is_current(const struct 
 }
 
 int site_of(enum name name, struct origin origin) {
-    struct known **chain = &chains[mix((word)origin.caller, (word)origin.stack << 16) % COUNT_OF(chains)], *stack;
+    struct known **chain = &by_origin[mix((word)origin.caller, (word)origin.stack << 16) % COUNT_OF(by_origin)], *stack;
     for (stack = *chain; stack; stack = stack->next)
         if (stack->origin.caller == origin.caller && stack->origin.stack == origin.stack && stack->name == name &&
             is_current(stack))

@@ -9,7 +9,7 @@
 
 enum { EXACT_SIZES = 8, COARSE_ROWS = 81920, ALL_SIZES = 255, CHAINS = 1 << 16 };
 
-static uint32_t chains[CHAINS];
+static uint32_t row_chains[CHAINS];
 
 static inline int bucket_of(int64_t bytes) {
     if (bytes < 8) return bytes;
@@ -17,13 +17,13 @@ static inline int bucket_of(int64_t bytes) {
     return 4 * shift + (bytes >> shift);
 }
 
-static inline uint32_t *chain_of(const struct item *item, int bucket) {
+static inline uint32_t *row_chain(const struct item *item, int bucket) {
     uint64_t names = (uint64_t)item->site << 48 | (uint64_t)item->region << 32 | (uint32_t)item->peer;
-    return &chains[mix(mix(names, 0), bucket << 3 | item->kind) % CHAINS];
+    return &row_chains[mix(mix(names, 0), bucket << 3 | item->kind) % CHAINS];
 }
 
 static inline struct row *first_of(const struct item *item, int bucket) {
-    for (uint32_t place = *chain_of(item, bucket); place; place = state->row[place].chain) {
+    for (uint32_t place = *row_chain(item, bucket); place; place = state->row[place].chain) {
         struct row *row = &state->row[place];
         if (row->site == item->site && row->peer == item->peer && row->bucket == bucket &&
             row->region == item->region && row->kind == item->kind)
@@ -33,7 +33,7 @@ static inline struct row *first_of(const struct item *item, int bucket) {
 }
 
 static struct row *add_row(const struct item *item, int bucket, struct row *first, bool mixed) {
-    uint32_t place = state->row_count + 1, *chain = chain_of(item, bucket);
+    uint32_t place = state->row_count + 1, *chain = row_chain(item, bucket);
     if (place == MOST_ROWS) return NULL;
     state->row[place] = (struct row){
         item->site, item->region, item->peer, item->kind, bucket, !first, mixed, .chain = first ? 0 : *chain,
