@@ -1,5 +1,5 @@
 # Debian: libopenmpi-dev. The runs on two ranks need two idle cores. Their rows go in the samples' faults.csv.
-mpicc.openmpi -O2 "$HERE/faults.c" -o faults
+mpicc.openmpi -O2 -g "$HERE/faults.c" -o faults
 program faults "" "" openmpi
 job none 16 "a halo exchange with no fault" ./faults none
 job heavy_row 16 "the last row of the grid has twice the work" ./faults heavy_row

@@ -39,9 +39,9 @@ job() {
             < /dev/null >> "$output" 2>&1 || [ ! -s recorded.log ]; then
             echo "FAILED $file after $((SECONDS - began)) s" && return
         fi
-        # The user, the host and the folders in the command are replaced or removed.
-        sed -E -e '/^job /{s/ user=[^ ]*/ user=user/; s/%2F/\//g; s/%20/\t/g; s/([=\t])[^=\t ]*\//\1/g; s/\t/%20/g}' \
-            -e '/^task /s/ host=[^ ]*/ host=node/' recorded.log | xz > "$OUT/$file"
+        # The user and the host are replaced, and the folders in the command and in all paths are removed.
+        sed -E -e '/^# node /{s/ user=[^ ]*/ user=user/; s/ host=[^ ]*/ host=node/; s/%20/\t/g}' \
+            -e 's/[^=\t ]*\///g; s/\t/%20/g' recorded.log | xz > "$OUT/$file"
         echo "$file,$CODE,$DWARF,$input,\"$description\",$MPI,$RELEASE" >> "$OUT/labels.csv"
         echo "$file in $((SECONDS - began)) s"
     done
