@@ -40,7 +40,8 @@
     pair: (point, { meta }) => {
       if (!meta?.rows) return;
       ipmviz.change({ cell: [...span(meta.rows, point.y), ...span(meta.columns, point.x)].join() });
-      ipmviz.reveal("run-cell");
+      // Scrolling moves the matrix under the pointer, so it is only for a table that would go unseen.
+      if (document.getElementById("run-cell")?.getBoundingClientRect().top > innerHeight - 120) ipmviz.reveal("run-cell");
     },
     moment: (point, { type }) => {
       const at = `${+point.x.toPrecision(6)},${type === "heatmap" ? Math.round(point.y) : 0}`;

@@ -55,6 +55,18 @@ def test_a_panel_is_drawn_or_says_why_not(log, drawn, explained):
     assert panels[explained].endswith(".")
 
 
+def test_a_trace_has_the_panels_of_its_course_and_takes_a_site_a_span_and_sources(tmp_path):
+    run = ipmviz.read(CASES / "paraver" / "pair.prv")
+    sites = ipmviz.inspect(run)["Sites"].set_index("site")
+    (tmp_path / "solver.f90").write_text("".join(f"line {line}\n" for line in range(1, 30)))
+    panels = ipmviz.inspect(run, site=sites["id"]["MPI_Send at solver.f90:12"], span=(0, 0.9), sources=tmp_path)
+    assert panels["Calls"][["call", "calls", "bytes"]].to_numpy().tolist() == [["MPI_Send", 1, 4096]]
+    assert panels["Source"].query("marked")["text"].tolist() == ["line 12"]
+    assert {type(panels[key]) for key in ("Timeline", "Call by call", "Where the time went")} == {go.Figure}
+    with pytest.raises(ipmviz.InputError, match="no call sites"):
+        ipmviz.inspect(RING, span=(0, 1))
+
+
 def test_compare_gives_the_command_lines_numbers(cli):
     logs = sample("comd-lj-np8"), sample("comd-lj-np16")
     printed = pd.DataFrame(cli("compare", *logs, "--json").json["changes"])

@@ -23,7 +23,8 @@ class Outline:
 
 
 def has_course(run: OpenRun) -> bool:
-    return Capability.SITES in run.facts.records and isinstance(run.course(), Course)
+    """The diagnosis is stored and the course is not, so the diagnosis answers where it can."""
+    return Capability.SITES in run.facts.records and bool(run.diagnosis().split or isinstance(run.course(), Course))
 
 
 def course(run: OpenRun) -> Course:

@@ -219,6 +219,12 @@ def test_whether_a_predicted_saving_came_true(times, steps, outcome):
     assert (prediction["outcome"], prediction["predicted"]) == (outcome, pytest.approx(0.9, rel=0.05))
 
 
+def test_another_program_is_not_compared_by_site():
+    other = opened(two_loops, change=lambda run: replace(run, frames=run.frames.assign(function="f", file="other.c")))
+    data = Pair(edited(0, UNEVEN), other).as_json()
+    assert (data["sites"], data["prediction"]) == (None, None)
+
+
 def test_only_supplied_files_are_shown(tmp_path):
     for folder in ("named", "given/src", "given/other"):
         (tmp_path / folder).mkdir(parents=True)

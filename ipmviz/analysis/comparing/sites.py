@@ -13,7 +13,7 @@ from ipmviz.model.conventions import NO_SITE
 from ipmviz.model.evidence import Role
 from ipmviz.model.run import Ending, Run
 
-# Two runs are of one program if this share of the smaller one's sites are in both.
+# Two runs are of one program if this share of the smaller one's sites, or of its source files, are in both.
 SAME_PROGRAM = 0.5
 
 
@@ -70,7 +70,9 @@ def matched_sites(old: tuple[Run, Axis], new: tuple[Run, Axis]) -> dict[int, int
         come = [site for site in sides[1] if site.call == call and site.number not in matched.values()]
         if len(gone) == len(come) == 1 and np.isclose(gone[0].habit[0], come[0].habit[0]):
             matched[gone[0].number] = come[0].number
-    return matched if len(matched) > SAME_PROGRAM * min(map(len, sides)) else {}
+    files = [{path.rpartition("/")[2] for path in run.frames["file"].unique() if path} for run, _ in (old, new)]
+    same_files = len(files[0] & files[1]) > SAME_PROGRAM * min(map(len, files))
+    return matched if same_files or len(matched) > SAME_PROGRAM * min(map(len, sides)) else {}
 
 
 def _paired(first: list[_Site], second: list[_Site], moved: np.ndarray) -> dict[int, int]:

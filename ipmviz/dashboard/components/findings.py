@@ -34,8 +34,11 @@ def panel(run: OpenRun, in_full: bool) -> html.Section:
         body.append(html.P(html.A("Samples with true timings", href=link("./", search="faults-")), className="facts"))
     if rest := listed[ON_TOP:]:
         body.append(html.Details([html.Summary(plural(len(rest), "more finding")), *rest], open=in_full))
-    remarks = [html.P(line, className="caption") for line in views.remarks(run)]
-    body.append(html.Details([html.Summary("What was checked"), *remarks], open=in_full or not listed))
+    lines = views.remarks(run)
+    remarks = [html.P(line, className="caption") for line in lines if line != views.RECORD_AGAIN]
+    body.append(html.Details([html.Summary("Remarks, and what was checked"), *remarks], open=in_full or not listed))
+    if views.RECORD_AGAIN in lines:
+        body.append(html.P(views.RECORD_AGAIN.replace("`", ""), className="caption"))
     header = html.Header(html.H2("Findings"))
     return html.Section([header, *body], id="run-findings", className="panel", **data(panel="Findings"))
 

@@ -38,7 +38,8 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         return cards.page([picker], [cards.dead_end(error)])
     sidebar: list[Any] = [picker, *_unit_control(run)]
     if SECTIONS[tab].filtered:
-        others = run.rank_calls().table["call"].unique() if tab in ("calls", "balance") else []
+        of_all_calls = tab in ("calls", "balance") or not matrix_calls
+        others = run.rank_calls().table["call"].unique() if of_all_calls else []
         sidebar += controls.picture(settings, viewing.measures(run, tab))
         sidebar += controls.filters(settings, [run], {*matrix_calls, *others})
     sidebar.append(glossary.words("rank", *(("site", "stretch") if tab in NEED_SITES else ("call", "region"))))

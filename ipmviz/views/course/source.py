@@ -15,7 +15,7 @@ from ipmviz.workspace import sources
 from ipmviz.workspace.open_run import OpenRun
 
 AROUND = 3  # lines
-MOST_BETWEEN = 30
+MOST_BETWEEN = 15
 MOST_PLACES = 3
 LONGEST_LINE = 200
 
@@ -48,7 +48,7 @@ def source_panel(
         )
     rows, problems, uploaded = [], [], sources.uploaded(run)
     for file, marked in frames.groupby("file", sort=False)["line"]:
-        name, (first, last) = file.rpartition("/")[2], (marked.min(), marked.max())
+        name, last = file.rpartition("/")[2], marked.max()
         try:
             lines = sources.lines_of(file, uploaded, in_folders)
         except InputError as error:
@@ -57,7 +57,7 @@ def source_panel(
         if last > len(lines):
             problems.append(f"The supplied {name} has no line {last}, so it is not the one that was compiled.")
             continue
-        spans = [(first, last)] if last - first <= MOST_BETWEEN else [(line, line) for line in marked]
+        spans = [(low, high) for low in marked for high in marked if 0 <= high - low <= MOST_BETWEEN]
         numbers = {n for low, high in spans for n in range(max(low - AROUND, 1), min(high + AROUND, len(lines)) + 1)}
         rows += [(name, n, n in set(marked), lines[n - 1][:LONGEST_LINE]) for n in sorted(numbers)]
     if not rows:

@@ -34,17 +34,17 @@ def outline_sentence(run: OpenRun) -> str:
     return f"{phases}. Its main loop took {steps.count:,} steps, of {units.duration(steps.seconds)} on average."
 
 
-def _labels(number: int, phase: Phase) -> list[str]:
+def _labels(number: int, phase: Phase, exact: bool) -> list[str]:
     short = [f"phase {number}", str(number)]
     if not (steps := phase.steps):
         return short
-    count = f"phase {number}: {steps.count:,} steps"
+    count = f"phase {number}: {'' if exact else 'about '}{steps.count:,} steps"
     return [f"{count} of {units.duration(steps.seconds)}", count, *short]
 
 
 def timeline_panel(run: OpenRun, part: str = "", span: Span = None) -> Panel:
     outline, part = courses.outline(run), part or parts_by_interest(run)[0]
-    phases = [(phase.start, phase.end, _labels(number, phase)) for number, phase in enumerate(outline.phases, 1)]
+    phases = [(phase.start, phase.end, _labels(number, phase, len(outline.phases) == 1)) for number, phase in enumerate(outline.phases, 1)]
     height = outline.timeline.rows[1]
     picture = timeline_figure(outline.timeline, part, phases, span)
     caption = units.sentences(

@@ -35,7 +35,7 @@ body { background: white; font-size: 11.5px; }
 .report .sheet table { font-size: 11.5px; }
 .report .sheet td { max-width: none; }
 .panel { margin: 14px 0 0; padding: 0; border: 0; break-inside: avoid; }
-.panel img { display: block; width: 100%; max-height: 225mm; }
+.panel img { display: block; margin: auto; max-height: 225mm; }
 .caption { font-size: 10px; }
 .empty { padding: 0; text-align: left; }
 .report .scrolling { max-height: none; overflow: visible; }
@@ -116,10 +116,12 @@ def report_pdf(runs: list[OpenRun], panels: list[Panel]) -> bytes:
         images = {}
         for panel in panels:
             if not isinstance(panel.body, str | Table):
-                svg = await chrome.picture(paper.sized(panel.body, PAGE_WIDTH, report.height_in_report(panel)), "svg")
+                width = report.WIDTHS.get(panel.key, PAGE_WIDTH)
+                svg = await chrome.picture(paper.sized(panel.body, width, report.height_in_report(panel)), "svg")
                 source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
                 key = "".join(f'<p class="caption">{line}</p>' for line in paper.colour_key(panel.body))
-                images[panel.key] = f'<img alt="{escape(panel.title)}" src="{source}">{key}'
+                style = f"width: {width / PAGE_WIDTH:.0%}"
+                images[panel.key] = f'<img alt="{escape(panel.title)}" style="{style}" src="{source}">{key}'
         html = report.page_html(runs, panels, _PRINT_STYLE, lambda panel: images[panel.key])
         return await chrome.printed(html.encode(errors="replace").decode())
 

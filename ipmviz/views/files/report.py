@@ -32,6 +32,8 @@ SHEET: dict[str, int] = {
     Key.MATRICES: 360,
     Key.TIMELINE: 230,
 }
+# A square picture is no wider than this, so that it stands in the middle.
+WIDTHS: dict[str, int] = {Key.MATRIX: 440}
 
 
 def pair_panels(pair: compare.Pair, view: traffic.MatrixView) -> list[Panel]:
@@ -90,7 +92,7 @@ def page_html(runs: list[OpenRun], panels: list[Panel], head: str, draw: Callabl
 
 def _interactive(panel: Panel) -> str:
     assert not isinstance(panel.body, str | Table)
-    drawn = go.Figure(panel.body).update_layout(height=height_in_report(panel))
+    drawn = go.Figure(panel.body).update_layout(height=height_in_report(panel), width=WIDTHS.get(panel.key))
     return str(drawn.to_html(config=CONFIG, include_plotlyjs=False, full_html=False))
 
 

@@ -17,9 +17,9 @@ from ipmviz.workspace.open_run import OpenRun
 _ENDINGS: dict[str, str] = {
     Ending.FINISHED: "The job finished after {}",
     Ending.RUNNING: "The job was still running after {}",
-    Ending.ABORTED: "The job was aborted after {}",
-    Ending.CRASHED: "The job crashed after {}",
-    Ending.KILLED: "The job was killed after {}",
+    Ending.ABORTED: "The job was aborted, and its log covers {}",
+    Ending.CRASHED: "The job crashed, and its log covers {}",
+    Ending.KILLED: "The job was killed, and its log covers {}",
 }
 
 
