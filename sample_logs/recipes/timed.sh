@@ -2,7 +2,7 @@
 cat > in.slab <<'END'
 lattice fcc 0.8442
 region box block 0 24 0 10 0 10
-region slab block 0 ${filled} INF INF INF INF
+region slab block 0 ${filled} 0 10 0 10
 create_box 1 box
 create_atoms 1 region slab
 mass 1 1

@@ -269,3 +269,10 @@ def test_bad_input_gets_one_sentence(cli, tmp_path, monkeypatch, words, sentence
     assert (answer.status, answer.out) == (2, "")
     (line,) = answer.err.splitlines()
     assert sentence in line
+
+
+def test_a_static_launcher_does_not_keep_its_program_from_being_recorded(mpich, tmp_path):
+    (tmp_path / "main.c").write_text("#include <unistd.h>\nint main(int c, char **v) { return execv(v[1], v + 1); }")
+    assert execute("cc", "-static", "main.c", "-o", "launch", cwd=tmp_path).returncode == 0
+    done = execute(*job(mpich, "plain", mpich.recorder(), "-o", "log", "./launch"), cwd=tmp_path)
+    assert ours(done) == [f"ipmviz: Wrote {tmp_path / 'log'}"]

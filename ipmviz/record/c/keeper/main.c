@@ -121,8 +121,8 @@ int main(void) {
     started = nanoseconds(CLOCK_MONOTONIC);
     open_connections();
     for (bool released = false;;) {
-        int64_t due = released || !node.count ? age() + 5 * MILLISECOND : smaller(sample_due, write_due);
-        struct news news = wait_for_news(due - age());
+        int64_t patience = saved_for_good ? SECOND : smaller(sample_due, write_due) - age();
+        struct news news = wait_for_news(released || !node.count ? 10 * MILLISECOND : patience);
         list_recording_ranks();
         if (news.changed) saved_for_good = false;
         bool settled = true, asked = false;
@@ -142,9 +142,10 @@ int main(void) {
             save(true, 20 * SECOND);
         } else if (!settled && (news.urgent || age() >= write_due)) {
             save(false, news.urgent && asked ? 2 * SECOND : 0);
-        } else if (age() >= smaller(sample_due, write_due)) {
+        } else if (settled && owns_log() && !closed && age() >= write_due) {
+            save(true, 0); /* the log stays open for the other nodes */
+        } else if (!settled && age() >= sample_due) {
             sample();
-            if (age() >= write_due) write_due = age() + 5 * SECOND;
         }
         advance_lines();
         if (settled && !closed && owns_log() && (released || asked) && may_close(released)) closed = close_log();

@@ -18,6 +18,7 @@
 
 static char folder[PATH_MAX];
 static bool init_seen;
+static void forget_errors(void);
 
 static Dl_info library_of(const void *address) {
     Dl_info found = {.dli_fname = ""};
@@ -74,6 +75,7 @@ static bool is_built_for(const char *recorder, const void *initialized) {
 
 const struct recorder *load_recorder(struct preload *preload, void *init) {
     init_seen = true;
+    forget_errors();
     const char *own = library_of(folder).dli_fname;
     snprintf(folder, sizeof folder, "%.*s.", (int)(base_name(own) - own), own);
     preload->folder = folder;
@@ -118,6 +120,15 @@ __attribute__((constructor)) static void at_start(void) {
     if (file_status(STDERR_FILENO, &errors_at_start)) saved_errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 200);
 }
 
+static bool has_errors(void) {
+    struct stat errors;
+    return file_status(saved_errors, &errors) && errors.st_ino == errors_at_start.st_ino;
+}
+
+static void forget_errors(void) {
+    if (has_errors()) close(saved_errors);
+}
+
 static int name_if_mpi(struct dl_phdr_info *library, size_t size, void *name) {
     (void)size;
     if (!starts_with(base_name(library->dlpi_name), "libmpi")) return 0;
@@ -136,12 +147,11 @@ static bool mpi_was_started(void) {
 
 __attribute__((destructor)) static void at_end(void) {
     if (init_seen) return;
-    struct stat errors;
     if (mpi_was_started()) {
         decline("the program calls MPI through a handle of the library (dlsym), which passes the recorder by; make it "
                 "look up MPI's functions with RTLD_DEFAULT.");
-    } else if (wrapped == getpid() && work_of_children() == children_at_start && /* a child may have been the rank */
-               file_status(saved_errors, &errors) && errors.st_ino == errors_at_start.st_ino) {
+    } else if (wrapped == getpid() && has_errors() && work_of_children() == children_at_start) {
+        /* Had it started any process, that might have been the rank. */
         dprintf(saved_errors, "ipmviz: No log was written: no process was seen to call MPI_Init; check that the "
                               "program starts, uses MPI, is not statically linked with it, and that the command does "
                               "not replace LD_PRELOAD.\n");

@@ -41,4 +41,8 @@ static uint64_t key_from_launcher(void) {
     return key ? key : key_of_process(getppid());
 }
 
-uint64_t job_key(int ranks) { return mix(ranks == 1 ? key_of_process(getpid()) : key_from_launcher(), ranks); }
+/* A job that Slurm runs again has the same id and steps as before. */
+uint64_t job_key(int ranks) {
+    uint64_t key = ranks == 1 ? key_of_process(getpid()) : key_from_launcher();
+    return mix(mix_text(key, getenv("SLURM_RESTART_COUNT")), ranks);
+}

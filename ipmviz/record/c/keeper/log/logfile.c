@@ -14,12 +14,13 @@
 #include "keeper/node.h"
 
 #define END "# end\n"
-enum { FORMAT = 2, GRACE_SECONDS = 10, OPEN_FOR_OTHERS_SECONDS = 7 * 86400 };
+enum { FORMAT = 2, GRACE_SECONDS = 10 };
 
 static struct claim claim;
 static bool claimed;
 static int error;
 static struct text block, own_part;
+static long next_due; /* in Unix time */
 
 /* What the next file is to hold besides this node's block. */
 static struct contents {
@@ -102,7 +103,7 @@ static int write_own_file(void) {
     if (owns_log()) return write_file(claim.path.data, claim.path.data);
     if (!claimed) {
         long until = contents.until;
-        if (!until && !is_complete()) contents.until = time(NULL) + OPEN_FOR_OTHERS_SECONDS;
+        if (!until && !is_complete()) contents.until = next_due; /* other nodes may still come */
         int failure = claim_log(&claim, write_file);
         claimed = !failure;
         contents.until = until;
@@ -116,11 +117,12 @@ static int write_own_file(void) {
 }
 
 bool save_log(bool settled, int64_t pause) {
-    long until = settled ? 0 : time(NULL) + 2 * pause / SECOND + GRACE_SECONDS;
+    next_due = time(NULL) + 2 * pause / SECOND + GRACE_SECONDS;
+    long until = settled ? 0 : next_due;
     clear(&block);
     block = node_block(until);
     only_this_node(until);
-    if (settled && owns_log() && !is_complete()) contents.until = time(NULL) + OPEN_FOR_OTHERS_SECONDS;
+    if (settled && owns_log() && !is_complete()) contents.until = next_due;
     error = write_own_file();
     return settled && is_complete();
 }
