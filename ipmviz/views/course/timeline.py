@@ -44,7 +44,10 @@ def _labels(number: int, phase: Phase, exact: bool) -> list[str]:
 
 def timeline_panel(run: OpenRun, part: str = "", span: Span = None) -> Panel:
     outline, part = courses.outline(run), part or parts_by_interest(run)[0]
-    phases = [(phase.start, phase.end, _labels(number, phase, len(outline.phases) == 1)) for number, phase in enumerate(outline.phases, 1)]
+    phases = [
+        (phase.start, phase.end, _labels(number, phase, len(outline.phases) == 1))
+        for number, phase in enumerate(outline.phases, 1)
+    ]
     height = outline.timeline.rows[1]
     picture = timeline_figure(outline.timeline, part, phases, span)
     caption = units.sentences(
