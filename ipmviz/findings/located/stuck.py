@@ -59,7 +59,9 @@ def _died(case: Case, blocking: Blocking) -> Finding | None:
     killed = tasks[tasks["ending"] == Ending.KILLED]
     # The others of its host must have gone on, since the log of a whole host can end early.
     outlived = killed["host"].map(tasks[tasks["ending"] != Ending.FINISHED].groupby("host")["end"].max())
-    killed = killed[(killed["end"] < outlived - TOGETHER) & (killed["end"] < killed["end"].min() + TOGETHER)]
+    killed = killed[
+        (killed["end"] < outlived.astype(float) - TOGETHER) & (killed["end"] < killed["end"].min() + TOGETHER)
+    ]
     dead = pd.concat([failed, killed if len(killed) <= len(tasks) / 2 else killed[:0]]).sort_values("end")
     if dead.empty:
         return None
