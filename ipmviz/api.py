@@ -295,8 +295,8 @@ def identify(
         false_alarms: The share of the runs of known codes that may be called unknown.
 
     Returns:
-        One row per run: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason, family and
-        likely_dwarf. A log that cannot be judged has the verdict `declined`, and its `reason`.
+        One row per run: file, code, unknown, verdict, dwarf, confidence, runners_up, warnings, reason, family,
+        likely_dwarf, like and witness. A log that cannot be judged has the verdict `declined`, and its `reason`.
 
     Raises:
         InputError: A setting is not known, or the reference is too small or lacks an authorised code.

@@ -1,5 +1,6 @@
-"""All that any method sees of a run. Its size is bounded, and it holds no name, command line, host or time,
-and nothing that tells which recorder was used.
+"""All that any method sees of a run. Its size is bounded, and it holds no name, command line, host or time.
+
+Only the order of the calls tells which recorder was used, so a method may use that only between runs that have it.
 """
 
 from dataclasses import dataclass, fields, replace
@@ -8,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.comparing.distributions import call_counts
-from ipmviz.analysis.learning import features
+from ipmviz.analysis.learning import features, order
 from ipmviz.analysis.learning.comparable import comparable, with_implied_receives
 from ipmviz.analysis.learning.features import SOURCE
 from ipmviz.analysis.learning.motifs import call_graph
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
+from ipmviz.analysis.structure.blocks import building_blocks
 from ipmviz.classify.traits import fingerprint
 from ipmviz.model.calls import COMMUNICATION, Kind, of_kind
 from ipmviz.model.run import Capability, Run, WarningKind
@@ -33,11 +35,14 @@ class Summary:
     sequences: np.ndarray  # feature rows of a few ranks, by rank, then call, size and peer
     graph: np.ndarray
     fingerprint: np.ndarray
+    paths: np.ndarray  # this and `walks` are those of `order`
+    walks: np.ndarray
+    blocks: np.ndarray  # no method sees them
     motifs: pd.DataFrame | None = None  # slow to work out, so added only for the method that needs it
 
     def keeping(self, *parts: str) -> "Summary":
-        """The other parts become None. The fingerprint is always kept, because the evidence rests on it."""
-        dropped = {field.name for field in fields(self)} - {"entries", "fingerprint", *parts}
+        """The other parts become None. Those on which every verdict's evidence rests are always kept."""
+        dropped = {field.name for field in fields(self)} - {"entries", "fingerprint", "paths", "blocks", *parts}
         return replace(self, **dict.fromkeys(dropped))  # type: ignore[arg-type]
 
 
@@ -46,20 +51,22 @@ def summary_or_reason(run: Run) -> Summary | Reason:
         return Reason(Why.NO_MPI)
     if reason := terse(run.warnings) or unrecorded(run.facts, Capability.CALLS, Capability.BYTES):
         return reason
-    run = comparable(run)
-    moves = of_kind(run.entries["call"], *COMMUNICATION) & (run.entries["call"] != "MPI_Barrier")
+    reduced = comparable(run)
+    entries = reduced.entries
+    moves = of_kind(entries["call"], *COMMUNICATION) & (entries["call"] != "MPI_Barrier")
     if not moves.any():
         return Reason(Why.NOTHING_TO_JUDGE)
-    own = run.entries[~of_kind(run.entries["call"], Kind.RECEIVE, Kind.BOOKKEEPING, Kind.POLL)]
+    own = entries[~of_kind(entries["call"], Kind.RECEIVE, Kind.BOOKKEEPING, Kind.POLL)]
     by_rank = np.bincount(own["rank"], own["count"])
-    return Reason(Why.FEW_CALLS) if by_rank.sum() < LEAST_CALLS or by_rank.max() <= HANDFUL else _of_comparable(run)
+    return Reason(Why.FEW_CALLS) if by_rank.sum() < LEAST_CALLS or by_rank.max() <= HANDFUL else _summary(run, reduced)
 
 
 def summarise(run: Run) -> Summary:
-    return _of_comparable(comparable(run))
+    return _summary(run, comparable(run))
 
 
-def _of_comparable(run: Run) -> Summary:
+def _summary(whole: Run, run: Run) -> Summary:
+    """`run` is what is `comparable` of the `whole`."""
     entries = run.entries
     ranks = np.flatnonzero(np.bincount(entries["rank"].to_numpy()))
     rows = _narrow(features.feature_rows(entries[entries["rank"].isin(features.evenly(ranks, SEQUENCE_RANKS))]))
@@ -71,6 +78,9 @@ def _of_comparable(run: Run) -> Summary:
         np.concatenate([features.evenly(sequence, SEQUENCE_LENGTH) for sequence in sequences]),
         call_graph(with_implied_receives(run)),
         fingerprint(run),
+        order.paths(whole),
+        order.walks(whole),
+        building_blocks(whole),
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ipmviz.analysis.learning.order import PATH_BITS
 from ipmviz.classify.traits import TRAITS
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
@@ -16,7 +17,7 @@ from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.results import Keep, Request, stored, stored_rows
 from ipmviz.workspace.workspace import Workspace
 
-_COLUMNS = {"traits": "object", "finding": "str", "summary": "str", "shared_cores": "bool", "sent": "float64"}
+_COLUMNS = {"traits": "object", "paths": "object", "finding": "str", "summary": "str", "shared_cores": "bool", "sent": "float64"}
 
 
 def catalogue(workspace: Workspace, pool: Pool) -> pd.DataFrame:
@@ -31,6 +32,11 @@ def with_fingerprints(runs: pd.DataFrame) -> tuple[pd.DataFrame, sparse.csr_arra
     starts = np.cumsum([0, *map(len, runs["traits"])]) // TRAIT.itemsize
     columns = traits["value"].copy(), traits["index"].astype(np.int32), starts
     return runs, sparse.csr_array(columns, (len(runs), len(TRAITS)))
+
+
+def paths_of(runs: pd.DataFrame) -> np.ndarray:
+    width = PATH_BITS // 8
+    return np.frombuffer(b"".join(paths or bytes(width) for paths in runs["paths"]), np.uint8).reshape(-1, width)
 
 
 @stored(Keep.LATEST)

@@ -15,9 +15,13 @@ TRAIT = np.dtype([("index", "<u2"), ("value", "<f4")])
 
 @dataclass(frozen=True, eq=False)
 class Digest:
-    """`traits` are the TRAITs of the fingerprint that are not zero. `finding` and `summary` are of the top finding."""
+    """`traits` are the TRAITs of the fingerprint that are not zero, and `paths` is empty without call sites.
+
+    `finding` and `summary` are of the top finding.
+    """
 
     traits: bytes = b""
+    paths: bytes = b""
     finding: str = ""
     summary: str = ""
     shared_cores: bool = False
@@ -28,4 +32,5 @@ def digest(summary: Summary | Reason, diagnosis: Diagnosis, measures: Measures) 
     values = summary.fingerprint if isinstance(summary, Summary) else np.zeros(0)
     traits = np.rec.fromarrays([np.flatnonzero(values), values[values != 0]], dtype=TRAIT)
     kind, sentence = next(((str(one.kind), one.summary) for one in diagnosis.findings), ("", ""))
-    return Digest(traits.tobytes(), kind, sentence, diagnosis.shared_cores, measures.values[BYTES] * measures.ranks)
+    paths = summary.paths.tobytes() if isinstance(summary, Summary) and summary.paths.any() else b""
+    return Digest(traits.tobytes(), paths, kind, sentence, diagnosis.shared_cores, measures.values[BYTES] * measures.ranks)

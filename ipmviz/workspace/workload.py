@@ -14,7 +14,7 @@ from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
 from ipmviz.storage.labels import SAMPLES
 from ipmviz.versions import code_version
-from ipmviz.workspace.catalogue import catalogue, with_fingerprints
+from ipmviz.workspace.catalogue import catalogue, paths_of, with_fingerprints
 from ipmviz.workspace.classifying import selection
 from ipmviz.workspace.classifying.references import MOST_RUNS, reference_for
 from ipmviz.workspace.classifying.selection import Selection
@@ -118,7 +118,7 @@ def _best_codes(chosen: Selection, keys: list[str], pool: Pool) -> pd.DataFrame:
     def score(start: int) -> np.ndarray:
         assert reference.model is not None
         part = prints[start : start + _CHUNK].toarray()
-        return reference.model.score_prints(part, np.full(len(part), -1))
+        return reference.model.score_prints(part, paths_of(runs[start : start + _CHUNK]), np.full(len(part), -1))
 
     scores = np.concatenate(pool.map("Identifying runs", score, range(0, len(runs), _CHUNK), light=True))
     unknown = scores.max(axis=1) < reference.calibration.threshold(FALSE_ALARMS)

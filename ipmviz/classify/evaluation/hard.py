@@ -10,18 +10,20 @@ from ipmviz.classify.evaluation.results import EvaluationSettings, MethodResult,
 from ipmviz.classify.identification import dwarfs
 from ipmviz.classify.identification.calibration import FALSE_ALARMS
 from ipmviz.classify.identification.open_set import experiment
-from ipmviz.classify.identification.reference import dwarfs_by_code
 from ipmviz.parallel import Pool
 
 
 def evaluate(method: str, load: Loader, runs: pd.DataFrame, settings: EvaluationSettings, pool: Pool) -> MethodResult:
     """Each code is judged against a threshold that was set without it."""
     calibration, folds = experiment(method, runs, load, pool, settings.folds, settings.seed)
-    total, by_code = calibration.by_code(FALSE_ALARMS).sum(), dwarfs_by_code(runs)
+    total = calibration.by_code(FALSE_ALARMS).sum()
+    record = dwarfs.track_record([dwarfs.likely_dwarf(summary.blocks) for summary in load()], runs)
+    with_dwarf = int((runs["dwarf"] != "").sum())
     unseen = Unseen(
         float(total["named"] / total["tested"]),
         float(total["accepted"] / total["tested"]),
         float(total["caught"] / total["runs"]),
-        dwarfs.track_record(calibration, [by_code[code] for code in sorted(by_code)]),
+        record,
+        float(record["runs"].sum() / with_dwarf) if with_dwarf else np.nan,
     )
     return replace(method_result("runs", calibration.labels, np.arange(len(runs)), folds), unseen=unseen)

@@ -18,6 +18,7 @@ PROTOCOLS = {
 }
 TARGETS = ("code", "dwarf")
 FOLDS = (5, 10)
+_UNSEEN_KEYS = ("named", "accepted", "flagged", "dwarf_given", "dwarf_right")
 
 
 @dataclass(frozen=True)
@@ -54,17 +55,18 @@ class EvaluationSettings:
 class Unseen:
     """Shares of runs: of known codes that were named, and also accepted; and of left-out codes that were flagged.
 
-    `dwarfs` is the table of `dwarfs.track_record`.
+    `dwarfs` is the table of `dwarfs.track_record`, and `dwarf_given` the share of the runs that are in it.
     """
 
     named: float
     accepted: float
     flagged: float
     dwarfs: pd.DataFrame
+    dwarf_given: float = np.nan
 
     @property
     def dwarf_right(self) -> float:
-        """The share of the runs of left-out codes whose nearest code had their dwarf."""
+        """Of the runs that were given a dwarf, the share that have it."""
         runs = self.dwarfs["runs"].sum()
         return float(self.dwarfs["runs right"].sum() / runs) if runs else np.nan
 
@@ -155,7 +157,7 @@ class Evaluation:
                 "bias2": result.bias,
                 "variance": result.variance,
                 "unseen": result.unseen
-                and {name: getattr(result.unseen, name) for name in ("named", "accepted", "flagged", "dwarf_right")},
+                and {name: getattr(result.unseen, name) for name in _UNSEEN_KEYS},
             }
             for method, result in self.results.items()
         }

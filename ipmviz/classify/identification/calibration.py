@@ -9,7 +9,8 @@ import pandas as pd
 from ipmviz.classify.methods.weighing import logistic
 from ipmviz.errors import InputError
 
-FALSE_ALARMS = 0.05
+# A lower rate lets the threshold sink to inputs that are nothing like their code, and so lets relatives pass.
+FALSE_ALARMS = 0.075
 MOST_FALSE_ALARMS = 0.5
 RATES = (0, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 # No test on a reference shows that a program has no twin outside it.

@@ -1,7 +1,7 @@
 """Labelled runs that new ones are judged against: fitted, calibrated, saved, loaded and asked, with no workspace."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, partial
 
@@ -10,12 +10,14 @@ import pandas as pd
 
 from ipmviz.analysis.traffic.pattern import Pattern
 from ipmviz.classify.folds import input_groups
-from ipmviz.classify.identification import dwarfs
 from ipmviz.classify.identification.calibration import FALSE_ALARMS, Calibration, check_false_alarms
+from ipmviz.classify.identification.dwarfs import likely_dwarf
 from ipmviz.classify.identification.evidence import Evidence, weigh
 from ipmviz.classify.identification.families import Families
+from ipmviz.classify.identification.witness import Executable, Testimony, Witness
 from ipmviz.classify.methods import fingerprint
 from ipmviz.classify.methods.fingerprint import Fingerprints
+from ipmviz.classify.methods.standing import LIKE, SteadyOrder
 from ipmviz.classify.methods.table import ABSENT, IDENTIFYING_METHOD, METHODS
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
@@ -23,6 +25,8 @@ from ipmviz.parallel import Pool
 
 RUNNERS_UP = 3
 SIMILAR_RUNS = 4
+# Calls and sizes cannot rule out a fork or a sibling of the code. Only the order of the calls lifts this limit.
+MOST_WITHOUT_ORDER = 0.8
 HERE = Pool(1)
 
 
@@ -49,11 +53,15 @@ class Policy:
 
 @dataclass(frozen=True)
 class Subject:
-    """A run as the reference sees it. Its `id` serves only to keep it from being its own reference."""
+    """A run as the reference sees it. Its `id` serves only to keep it from being its own reference.
+
+    No method sees its `executable`.
+    """
 
     id: str
     summary: Summary
     pattern: Pattern
+    executable: Executable = field(default_factory=Executable)
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,8 @@ class Neighbour:
 @dataclass(frozen=True)
 class Judgement:
     """`code` is the nearest known code, even for an unknown run. `dwarf` and `twin` are that code's dwarf and most
-    similar run. Only an unknown run has a `family`, and a `likely_dwarf` if the reference has earned the right to one.
+    similar run. Only an unknown run has a `family` or a `likely_dwarf`, or is `like` the code: too close for a stranger,
+    and yet not shown to be that code. `order_kept` is whether its calls follow the code's order, if that is known.
     """
 
     verdict: Verdict
@@ -81,6 +90,10 @@ class Judgement:
     twin: str
     twin_pattern: Pattern
     likely_dwarf: str
+    like: bool
+    order_kept: bool | None
+    executable: Executable
+    testimony: Testimony | None
     family: int | None = None
 
 
@@ -111,7 +124,6 @@ class Reference:
     calibrated_codes: list[str]
     model: Fingerprints | None
     families: Families
-    trusted_dwarfs: tuple[str, ...]
     added: int = 0
 
     @classmethod
@@ -132,10 +144,7 @@ class Reference:
         prints = fingerprint.fit(summaries, calibration.labels, 0, inputs)
         model = prints if method == IDENTIFYING_METHOD else None
         families = Families.fit(prints.runs, calibration.labels, prints.trait_weights)
-        by_code = dwarfs_by_code(runs)
-        record = dwarfs.track_record(calibration, [by_code[code] for code in sorted(by_code)])
-        trusted = tuple(record["dwarf"][record["trusted"]])
-        return cls(method, runs, kept, calibration, sorted(by_code), model, families, trusted)
+        return cls(method, runs, kept, calibration, sorted(runs["code"].unique()), model, families)
 
     def extended(self, subjects: Sequence[Subject], labels: pd.DataFrame) -> "Reference":
         """With more runs. The weights and the calibration stay.
@@ -147,8 +156,9 @@ class Reference:
         order = np.argsort(runs["id"].to_numpy())
         runs, kept = runs.iloc[order].reset_index(drop=True), [*self.subjects, *subjects]
         kept = [kept[place] for place in order]
-        prints = np.array([one.summary.fingerprint for one in kept])
-        model = replace(self.model, runs=prints, labels=np.unique(runs["code"].to_numpy(), return_inverse=True)[1])
+        prints, paths = _prints(kept)
+        codes = np.unique(runs["code"].to_numpy(), return_inverse=True)[1]
+        model = replace(self.model, runs=prints, paths=paths, labels=codes, inputs=input_groups(runs))
         return replace(self, runs=runs, subjects=kept, model=model, added=len(subjects))
 
     @cached_property
@@ -162,7 +172,7 @@ class Reference:
         """A row per subject and a column per code. A run of the reference is scored without itself."""
         places = pd.Index(self.runs["id"]).get_indexer([one.id for one in subjects])
         if self.model and subjects:
-            return self.model.score_prints(np.array([one.summary.fingerprint for one in subjects]), places)
+            return self.model.score_prints(*_prints(subjects), places)
         method, labels = METHODS[self.method], self._labels
         summaries, inputs = [one.summary for one in self.subjects], input_groups(self.runs)
         scores = np.zeros((len(subjects), len(self.codes)))
@@ -220,11 +230,12 @@ class Reference:
             verdict = Verdict.UNKNOWN
         else:
             verdict = Verdict.AUTHORISED if policy.allows(code) else Verdict.NOT_AUTHORISED
+        unknown, (order_kept, proved) = verdict is Verdict.UNKNOWN, self._order(subject, best)
         return Judgement(
             verdict,
             code,
             self._dwarfs[code],
-            float(confidence),
+            float(confidence if proved else min(confidence, MOST_WITHOUT_ORDER)),
             float(scores[best]),
             [(self.codes[label], float(scores[label])) for label in others[:RUNNERS_UP]],
             [
@@ -235,8 +246,30 @@ class Reference:
             subject.pattern,
             ids[of_code[0]],
             self.subjects[of_code[0]].pattern,
-            self._dwarfs[code] if verdict is Verdict.UNKNOWN and self._dwarfs[code] in self.trusted_dwarfs else "",
+            likely_dwarf(subject.summary.blocks) if unknown else "",
+            bool(unknown and self.model and scores[best] >= LIKE),
+            order_kept,
+            subject.executable,
+            self._witness(subject).ask(subject.executable),
         )
+
+    def _order(self, subject: Subject, label: int) -> tuple[bool | None, bool]:
+        """Whether the run keeps to the code's order of calls, and whether that rules out a sibling."""
+        if not self.model or not subject.summary.paths.any():
+            return None, False
+        others = (self._labels == label) & (self._ids != subject.id)
+        if not (order := SteadyOrder.of(self.model.paths[others], self.model.inputs[others])):
+            return None, False
+        kept = bool(order.kept(subject.summary.paths[None])[0] == 1)
+        return kept, kept and order.telling
+
+    def _witness(self, subject: Subject) -> Witness:
+        others = [place for place in self._with_executables if self._ids[place] != subject.id]
+        return Witness([self.subjects[i].executable for i in others], [self.codes[self._labels[i]] for i in others])
+
+    @cached_property
+    def _with_executables(self) -> list[int]:
+        return [place for place, one in enumerate(self.subjects) if one.executable.identity]
 
     def doubts(self, false_alarms: float) -> Doubts:
         tested = ~np.isnan(self.calibration.held_out).any(axis=1)
@@ -259,6 +292,10 @@ class Reference:
     @cached_property
     def _fingerprints(self) -> np.ndarray:
         return np.array([one.summary.fingerprint for one in self.subjects])
+
+
+def _prints(subjects: Sequence[Subject]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([one.summary.fingerprint for one in subjects]), np.array([one.summary.paths for one in subjects])
 
 
 def dwarfs_by_code(runs: pd.DataFrame) -> dict[str, str]:

@@ -5,17 +5,21 @@ A trait counts more for a code the less it varies among that code's runs. The ru
 mean, which is its steady core, and with its nearest run, since a big code has several ways of running. Being an
 overlap and not a share of votes, the score can say that a run is far from every code.
 
-How much each part counts is learned from the training runs, in `weighing.py`.
+How much each part counts is learned from the training runs, in `weighing.py`. What the overlap proves, and the order
+of the calls where that is known, are in `standing.py`.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ipmviz.analysis.learning.features import evenly
 from ipmviz.classify.methods import weighing
+from ipmviz.classify.methods.standing import Scale, SteadyOrder, rarities
 from ipmviz.classify.methods.table import ABSENT
 from ipmviz.classify.methods.weighing import Weights
 from ipmviz.classify.summary import Summary
@@ -24,30 +28,75 @@ from ipmviz.classify.traits import TRAITS
 ASPECTS = tuple(dict.fromkeys(trait.aspect for trait in TRAITS))
 _IN_ASPECT = np.array([[trait.aspect == aspect for aspect in ASPECTS] for trait in TRAITS], np.float32)
 # More inputs than this would only make a fit slower.
-MOST_TRIALS = 400
+MOST_TRIALS, MOST_INPUTS = 400, 40
 
 
 @dataclass(frozen=True, eq=False)
 class Fingerprints:
     runs: np.ndarray  # [run, trait]
+    paths: np.ndarray  # [run, byte], as `order.paths` gives them
     labels: np.ndarray
+    inputs: np.ndarray
     usual: np.ndarray  # how much each trait varies within a code, over all the codes that have it
     weights: Weights
-    unrelated: float  # the usual overlap of two codes, which stands in for the rivals that a small reference lacks
 
     def score(self, summaries: Sequence[Summary]) -> np.ndarray:
-        return self.score_prints(np.array([summary.fingerprint for summary in summaries]), np.full(len(summaries), -1))
+        prints, paths = (np.array([getattr(one, part) for one in summaries]) for part in ("fingerprint", "paths"))
+        return self.score_prints(prints, paths, np.full(len(summaries), -1))
 
-    def score_prints(self, prints: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """A fingerprint whose place among `runs` is not -1 is compared with the other runs only."""
-        overlaps = _against_each(prints, self.runs, self.labels, self.usual)
-        alone = np.zeros(overlaps.shape[:2], bool)
+    def score_prints(self, prints: np.ndarray, paths: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """A row is on the scale of its best code. A run whose place among `runs` is not -1 is no reference of its own."""
+        likeness = self.weights.similarity(_against_each(prints, self.runs, self.labels, self.usual))
+        kept = np.column_stack([order.kept(paths) if order else np.ones(len(paths)) for order in self._orders])
         for row in np.flatnonzero(places >= 0):
             own = self.labels[places[row]]
-            others = self.runs[np.setdiff1d(np.flatnonzero(self.labels == own), places[row])]
-            overlaps[row, own] = _against(prints[row, None], others, self.usual)[0] if len(others) else 0
-            alone[row, own] = not len(others)
-        return np.where(alone, ABSENT, self.weights.scores(overlaps, self.unrelated))
+            others = self._runs_of(own, places[row])
+            likeness[row, own] = self._likeness(prints[row, None], others)[0] if len(others) else -np.inf
+            order = SteadyOrder.of(self.paths[others], self.inputs[others])
+            kept[row, own] = order.kept(paths[row, None])[0] if order else 1
+        scores = np.zeros(likeness.shape)
+        scales: dict[tuple[int, int], Scale] = {}
+        for row, place in enumerate(places):
+            ranking = np.where(np.isinf(likeness[row]), -np.inf, likeness[row].clip(0) * kept[row])
+            best = int(ranking.argmax())
+            key = best, place if place >= 0 and self.labels[place] == best else -1
+            if key not in scales:
+                scales[key] = self._scale(*key)
+            behind = ranking[best] - ranking
+            lead = np.delete(behind, best).min(initial=np.inf)
+            has = np.flatnonzero(prints[row])
+            shared = np.minimum(prints[row, has], self.runs[np.ix_(self._runs_of(*key), has)])
+            standing = scales[key].standing(likeness[row, best], lead, (shared @ self._rarities[has]).max(), kept[row, best])
+            scores[row] = standing - behind / scales[key].span
+        return scores.clip(ABSENT)
+
+    @cached_property
+    def _orders(self) -> list[SteadyOrder | None]:
+        of_codes = map(self._runs_of, range(self.labels.max() + 1))
+        return [SteadyOrder.of(self.paths[runs], self.inputs[runs]) for runs in of_codes]
+
+    def _runs_of(self, label: int, without: int = -1) -> np.ndarray:
+        runs = np.flatnonzero(self.labels == label)
+        return runs[runs != without]
+
+    def _likeness(self, prints: np.ndarray, runs: np.ndarray, packed: sparse.csr_array | None = None) -> np.ndarray:
+        return self.weights.similarity(_against(prints, self.runs[runs], self.usual, packed))
+
+    def _scale(self, label: int, without: int) -> Scale:
+        own = self._runs_of(label, without)
+        likeness = pd.Series(self._likeness(self.runs, own, self._packed))
+        other_codes = likeness.groupby(self.labels).quantile(0.9).drop(label).to_numpy()
+        left_out = (self.inputs[own] == one for one in evenly(np.unique(self.inputs[own]), MOST_INPUTS))
+        own_inputs = [self._likeness(self.runs[own[one]], own[~one]).mean() for one in left_out if not one.all()]
+        return Scale.of(other_codes, np.array(own_inputs))
+
+    @cached_property
+    def _rarities(self) -> np.ndarray:
+        return rarities(np.array([self.runs[self.labels == one].any(axis=0) for one in range(self.labels.max() + 1)]))
+
+    @cached_property
+    def _packed(self) -> sparse.csr_array:
+        return sparse.csr_array(self.runs)
 
     @property
     def trait_weights(self) -> np.ndarray:
@@ -73,8 +122,8 @@ def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int, inputs: np.
                 rows.append(row)
                 own.append(_against(prints[run, None], prints[known], usual)[0])
     overlaps = _against_each(prints[tried], prints, labels, usual)
-    weights, unrelated = weighing.learn(overlaps, labels[tried], np.array(rows, int), np.array(own))
-    return Fingerprints(prints, labels, usual, weights, unrelated)
+    weights = weighing.learn(overlaps, labels[tried], np.array(rows, int), np.array(own))
+    return Fingerprints(prints, np.array([summary.paths for summary in summaries]), labels, inputs, usual, weights)
 
 
 def distances(first: np.ndarray, second: np.ndarray | sparse.csr_array) -> np.ndarray:

@@ -29,6 +29,8 @@ def learned(fitted: RandomForestClassifier) -> list[Learned]:
 
 def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Pooled:
     rows, row_labels = training_rows(summaries, labels)
-    forest = RandomForestClassifier(TREES, max_samples=min(len(rows), ROWS_PER_TREE), random_state=seed)
+    # Most entries fit several codes. Unless the codes weigh the same, those go to the one with the most runs.
+    drawn = min(len(rows), ROWS_PER_TREE)
+    forest = RandomForestClassifier(TREES, max_samples=drawn, class_weight="balanced", random_state=seed)
     forest.fit(rows, row_labels)
     return Pooled(forest, lambda rows: np.log(forest.predict_proba(rows) + FLOOR))

@@ -1,7 +1,7 @@
 """One hidden Markov model per code; the highest likelihood wins.
 
-A log has no time order, so a sequence is one rank's entries by call, size and peer. A symbol is a call and
-the number of bits in its size.
+A symbol is a call and the number of bits in its size. Most logs have no time order, so a sequence is one rank's entries
+by call, size and peer. A code that was recorded with call sites gets a second model, of the true order of its calls.
 """
 
 import logging
@@ -29,22 +29,35 @@ logging.getLogger("hmmlearn").setLevel(logging.ERROR)
 @dataclass(frozen=True)
 class Chains:
     models: list[CategoricalHMM]
+    ordered: dict[int, CategoricalHMM]
 
     def score(self, summaries: Sequence[Summary]) -> np.ndarray:
-        """Log-likelihood per entry."""
-        runs = [_joined(_sequences(summary)) for summary in summaries]
-        return np.array([[model.score(*run) / len(run[0]) for model in self.models] for run in runs])
+        """Log-likelihood per entry. A code loses as much as another code's order fits better than its own."""
+        scores = np.array([_likelihoods(self.models, _sequences(summary)) for summary in summaries])
+        for row, summary in zip(scores, summaries, strict=True):
+            if self.ordered and len(summary.walks):
+                of_order = _likelihoods(list(self.ordered.values()), _walks(summary))
+                row[list(self.ordered)] += of_order - of_order.max()
+        return scores
 
 
 def fit(summaries: Sequence[Summary], labels: np.ndarray, seed: int) -> Chains:
-    models = []
+    models, ordered = [], {}
     for label in range(labels.max() + 1):
-        sequences = [one for index in np.flatnonzero(labels == label).tolist() for one in _sequences(summaries[index])]
-        models.append(_fit_one([sequences[i] for i in evenly(np.arange(len(sequences)), SEQUENCES_PER_CODE)]))
-    return Chains(models)
+        own = [summaries[index] for index in np.flatnonzero(labels == label).tolist()]
+        models.append(_fit_one([one for summary in own for one in _sequences(summary)]))
+        if walks := [one for summary in own for one in _walks(summary)]:
+            ordered[label] = _fit_one(walks)
+    return Chains(models, ordered)
+
+
+def _likelihoods(models: list[CategoricalHMM], sequences: list[np.ndarray]) -> np.ndarray:
+    symbols, lengths = _joined(sequences)
+    return np.array([model.score(symbols, lengths) / len(symbols) for model in models])
 
 
 def _fit_one(sequences: list[np.ndarray]) -> CategoricalHMM:
+    sequences = [sequences[i] for i in evenly(np.arange(len(sequences)), SEQUENCES_PER_CODE)]
     symbols = len(ORDER) * SIZE_CLASSES
     model = CategoricalHMM(
         STATES, n_features=symbols, n_iter=ITERATIONS, init_params="", implementation="scaling",
@@ -66,8 +79,15 @@ def _fit_one(sequences: list[np.ndarray]) -> CategoricalHMM:
 
 def _sequences(summary: Summary) -> list[np.ndarray]:
     rows = summary.sequences
-    symbols = rows[:, CALL] * SIZE_CLASSES + np.frexp(rows[:, BYTES])[1]
-    return np.split(symbols, np.flatnonzero(np.diff(rows[:, SOURCE])) + 1)
+    return np.split(_symbols(rows[:, CALL], rows[:, BYTES]), np.flatnonzero(np.diff(rows[:, SOURCE])) + 1)
+
+
+def _walks(summary: Summary) -> list[np.ndarray]:
+    return list(_symbols(summary.walks[..., 0], summary.walks[..., 1]))
+
+
+def _symbols(calls: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    return calls * SIZE_CLASSES + np.frexp(sizes)[1]
 
 
 def _joined(sequences: list[np.ndarray]) -> tuple[np.ndarray, list[int]]:

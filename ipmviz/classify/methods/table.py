@@ -62,7 +62,7 @@ METHODS = {
     "multinet": Method("one tree per class", "ipmviz.classify.methods.multinet", ("sample",), judges_entries=True),
     "bayesnet": Method("searched network", "ipmviz.classify.methods.bayesnet", ("sample",), judges_entries=True),
     "forest": Method("random forest", "ipmviz.classify.methods.forest", ("sample",), judges_entries=True),
-    "hmm": Method("hidden Markov models", "ipmviz.classify.methods.hmm", ("sequences",), models_a_program=True),
+    "hmm": Method("hidden Markov models", "ipmviz.classify.methods.hmm", ("sequences", "walks"), models_a_program=True),
     "ks": Method("Kolmogorov-Smirnov", "ipmviz.classify.methods.ks", ("call_counts",)),
     "motifs": Method("network motifs", "ipmviz.classify.methods.motifs", ("graph", "motifs")),
     "fingerprint": Method(

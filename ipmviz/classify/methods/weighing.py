@@ -9,8 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# A simple unknown program is fairly like many codes; an odd input of a known code is fairly like just one.
-RIVALS = 3
 # The codes after these have next to no chance, so they are left out of the likelihood.
 CANDIDATES = 6
 # The prior's standard deviation, on a log scale. With a wide one, the weights fit the known codes and fail on new ones.
@@ -28,13 +26,12 @@ class Weights:
     missing: float  # of a trait of the code that the run lacks, against one that they share
     extra: float
     nearest: float  # the share that goes to the code's nearest run instead of its mean
-    rivals: float  # how much of the runners-up's overlap is taken off
 
     @classmethod
     def of(cls, parameters: np.ndarray) -> "Weights":
         """All zeros is the prior."""
-        missing, extra, nearest, rivals, *aspects = parameters
-        return cls(np.exp(aspects), np.exp(missing), np.exp(extra), float(logistic(nearest)), float(logistic(rivals)))
+        missing, extra, nearest, *aspects = parameters
+        return cls(np.exp(aspects), np.exp(missing), np.exp(extra), float(logistic(nearest)))
 
     @property
     def table(self) -> np.ndarray:
@@ -49,19 +46,12 @@ class Weights:
     def similarity(self, overlaps: np.ndarray) -> np.ndarray:
         return self.indexes(overlaps)[0] @ [1 - self.nearest, self.nearest]
 
-    def scores(self, overlaps: np.ndarray, unrelated: float) -> np.ndarray:
-        similarity = self.similarity(overlaps)
-        ranked = np.pad(-np.sort(-similarity), ((0, 0), (0, RIVALS)), constant_values=unrelated)
-        return similarity - self.rivals * (ranked[:, 1 : 1 + RIVALS].mean(axis=1, keepdims=True) - unrelated)
 
-
-def learn(overlaps: np.ndarray, labels: np.ndarray, rows: np.ndarray, own: np.ndarray) -> tuple[Weights, float]:
-    """The weights, and the usual overlap of a run with the nearest other codes.
-
-    `overlaps` has a row per input and a column per code. `own` has the overlaps of those `rows` with other inputs of
-    their own code.
+def learn(overlaps: np.ndarray, labels: np.ndarray, rows: np.ndarray, own: np.ndarray) -> Weights:
+    """`overlaps` has a row per input and a column per code. `own` has the overlaps of those `rows` with other inputs
+    of their own code.
     """
-    weights = Weights.of(np.zeros(4 + overlaps.shape[-1]))
+    weights = Weights.of(np.zeros(3 + overlaps.shape[-1]))
     codes = overlaps.shape[1]
     similarity = np.where(np.arange(codes) == labels[:, None], -np.inf, weights.similarity(overlaps))
     nearest = np.argsort(-similarity, kind="stable")[:, : min(codes - 1, CANDIDATES)]
@@ -75,13 +65,13 @@ def learn(overlaps: np.ndarray, labels: np.ndarray, rows: np.ndarray, own: np.nd
         count = 1 / np.sqrt(np.bincount(labels)[labels])
         counts = np.concatenate([count[rows] / count[rows].sum(), count / count.sum()]) * len(labels)
         weights = _most_likely(trials.astype(float), right, counts)
-    return weights, float(weights.similarity(others[:, :RIVALS]).mean()) if codes > 1 else 0
+    return weights
 
 
 def _most_likely(trials: np.ndarray, right: np.ndarray, counts: np.ndarray) -> Weights:
     from scipy.optimize import minimize  # a saved model is used without it
 
-    start = np.append([-5, 1], np.zeros(4 + trials.shape[-1]))
+    start = np.append([-5, 1], np.zeros(3 + trials.shape[-1]))
     fitted = minimize(loss, start, (trials, right, counts), "L-BFGS-B", jac=True, options={"ftol": 1e-6})
     return Weights.of(fitted.x[2:])
 
@@ -95,22 +85,18 @@ def loss(parameters: np.ndarray, trials: np.ndarray, right: np.ndarray, counts: 
     mix = np.array([1 - weights.nearest, weights.nearest])
     indexes, whole = weights.indexes(trials)
     similarity = indexes @ mix
-    rivals = similarity[:, 1 : 1 + RIVALS].mean(axis=1, keepdims=True)
-    scores = similarity - weights.rivals * rivals
-    logits = offset + slope * scores
+    logits = offset + slope * similarity
     total = np.logaddexp(0, np.logaddexp.reduce(logits, axis=1))
     value = counts @ (total - (logits * right).sum(axis=1)) + ((parameters[2:] / PRIOR_SPREAD) ** 2).sum() / 2
 
     by_logit = (np.exp(logits - total[:, None]) - right) * counts[:, None]
     by_similarity = slope * by_logit
-    by_similarity[:, 1 : 1 + RIVALS] -= slope * weights.rivals * by_logit.sum(axis=1, keepdims=True) / RIVALS
     by_index = by_similarity[..., None] * mix / whole
     by_table = -np.tensordot(by_index * indexes, trials, 3)
     by_table[0] += np.tensordot(by_index, trials[..., 0, :], 3)
     by_table *= weights.table
     by_nearest = (by_similarity * (indexes @ [-1, 1])).sum() * mix.prod()
-    by_rivals = -slope * (by_logit * rivals).sum() * weights.rivals * (1 - weights.rivals)
-    by_weights = np.concatenate([by_table[1:].sum(axis=1), [by_nearest, by_rivals], by_table.sum(axis=0)])
+    by_weights = np.concatenate([by_table[1:].sum(axis=1), [by_nearest], by_table.sum(axis=0)])
     return value, np.concatenate(
-        [[by_logit.sum(), 10 * (by_logit * scores).sum()], by_weights + parameters[2:] / PRIOR_SPREAD**2]
+        [[by_logit.sum(), 10 * (by_logit * similarity).sum()], by_weights + parameters[2:] / PRIOR_SPREAD**2]
     )

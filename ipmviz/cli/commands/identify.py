@@ -29,7 +29,7 @@ def options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--false-alarms",
         type=float,
-        default=0.05,
+        default=0.075,
         metavar="RATE",
         help="the share of runs of known codes that may be flagged as unknown (default: %(default)s)",
     )

@@ -2,25 +2,28 @@
 
 from typing import Any
 
-from dash import html
+from dash import dcc, html
 
 from ipmviz.analysis.reasons import Reason
 from ipmviz.classify.identification.reference import Judgement, Verdict
 from ipmviz.dashboard.components import cards
 from ipmviz.dashboard.settings import link
-from ipmviz.units import percent
+from ipmviz.units import listing, percent
 from ipmviz.views import wording
 from ipmviz.views.classifying import identification as views
+from ipmviz.views.classifying import witness
 from ipmviz.workspace.classifying.identifying import Answer, Identification
 from ipmviz.workspace.workspace import Workspace
 
+FAMILY = "identify-members"
 _WITHOUT_ITSELF = "This run has a label, but is judged without it. It becomes known once others like it are labelled."
 
 
 def card(workspace: Workspace, identification: Identification, answer: Answer) -> html.Section:
     word, judgement = views.verdict_word(identification, answer), answer.outcome
+    shown = f"like {judgement.code}" if isinstance(judgement, Judgement) and judgement.like else word
     name = html.H1(html.A(answer.file, href=link("run", id=answer.id)))
-    header = html.Header([name, html.Span(word, className=f"verdict {word.replace(' ', '-')}")], className="heading")
+    header = html.Header([name, html.Span(shown, className=f"verdict {word.replace(' ', '-')}")], className="heading")
     if isinstance(judgement, Reason):
         return html.Section(
             [header, html.P(wording.sentence(judgement), className="empty")], className="panel evidence"
@@ -43,6 +46,7 @@ def card(workspace: Workspace, identification: Identification, answer: Answer) -
     label = rows.get(answer.id, {}).get("code")
     body = [
         html.P(_sentence(judgement, identification.threshold), className="finding"),
+        *_second_witness(judgement),
         *cards.warnings(answer.warnings),
         *([cards.notice(_WITHOUT_ITSELF)] if label and judgement.verdict is Verdict.UNKNOWN else []),
         html.Div(pictures, className="gallery likeness"),
@@ -51,11 +55,21 @@ def card(workspace: Workspace, identification: Identification, answer: Answer) -
     return html.Section([header, *body], className="panel evidence")
 
 
-def family_list(members: list[Answer]) -> html.Div:
-    names = html.Ul([html.Li(member.file) for member in members], tabIndex=0)
-    return html.Div(
-        [html.P(f"These {len(members):,} unlabelled runs look like one program:"), names], className="family"
-    )
+def family_choice(members: list[Answer], ticked: list[Answer]) -> html.Div:
+    """Runs of an unknown family, or those that were accepted as one code, of which the user may know better."""
+    judgement = members[0].outcome
+    words = f"These {len(members):,} unlabelled runs look like one program:"
+    if isinstance(judgement, Judgement) and not judgement.family:
+        words = f"These {len(members):,} runs passed for {judgement.code}. Tick those that are one program:"
+    options = [{"label": member.file, "value": member.id} for member in members]
+    return html.Div([html.P(words), dcc.Checklist(options, [one.id for one in ticked], id=FAMILY)], className="family")
+
+
+def _second_witness(judgement: Judgement) -> list[Any]:
+    if not (sentence := witness.sentence(judgement)):
+        return []
+    said = cards.notice(sentence) if witness.agrees(judgement) is False else html.P(sentence)
+    return [said, html.P(f"Libraries: {listing(judgement.executable.libraries, 8) or 'none'}.", className="caption")]
 
 
 def _sentence(judgement: Judgement, threshold: float) -> list[Any]:
@@ -66,6 +80,9 @@ def _sentence(judgement: Judgement, threshold: float) -> list[Any]:
         chance = f"; the chance that it is that code after all is {confidence}."
         likely = f" Its dwarf is likely to be {judgement.likely_dwarf}." if judgement.likely_dwarf else ""
         verdict = ["This run is unlike all the known codes. The nearest is ", code, chance + likely]
+        if judgement.like:
+            why = ", but not enough to be taken for it. It may be a relative, or an unusual input."
+            verdict = ["This run is like ", code, why + likely]
     others = ", ".join(f"{other} {score:.2f}" for other, score in judgement.runners_up) or "none"
     detail = f" Score {judgement.score:.2f} (unknown below {threshold:.2f}). Runners-up: {others}."
     return [*verdict, html.Span(detail, className="facts")]

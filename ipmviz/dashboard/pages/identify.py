@@ -45,7 +45,7 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         controls.menu(settings, "reference", "Reference runs", selection.COLLECTIONS),
         controls.several_of(workspace, settings, "code", "Reference codes", "codes"),
         *_authorised(workspace, settings),
-        controls.typed(settings, "alarms", "Share of false alarms", f"{FALSE_ALARMS:.0%}"),
+        controls.typed(settings, "alarms", "Share of false alarms", f"{FALSE_ALARMS:.1%}"),
         controls.menu(settings, "method", "Method", METHOD_TITLES),
         glossary.words("code", "reference", "fingerprint", "dwarf"),
     ]
@@ -54,8 +54,8 @@ def layout(workspace: Workspace, settings: Settings) -> html.Div:
         controls.field("Label with the code", code),
         html.P(id="identify-label", className="caption"),
         html.Button("Confirm label", id="write-confirm", className="primary"),
-        html.Div(id="identify-family"),
-        html.Button(id="write-confirm-family", hidden=True),
+        html.Div(dcc.Checklist(id=evidence.FAMILY), id="identify-family", hidden=True),
+        html.Button("Label the ticked runs", id="write-confirm-family", hidden=True),
     ]
     judged = [html.Div(id="identify-evidence"), html.Div(form, id="identify-form", className="stack", hidden=True)]
     result = [html.Div(id="identify-verdicts"), html.Div(judged, className="judged"), html.Div(id="identify-below")]
@@ -118,7 +118,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
         wanted = Settings(query).text("show")
         answer = next((one for one in result.answers if one.id == wanted), result.answers[0])
         card, present = evidence.card(workspace, result, answer), workspace.library.has(answer.id)
-        _offer_family(workspace, result.family_of(answer))
+        _offer_family(workspace, answer, result.taken_for_the_same(answer))
         label = workspace.library.labels(answer.id).code if present else ""
         set_props("identify-label", {"children": f"Its label is now {label}." if label else ""})
         suggestion = label or _known_code(answer)
@@ -141,11 +141,11 @@ def wire(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Input("write-confirm-family", "n_clicks"),
         State("write-confirmed-code", "value"),
-        State("write-confirm-family", "value"),
+        State(evidence.FAMILY, "value"),
         prevent_initial_call=True,
     )
     def confirm_family(clicks: Any, code: Any, ids: Any) -> None:
-        outcome.attempt(lambda: editing.name_family(workspace, str(ids).split(), str(code or "")))
+        outcome.attempt(lambda: editing.name_family(workspace, [*map(str, ids or [])], str(code or "")))
 
     @app.callback(
         Output("write-authorised", "options"),
@@ -222,13 +222,16 @@ def _table(workspace: Workspace, result: Identification, on_screen: Any) -> Any:
     return VERDICTS.show(panel, on_screen, dashGridOptions=selection)
 
 
-def _offer_family(workspace: Workspace, family: list[Answer]) -> None:
+def _offer_family(workspace: Workspace, answer: Answer, family: list[Answer]) -> None:
     unlabelled = set(editing.unlabelled(workspace, [member.id for member in family]))
     members = [member for member in family if member.id in unlabelled]
-    several = len(members) > 1
-    set_props("identify-family", {"children": evidence.family_list(members) if several else None})
-    button = {"children": f"Label all {len(members):,} runs", "value": " ".join(member.id for member in members)}
-    set_props("write-confirm-family", button | {"hidden": not several})
+    for name in ("identify-family", "write-confirm-family"):
+        set_props(name, {"hidden": len(members) < 2})
+    if len(members) > 1:
+        ticked = members
+        if answer.verdict is not Verdict.UNKNOWN:
+            ticked = [one for one in members if one is answer or answer.executable == one.executable != ""]
+        set_props("identify-family", {"children": evidence.family_choice(members, ticked)})
 
 
 def _known_code(answer: Answer) -> str:

@@ -6,8 +6,6 @@ import pandas as pd
 
 from ipmviz import units
 from ipmviz.classify.evaluation.results import Evaluation
-from ipmviz.classify.identification.calibration import FALSE_ALARMS
-from ipmviz.classify.identification.dwarfs import CERTAINTY, LEAST_RIGHT
 from ipmviz.figures import evaluation as figures
 from ipmviz.figures.graphs import network_figure, trees_figure
 from ipmviz.views.keys import Key
@@ -59,7 +57,7 @@ def methods_panel(evaluation: Evaluation) -> Panel:
 def unseen_table(evaluation: Evaluation) -> Table | None:
     """None unless the evaluation left out whole codes."""
     rows = [
-        (method, unseen.named, unseen.accepted, unseen.flagged, unseen.dwarf_right)
+        (method, unseen.named, unseen.accepted, unseen.flagged, unseen.dwarf_given, unseen.dwarf_right)
         for method, result in evaluation.results.items()
         if (unseen := result.unseen)
     ]
@@ -67,7 +65,8 @@ def unseen_table(evaluation: Evaluation) -> Table | None:
         "named": "known runs named",
         "accepted": "named and accepted",
         "flagged": "unknown runs flagged",
-        "dwarf right": "nearest code has their dwarf",
+        "dwarf given": "runs given a dwarf",
+        "dwarf right": "of those, right",
     }
     table = pd.DataFrame(rows, columns=["method", *headings])
     return Table(table, dict.fromkeys(headings, "share"), headings) if rows else None
@@ -77,8 +76,7 @@ def unseen_panels(evaluation: Evaluation) -> list[Panel]:
     table = unseen_table(evaluation)
     caption = (
         "A known run is tested with its kind of input left out of training, and an unknown run with its whole code "
-        f"left out. The threshold is set for {units.percent(FALSE_ALARMS)} false alarms, without the code that is "
-        "tested."
+        f"left out. The threshold is set for the default share of false alarms, without the code that is tested."
     )
     return [_about(evaluation, Panel("What to expect of Identify", table, caption, True, Key.UNSEEN))] if table else []
 
@@ -86,19 +84,9 @@ def unseen_panels(evaluation: Evaluation) -> list[Panel]:
 def _dwarf_panels(evaluation: Evaluation, method: str) -> list[Panel]:
     if (unseen := evaluation.results[method].unseen) is None:
         return []
-    rows = unseen.dwarfs.assign(trusted=unseen.dwarfs["trusted"].map({True: "yes", False: "no"}))
-    headings = {
-        "dwarf": "dwarf of the nearest code",
-        "runs": "left-out runs",
-        "codes": "left-out codes",
-        "trusted": "shown as likely",
-    }
-    caption = (
-        "Whether a code that was never seen has the dwarf of the nearest known code. Identify calls a dwarf likely "
-        f"only if it is right for {units.percent(LEAST_RIGHT)} of the runs, and {units.percent(CERTAINTY)} certain to "
-        "be right for that share of codes."
-    )
-    body = Table(rows, headings=headings) if len(rows) else "Too few codes have a dwarf label."
+    rows, headings = unseen.dwarfs[["dwarf", "runs", "runs right", "codes", "codes right"]], {"dwarf": "dwarf given"}
+    caption = "How often the dwarf that Identify would call likely, if the code were unknown, is the one in the label."
+    body = Table(rows, headings=headings) if len(rows) else "No run with a dwarf label would be given one."
     return [Panel(f"Dwarfs of unknown codes, by {method}", body, caption, True, Key.UNSEEN_DWARFS_OF.format(method))]
 
 

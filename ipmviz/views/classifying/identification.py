@@ -11,16 +11,18 @@ from ipmviz.analysis.reasons import Reason
 from ipmviz.classify.identification.reference import Judgement, Verdict
 from ipmviz.classify.traits import Trait
 from ipmviz.views import wording
+from ipmviz.views.classifying import witness
 from ipmviz.views.panels import Panel, Table
 from ipmviz.workspace.classifying.identifying import Answer, Identification
 
 # Scripts may read these by position.
 COLUMNS = ["file", "code", "unknown", "verdict", "dwarf", "confidence", "runners_up", "warnings", "reason", "family",
-           "likely_dwarf"]  # fmt: skip
+           "likely_dwarf", "like", "witness"]  # fmt: skip
 
 
 def notes(identification: Identification) -> list[str]:
     doubts, sentences = identification.doubts, list(identification.notes)
+    sentences += witness.remarks(identification)
     if added := doubts.added:
         sentences.append(
             f"The threshold was set on the samples alone. Your labels of {units.plural(added, 'run')} count for naming "
@@ -62,6 +64,10 @@ def evidence_lines(identification: Identification, judgement: Judgement) -> tupl
         differs.append(f"The shape of the traffic differs in: {units.listing(changes)}.")
     elif evidence.shape is not None:
         agrees.append(f"Partners per rank, symmetry and the spread of sizes are within the range of {code}.")
+    if judgement.order_kept:
+        agrees.append(f"The calls follow each other as they do in every run of {code}.")
+    elif judgement.order_kept is not None:
+        differs.append(f"Some sequences of calls that every run of {code} has are absent here.")
     here, there = judgement.pattern, judgement.twin_pattern
     same = there.text == here.text
     line = f"Pattern: {here.text}. In {identification.names[judgement.twin]}: {'the same' if same else there.text}."
@@ -82,7 +88,7 @@ def _record(identification: Identification, answer: Answer) -> dict[str, Any]:
         "file": answer.file,
         "verdict": verdict_word(identification, answer),
         "id": answer.id or None,
-        **dict.fromkeys(["code", "dwarf", "confidence", "score", "family", "likely_dwarf"]),
+        **dict.fromkeys(["code", "dwarf", "confidence", "score", "family", "likely_dwarf", "like", "witness"]),
         "reason": "",
         **{name: [] for name in ("runners_up", "similar", "agrees", "differs")},
         "warnings": [vars(warning) for warning in answer.warnings],
@@ -104,6 +110,8 @@ def _record(identification: Identification, answer: Answer) -> dict[str, Any]:
         "unknown": judgement.verdict is Verdict.UNKNOWN,
         "family": judgement.family,
         "likely_dwarf": judgement.likely_dwarf or None,
+        "like": judgement.code if judgement.like else None,
+        "witness": witness.as_json(judgement),
     }
 
 
@@ -114,6 +122,7 @@ def verdict_rows(identification: Identification) -> pd.DataFrame:
             "dwarf": record["dwarf"] or (record["code"] and ""),
             "runners_up": " ".join(other["code"] for other in record["runners_up"]),
             "warnings": " ".join(warning["kind"] for warning in record["warnings"]),
+            "witness": record["witness"] and witness.WORDS[record["witness"]["agrees"]],
         }
         for record in as_json(identification)
     ]
@@ -125,7 +134,12 @@ def verdicts_table(identification: Identification) -> Table:
     rows = verdict_rows(identification).assign(id=[answer.id for answer in identification.answers])
     unknown = rows["verdict"] == Verdict.UNKNOWN
     likely = [f"likely {dwarf}" if isinstance(dwarf, str) else "" for dwarf in rows["likely_dwarf"]]
-    rows = rows.assign(dwarf=rows["dwarf"].mask(unknown, likely), family=rows["family"].astype(float))
+    rows = rows.assign(
+        verdict=rows["verdict"].mask(rows["like"].notna(), "like " + rows["code"].fillna("").astype(str)),
+        dwarf=rows["dwarf"].mask(unknown, likely),
+        family=rows["family"].astype(float),
+        witness=rows["witness"].fillna(""),
+    )
     columns = [
         "id",
         "file",
@@ -134,12 +148,13 @@ def verdicts_table(identification: Identification) -> Table:
         "code",
         "confidence",
         "dwarf",
+        *(["witness"] if (rows["witness"] != "").any() else []),
         "warnings",
     ]
     return Table(
         rows[columns],
         {"confidence": "share"},
-        {"file": "run", "code": "nearest code", "confidence": "confidence in that code"},
+        {"file": "run", "code": "nearest code", "confidence": "confidence in that code", "witness": "executable"},
     )
 
 
@@ -154,7 +169,7 @@ def verdicts_panel(identification: Identification, labels: Mapping[str, str]) ->
     table = verdicts_table(identification)
     rows = table.rows.copy()
     rows.insert(2, "label", [labels.get(run_id, "") for run_id in rows["id"]])
-    counts = ", ".join(f"{count} {word}" for word, count in Counter(rows["verdict"]).most_common())
+    counts = ", ".join(f"{count} {word}" for word, count in Counter(rows["verdict"]).most_common(6))
     caption = units.sentences(
         f"{counts}.", families_sentence(identification), "Click a row, or press Enter on it, for its evidence."
     )

@@ -39,6 +39,11 @@ class Answer:
     def verdict(self) -> Verdict:
         return self.outcome.verdict if isinstance(self.outcome, Judgement) else Verdict.DECLINED
 
+    @property
+    def executable(self) -> str:
+        """Its identity, or empty."""
+        return self.outcome.executable.identity if isinstance(self.outcome, Judgement) else ""
+
 
 @dataclass(frozen=True, eq=False)
 class Identification:
@@ -61,10 +66,17 @@ class Identification:
                 members.setdefault(answer.outcome.family, []).append(answer)
         return dict(sorted(members.items()))
 
-    def family_of(self, answer: Answer) -> list[Answer]:
-        """All the runs of its family, or none if it has no family."""
-        family = answer.outcome.family if isinstance(answer.outcome, Judgement) else None
-        return self.families()[family] if family else []
+    def taken_for_the_same(self, answer: Answer) -> list[Answer]:
+        """The runs of its family, or those that were accepted as the same code."""
+        if not isinstance(judgement := answer.outcome, Judgement):
+            return []
+        if judgement.family:
+            return self.families()[judgement.family]
+        return [
+            one
+            for one in self.answers
+            if isinstance(one.outcome, Judgement) and (one.outcome.code, one.outcome.family) == (judgement.code, None)
+        ]
 
 
 def policy_for(selection: Selection, false_alarms: float, authorised: Sequence[str] = ()) -> Policy:

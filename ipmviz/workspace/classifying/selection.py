@@ -12,6 +12,7 @@ import pandas as pd
 
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.classify.identification.reference import Subject, dwarfs_by_code
+from ipmviz.classify.identification.witness import Executable
 from ipmviz.classify.methods.table import METHODS
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
@@ -106,7 +107,8 @@ def subject_of(run: OpenRun, detail: Detail) -> Subject | Reason:
     summary = run.fingerprint() if detail is Detail.FINGERPRINT else run.summary()
     if isinstance(summary, Reason):
         return summary
-    return Subject(run.id, replace(summary, motifs=run.motifs()) if detail is Detail.MOTIFS else summary, run.pattern())
+    summary = replace(summary, motifs=run.motifs()) if detail is Detail.MOTIFS else summary
+    return Subject(run.id, summary, run.pattern(), Executable.of(run.facts))
 
 
 def stored_subject(workspace: Workspace, library: Library, detail: Detail, run_id: str) -> Subject | Reason:

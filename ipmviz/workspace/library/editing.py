@@ -133,6 +133,8 @@ def unlabelled(workspace: Workspace, ids: Sequence[str]) -> list[str]:
 def name_family(workspace: Workspace, ids: Sequence[str], code: str) -> Edit:
     """A member that has another code already keeps it."""
     library, own = workspace.library, ("", tidy("code", code).casefold())
+    if not ids:
+        raise InputError("No run is ticked; tick those that are to get this label.")
     if not (ids := [one for one in ids if library.has(one) and library.labels(one).code.casefold() in own]):
         raise InputError("These runs have been labelled or deleted meanwhile; change their labels in the Library.")
     return confirm_code(workspace, ids, code)

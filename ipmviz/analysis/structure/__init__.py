@@ -1,0 +1,1 @@
+"""What a program does, as its messages and collectives show it."""
