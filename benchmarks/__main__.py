@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, diagnosing, libraries, placement, reading, recording, scaling, speed, tables
+from benchmarks import accuracy, diagnosing, libraries, placement, planted, reading, recording, replacing, scaling, speed, tables
 from benchmarks.material import GENERATED, Material
 
 BENCHMARKS = {
@@ -14,7 +14,7 @@ BENCHMARKS = {
         reading.reading, reading.ten_gigabytes,
         speed.adding, speed.heatmap, speed.simultaneous, speed.som, speed.weka, speed.evaluation,
         diagnosing.diagnosing, speed.library, speed.start, tables.tables, recording.recording, accuracy.identification,
-        placement.placement, scaling.scaling,
+        placement.placement, scaling.scaling, planted.planted, replacing.replacing,
         libraries.first, libraries.pages, libraries.workloads, libraries.maps, libraries.confirming,
     )
 }  # fmt: skip

@@ -40,13 +40,15 @@ class Kind(StrEnum):
     SMALL_COLLECTIVES = "small-collectives"
     SMALL_MESSAGES = "small-messages"
     PLACEMENT = "placement"
+    REPLACEABLE = "replaceable"
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`seconds` is the wall time that a fix would save, or NaN if the log cannot say. Without sites it is a bound.
+    """`seconds` is the wall time that a fix would save, or NaN if the log cannot say.
 
-    `sites` are places such as `solver.c:41`. `start` and `end` are NaN if it holds throughout.
+    Without sites, and for what is replaceable, it is a bound. `sites` are places such as `solver.c:41`. `start` and
+    `end` are NaN if it holds throughout.
     """
 
     kind: Kind
@@ -73,7 +75,7 @@ Outcome = Finding | Unchecked | None
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """`times` are those of `efficiency.useful_times`. `found` has what the earlier checks found."""
+    """`times` are those of `efficiency.useful_times`. `found` has the earlier checks' first findings."""
 
     run: Run
     matrix: Matrix

@@ -14,9 +14,10 @@ from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.analysis.traffic.coverage import Coverage
 from ipmviz.analysis.traffic.matrix import Matrix
 from ipmviz.analysis.traffic.pattern import Pattern
-from ipmviz.findings import hot_rank, imbalance, placement, shared_cores, slow_hosts, small_calls, waiting
+from ipmviz.findings import hot_rank, imbalance, placement, replaceable, shared_cores, slow_hosts, small_calls, waiting
 from ipmviz.findings.case import LARGE_SHARE, Case, Finding, Kind, Outcome, Unchecked
 from ipmviz.findings.located import chains, files, stretches, stuck, threads
+from ipmviz.findings.remedies import with_remedy
 from ipmviz.model.run import Run
 
 SHORTEST = 0.1  # seconds of wall time
@@ -32,7 +33,7 @@ class Check:
 
     looks_for: str
     view: dict[str, str]
-    function: Callable[[Case], Outcome] | None = None
+    function: Callable[[Case], Outcome | tuple[Finding, ...]] | None = None
     located: Callable[[Case, Course], Outcome] | None = None
     located_view: dict[str, str] | None = None
 
@@ -59,6 +60,9 @@ CHECKS = {
     Kind.SMALL_MESSAGES: Check("tiny messages", {"tab": "calls"}, small_calls.messages),
     Kind.SERIALISATION: Check("chains of waiting", {"tab": "timeline", "first": "Call by call"}, located=chains.check),
     Kind.PLACEMENT: Check("a better order of the ranks", {"tab": "hosts"}, placement.check),
+    Kind.REPLACEABLE: Check(
+        "code that one collective would replace", {"tab": "blocks"}, replaceable.check, None, {"tab": "code"}
+    ),
 }
 # These come first, and each leaves the times unfit for the checks after it.
 _OVERRIDING = {
@@ -122,17 +126,17 @@ class Diagnosis:
 def diagnose(run: Run, matrix: Matrix, pattern: Pattern, covered: Coverage, course: Course | Reason) -> Diagnosis:
     times, efficiencies = useful_times(run), efficiency(run)
     case = Case(run, matrix, pattern, covered, pd.DataFrame() if isinstance(times, Reason) else times, course)
+    found: list[Finding] = []
     unchecked = []
     for kind, check in CHECKS.items():
         outcome = _held_back(kind, case, times if kind in _OVERRIDING else efficiencies) or _outcome(check, case)
-        if isinstance(outcome, Finding):
-            case.found[kind] = outcome
-        elif outcome:
+        if isinstance(outcome, Unchecked):
             unchecked.append((kind, outcome.why))
-    findings = sorted(
-        case.found.values(),
-        key=lambda one: (one.kind not in _OVERRIDING, math.inf if math.isnan(one.seconds) else -one.seconds),
-    )
+        elif outcome:
+            of_kind = outcome if isinstance(outcome, tuple) else (outcome,)
+            case.found[kind] = of_kind[0]
+            found += [with_remedy(finding, run) for finding in of_kind]
+    findings = sorted(found, key=_importance)
     wall = float(run.tasks["wall"].max())
     diagnosis = Diagnosis(efficiencies, wall, tuple(findings), tuple(unchecked))
     if isinstance(times, Reason):
@@ -150,7 +154,13 @@ def diagnose(run: Run, matrix: Matrix, pattern: Pattern, covered: Coverage, cour
     return replace(diagnosis, threads=None if known else _on_ranks(cores), idle=_on_ranks(idle))
 
 
-def _outcome(check: Check, case: Case) -> Outcome:
+def _importance(finding: Finding) -> tuple[bool, bool, float]:
+    """A bound on what a replacement saves does not compare with the predictions, so those findings come last."""
+    saving = -math.inf if math.isnan(finding.seconds) else finding.seconds
+    return finding.kind not in _OVERRIDING, finding.kind is Kind.REPLACEABLE, -saving
+
+
+def _outcome(check: Check, case: Case) -> Outcome | tuple[Finding, ...]:
     if check.located and isinstance(case.course, Course):
         return check.located(case, case.course)
     return check.function(case) if check.function else NO_SITES
@@ -167,7 +177,7 @@ def _on_ranks(values: pd.Series) -> OnRanks | None:
 
 
 def _held_back(kind: Kind, case: Case, rests_on: object) -> Unchecked | None:
-    if kind in (Kind.PLACEMENT, Kind.STUCK):  # they rest on no times
+    if kind in (Kind.PLACEMENT, Kind.REPLACEABLE, Kind.STUCK):  # they rest on no times
         return None
     if isinstance(rests_on, Reason):
         return Unchecked(_WITHOUT_TIMES[rests_on.why])

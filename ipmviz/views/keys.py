@@ -19,6 +19,7 @@ class Key(StrEnum):
     HOST_MATRIX = "Matrix by host"
     HOSTS = "Hosts"
     PLACEMENT = "Placement"
+    BLOCKS = "Building blocks"
     MOTIFS = "Motifs"
     JOB = "Job"
     REGIONS = "Regions"

@@ -17,7 +17,14 @@ from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.results import Keep, Request, stored, stored_rows
 from ipmviz.workspace.workspace import Workspace
 
-_COLUMNS = {"traits": "object", "paths": "object", "finding": "str", "summary": "str", "shared_cores": "bool", "sent": "float64"}
+_COLUMNS = {
+    "traits": "object",
+    "paths": "object",
+    "finding": "str",
+    "summary": "str",
+    "shared_cores": "bool",
+    "sent": "float64",
+}
 
 
 def catalogue(workspace: Workspace, pool: Pool) -> pd.DataFrame:

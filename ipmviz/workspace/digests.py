@@ -33,4 +33,6 @@ def digest(summary: Summary | Reason, diagnosis: Diagnosis, measures: Measures) 
     traits = np.rec.fromarrays([np.flatnonzero(values), values[values != 0]], dtype=TRAIT)
     kind, sentence = next(((str(one.kind), one.summary) for one in diagnosis.findings), ("", ""))
     paths = summary.paths.tobytes() if isinstance(summary, Summary) and summary.paths.any() else b""
-    return Digest(traits.tobytes(), paths, kind, sentence, diagnosis.shared_cores, measures.values[BYTES] * measures.ranks)
+    return Digest(
+        traits.tobytes(), paths, kind, sentence, diagnosis.shared_cores, measures.values[BYTES] * measures.ranks
+    )

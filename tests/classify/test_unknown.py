@@ -1,6 +1,7 @@
 """What is said about runs of unknown codes, and the experiments behind it, on cases with worked answers."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 from sklearn.metrics.cluster import pair_confusion_matrix
@@ -39,23 +40,10 @@ def test_families_find_codes_that_had_no_say_in_their_cut(samples):
     assert pairwise_f1(labels[~known], groups) >= 0.8
 
 
-@pytest.mark.parametrize(("codes", "trusted"), [(2, False), (8, True)])
-def test_a_dwarf_is_trusted_only_when_enough_codes_bear_it_out(codes, trusted):
-    """Each grid code is nearest to another. The two others are nearest to each other, and have different dwarfs."""
-    nearest = [*np.roll(np.arange(codes), 1), codes + 1, codes]
-    left_out = np.eye(codes + 2)[nearest]
-    calibration = Calibration(np.arange(codes + 2), left_out, left_out, 1, 1)
-    record = dwarfs.track_record(calibration, ["grids"] * codes + ["graphs", "dense"]).set_index("dwarf")
-    assert record["codes right"].to_dict() == {"dense": 0, "graphs": 0, "grids": codes}
-    assert record["trusted"].to_dict() == {"dense": False, "graphs": False, "grids": trusted}
-
-
-def test_a_dwarf_that_is_wrong_for_most_runs_is_not_trusted():
-    """Twelve codes of one run each bear it out, and one code of thirty runs does not."""
-    labels = np.array([*range(12), *[12] * 30])
-    left_out = np.eye(13)[(labels + 1) % 12]
-    record = dwarfs.track_record(Calibration(labels, left_out, left_out, 1, 1), ["grids"] * 12 + ["graphs"])
-    assert record.to_numpy().tolist() == [["grids", 42, 12, 13, 12, False]]
+def test_the_track_record_counts_runs_and_codes_by_the_dwarf_given():
+    runs = pd.DataFrame({"code": [*"aabcd"], "dwarf": ["Grids", "Grids", "graphs", "", "grids"]})
+    record = dwarfs.track_record(["grids", "grids", "grids", "grids", ""], runs)
+    assert record.to_numpy().tolist() == [["grids", 3, 2, 2, 1]]
 
 
 def test_near_copies_of_an_input_are_one_kind():
@@ -68,7 +56,7 @@ def test_near_copies_of_an_input_are_one_kind():
 def test_the_gradient_of_the_weights_equals_finite_differences():
     random = np.random.default_rng(0)
     trials, right = random.random((20, 6, 2, 3, 4)), np.eye(7, 6, dtype=bool)[random.integers(0, 7, 20)]
-    parameters, given = random.normal(0, 0.3, 10), (trials, right, random.random(20))
+    parameters, given = random.normal(0, 0.3, 9), (trials, right, random.random(20))
     numeric = approx_fprime(parameters, lambda point: weighing.loss(point, *given)[0])
     np.testing.assert_allclose(weighing.loss(parameters, *given)[1], numeric, atol=1e-4)
 
@@ -78,8 +66,8 @@ def test_identify_gives_each_unknown_code_a_family(few_codes, with_few_codes_rea
     answers = cli("identify", *paths, "--reference", few_codes, "--json").json
     assert [answer["unknown"] for answer in answers] == [True, True, True, False]
     assert [answer["family"] for answer in answers] == [1, 2, 1, None]
-    assert [answer["likely_dwarf"] for answer in answers] == [None] * 4
-    assert answers[0]["dwarf"] not in cli("identify", paths[0], "--reference", few_codes).out
+    assert answers[3]["likely_dwarf"] is None
+    assert answers[1]["dwarf"] not in cli("identify", paths[1], "--reference", few_codes).out
 
 
 def test_the_hard_evaluation_agrees_with_its_confusion_matrix(few_codes, with_few_codes_read, cli):

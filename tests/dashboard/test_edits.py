@@ -211,9 +211,9 @@ def test_a_family_of_unknown_runs_is_labelled_in_one_step(user, add):
     library.relabel(family[2], {"code": "theirs"})
     (other,) = add("other", log=sample_bytes("graph500-simple_s14-np8"))
     user.open("identify?code=comd&code=lulesh&" + "&".join(f"id={run_id}" for run_id in [*family, other]))
-    expect(page.locator(".family li")).to_have_text(["first", "second"])
+    expect(page.locator(".family label")).to_have_text(["first", "second"])
     page.locator("#write-confirmed-code").fill("sorter")
-    page.get_by_role("button", name="Label all 2 runs").click()
+    page.get_by_role("button", name="Label the ticked runs").click()
     expect(page.locator("#outcome")).to_contain_text("sorter")
     assert [library.labels(run_id).code for run_id in [*family, other]] == ["sorter", "sorter", "theirs", ""]
     assert library.labels(family[0]).dwarf == "Sorting"

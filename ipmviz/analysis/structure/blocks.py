@@ -117,9 +117,10 @@ def _star(sends: _Sends, ranks: int) -> tuple[int, np.ndarray]:
     """A rank, and the messages of the sorts that only go to it or come from it. They may be few beside the others."""
     ends, twice = np.append(sends.sender, sends.receiver), np.tile(sends.count, 2)
     handled = np.bincount(ends, twice)
+    hub = int(handled.argmax())
     # In a line of three, all messages pass the middle rank.
-    if ranks > 2 and handled.max() >= NEARLY_ALL * sends.count.sum() and (ranks, handled.argmax()) != (3, 1):
-        return int(handled.argmax()), (sends.sender == handled.argmax()) | (sends.receiver == handled.argmax())
+    if ranks > 2 and handled[hub] >= NEARLY_ALL * sends.count.sum() and (ranks, hub) != (3, 1):
+        return hub, (sends.sender == hub) | (sends.receiver == hub)
     sort = pd.factorize(rounded(sends.size) * (int(sends.call.max()) + 1) + sends.call)[0]
     cell, cells = pd.factorize(np.tile(sort, 2) * ranks + ends)
     of_sort, end = np.divmod(cells, ranks)

@@ -156,8 +156,7 @@ class Evaluation:
                 "within_dwarf": self.within_dwarf(method),
                 "bias2": result.bias,
                 "variance": result.variance,
-                "unseen": result.unseen
-                and {name: getattr(result.unseen, name) for name in _UNSEEN_KEYS},
+                "unseen": result.unseen and {name: getattr(result.unseen, name) for name in _UNSEEN_KEYS},
             }
             for method, result in self.results.items()
         }

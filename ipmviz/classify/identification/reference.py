@@ -74,8 +74,8 @@ class Neighbour:
 @dataclass(frozen=True)
 class Judgement:
     """`code` is the nearest known code, even for an unknown run. `dwarf` and `twin` are that code's dwarf and most
-    similar run. Only an unknown run has a `family` or a `likely_dwarf`, or is `like` the code: too close for a stranger,
-    and yet not shown to be that code. `order_kept` is whether its calls follow the code's order, if that is known.
+    similar run. Only an unknown run has a `family` or a `likely_dwarf`, or is `like` the code: too close for a
+    stranger, and yet not shown to be that code. `order_kept` is whether its calls follow the code's order, if known.
     """
 
     verdict: Verdict

@@ -45,10 +45,10 @@ class Fingerprints:
         return self.score_prints(prints, paths, np.full(len(summaries), -1))
 
     def score_prints(self, prints: np.ndarray, paths: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """A row is on the scale of its best code. A run whose place among `runs` is not -1 is no reference of its own."""
+        """A row is on the scale of its best code. A run with a place among `runs` is no reference of its own."""
         likeness = self.weights.similarity(_against_each(prints, self.runs, self.labels, self.usual))
         kept = np.column_stack([order.kept(paths) if order else np.ones(len(paths)) for order in self._orders])
-        for row in np.flatnonzero(places >= 0):
+        for row in np.flatnonzero(places >= 0).tolist():
             own = self.labels[places[row]]
             others = self._runs_of(own, places[row])
             likeness[row, own] = self._likeness(prints[row, None], others)[0] if len(others) else -np.inf
@@ -56,7 +56,7 @@ class Fingerprints:
             kept[row, own] = order.kept(paths[row, None])[0] if order else 1
         scores = np.zeros(likeness.shape)
         scales: dict[tuple[int, int], Scale] = {}
-        for row, place in enumerate(places):
+        for row, place in enumerate(places.tolist()):
             ranking = np.where(np.isinf(likeness[row]), -np.inf, likeness[row].clip(0) * kept[row])
             best = int(ranking.argmax())
             key = best, place if place >= 0 and self.labels[place] == best else -1
@@ -66,7 +66,9 @@ class Fingerprints:
             lead = np.delete(behind, best).min(initial=np.inf)
             has = np.flatnonzero(prints[row])
             shared = np.minimum(prints[row, has], self.runs[np.ix_(self._runs_of(*key), has)])
-            standing = scales[key].standing(likeness[row, best], lead, (shared @ self._rarities[has]).max(), kept[row, best])
+            standing = scales[key].standing(
+                likeness[row, best], lead, (shared @ self._rarities[has]).max(), kept[row, best]
+            )
             scores[row] = standing - behind / scales[key].span
         return scores.clip(ABSENT)
 

@@ -76,7 +76,7 @@ def unseen_panels(evaluation: Evaluation) -> list[Panel]:
     table = unseen_table(evaluation)
     caption = (
         "A known run is tested with its kind of input left out of training, and an unknown run with its whole code "
-        f"left out. The threshold is set for the default share of false alarms, without the code that is tested."
+        "left out. The threshold is set for the default share of false alarms, without the code that is tested."
     )
     return [_about(evaluation, Panel("What to expect of Identify", table, caption, True, Key.UNSEEN))] if table else []
 

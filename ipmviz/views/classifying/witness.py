@@ -62,7 +62,7 @@ def remarks(identification: Identification) -> list[str]:
                 program = f"family {judgement.family}" if judgement.family else judgement.code
                 taken_for.setdefault(identity, {})[program] = None
     sentences = [
-        f"The runs of one executable, {names[identity]}, were taken for {units.listing(programs)}; they are one program."
+        f"Runs of one executable, {names[identity]}, were taken for different programs: {units.listing(programs)}."
         for identity, programs in taken_for.items()
         if len(programs) > 1
     ]

@@ -111,7 +111,7 @@ def saving(finding: Finding, diagnosis: Diagnosis) -> str:
     if not finding.seconds > 0:
         return ""
     share = units.percent(finding.seconds / diagnosis.wall)
-    if diagnosis.split:  # then it is a prediction, and not only a bound
+    if diagnosis.split and finding.kind is not Kind.REPLACEABLE:  # then it is a prediction, and not only a bound
         return f"Fixing that would save about {units.duration(finding.seconds)} ({share} of the wall time)."
     return f"Could save up to {units.duration(finding.seconds)} ({share} of the wall time)."
 
@@ -147,7 +147,7 @@ def _cut_off(run: OpenRun) -> str:
 
 
 def _unexplained(run: OpenRun, diagnosis: Diagnosis) -> str:
-    values, kinds = efficiencies(diagnosis), {finding.kind for finding in diagnosis.findings}
+    values, kinds = efficiencies(diagnosis), {finding.kind for finding in diagnosis.findings} - {Kind.REPLACEABLE}
     explained = kinds & {Kind.HOT_RANK, Kind.SMALL_COLLECTIVES, Kind.SMALL_MESSAGES, Kind.SERIALISATION}
     low = values["communication"] < GOOD or (values["parallel"] < GOOD and not kinds)
     if Kind.LOAD_IMBALANCE in dict(diagnosis.unchecked) or explained or not low:
@@ -224,7 +224,8 @@ def findings_panel(run: OpenRun) -> Panel:
         [(str(one.kind), one.summary, one.seconds, one.advice) for one in diagnosis.findings],
         columns=["kind", "summary", "seconds", "advice"],
     )
-    saves = "would save about" if diagnosis.split else "could save up to"
+    predicted = diagnosis.split and all(one.kind is not Kind.REPLACEABLE for one in diagnosis.findings)
+    saves = "would save about" if predicted else "could save up to"
     table = Table(rows, {"seconds": "seconds"}, {"summary": "finding", "seconds": saves})
     return Panel("Findings", table, notes, wide=True, key=Key.FINDINGS, subject=(run.name,))
 

@@ -7,6 +7,7 @@ from ipmviz.views.course import code, timeline
 from ipmviz.views.panels import Panel
 from ipmviz.views.run import (
     balance,
+    blocks,
     calls,
     collectives,
     findings,
@@ -72,6 +73,7 @@ SECTIONS = {
     ),
     "timeline": Section("timeline", "Timeline", live=_timeline),
     "code": Section("code", "Code", live=_code),
+    "blocks": Section("calls", "Building blocks", lambda run, view: [blocks.blocks_panel(run)], filtered=False),
     "calls": Section("calls", "Calls and sizes", lambda run, view: calls.calls_panels(run, view.filter)),
     "collectives": Section("calls", "Collectives", collectives.collectives_panels),
     "motifs": Section("calls", "Motifs", lambda run, view: [motifs.motifs_panel(run)], filtered=False),

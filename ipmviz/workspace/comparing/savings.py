@@ -6,6 +6,7 @@ from enum import StrEnum
 import pandas as pd
 
 from ipmviz.analysis.comparing.sites import matched_sites, site_changes
+from ipmviz.findings.case import Kind
 from ipmviz.workspace import courses
 from ipmviz.workspace.comparing.changes import Unknown
 from ipmviz.workspace.open_run import OpenRun
@@ -57,6 +58,7 @@ def prediction(a: OpenRun, b: OpenRun) -> Prediction | None:
     """None unless A has a finding with a predicted saving, and B is a run of the same program."""
     old, new = a.diagnosis(), b.diagnosis()
     savings = {finding.kind: finding.seconds for finding in old.findings if finding.seconds > 0}
+    savings.pop(Kind.REPLACEABLE, None)  # a bound, and no prediction
     if not savings or not old.split or isinstance(by_site(a, b), Unknown):
         return None
     left = {finding.kind: finding.seconds for finding in new.findings if finding.seconds > 0}
