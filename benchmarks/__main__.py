@@ -5,7 +5,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, diagnosing, libraries, placement, planted, reading, recording, replacing, scaling, speed, tables
+from benchmarks import (
+    accuracy,
+    diagnosing,
+    libraries,
+    placement,
+    planted,
+    reading,
+    recording,
+    replacing,
+    scaling,
+    speed,
+    tables,
+)
 from benchmarks.material import GENERATED, Material
 
 BENCHMARKS = {

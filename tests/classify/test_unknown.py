@@ -9,7 +9,6 @@ from sklearn.metrics.cluster import pair_confusion_matrix
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.classify.folds import kinds_of_input
 from ipmviz.classify.identification import dwarfs
-from ipmviz.classify.identification.calibration import Calibration
 from ipmviz.classify.identification.families import Families, pairwise_f1
 from ipmviz.classify.methods import weighing
 from ipmviz.classify.methods.table import METHODS

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ipmviz.analysis.course.parts import spinning_sites
 from ipmviz.analysis.course.phases import Steps
-from ipmviz.analysis.course.sample import _chosen
+from ipmviz.analysis.course.sample import chosen_calls
 from ipmviz.model.evidence import LinkKind, Stage
 from ipmviz.model.run import Run
 
@@ -33,7 +33,7 @@ class Excerpt:
 
 def matched_messages(run: Run) -> pd.DataFrame:
     """Columns: `send` and `receive`, which are calls of the sample, and bytes."""
-    calls, links = _chosen(run, spinning_sites(run))
+    calls, links = chosen_calls(run, spinning_sites(run))
     links = links[(links["number"] >= 0) & (links["peer"] >= 0)].join(calls["rank"], on="call")
     sends = links[(links["kind"] == LinkKind.SEND) & (links["stage"] != Stage.END)]
     receives = links[(links["kind"] == LinkKind.RECEIVE) & (links["stage"] != Stage.BEGIN)]

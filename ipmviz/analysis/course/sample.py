@@ -44,7 +44,7 @@ class Sample:
 
 def sample_of(run: Run, spinning: np.ndarray) -> Sample:
     """`spinning` marks the sites of tests that are repeated with no work between them."""
-    calls, links = _chosen(run, spinning)
+    calls, links = chosen_calls(run, spinning)
     calls = _on_one_clock(run, calls, links)
     links = links.join(calls[["rank", "window", "site", "start", "end"]], on="call")
     covered = calls.groupby(["window", "rank"])["end"].max()
@@ -65,7 +65,7 @@ def sample_of(run: Run, spinning: np.ndarray) -> Sample:
     return Sample(calls, needs[["call", "gate", "opener"]].astype(int), members)
 
 
-def _chosen(run: Run, spinning: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+def chosen_calls(run: Run, spinning: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
     """As many windows as are quick to replay. A test that finds nothing joins the one that does, or the work."""
     events, links = _whole_run(run) or (_aligned(run), run.links)
     tests = of_kind(run.sites["call"], Kind.POLL)[events["site"]]

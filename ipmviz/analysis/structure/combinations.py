@@ -64,10 +64,10 @@ def combinations(run: Run) -> Iterator[Combination]:
 
 
 def _always_together(first: pd.DataFrame, second: pd.DataFrame, steps: pd.DataFrame) -> bool:
-    """With the same root. Among the ranks of a group of one there is nothing to gain."""
+    """With the same root. Once may be chance, and in a group of one rank there is nothing to gain."""
     times = first["count"].groupby("rank").sum()
     alike = first["count"].equals(second["count"]) and (times == steps["count"].reindex(times.index)).all()
-    return bool(alike and first.groupby("peer").size().min() > 1)
+    return bool(alike and times.min() > 1 and first.groupby("peer").size().min() > 1)
 
 
 def _same_data(first: pd.DataFrame, second: pd.DataFrame, in_parts: list[bool]) -> bool:
