@@ -80,7 +80,7 @@ static void sample(void) {
 /* Often at first, then every few seconds, and more seldom once the job is old. */
 static int64_t time_to_next_write(void) {
     if (node.told_to_stop) return SECOND;
-    return age() < YOUNG ? smaller(age(), 5 * SECOND) : smaller(age() / 60, 60 * SECOND);
+    return age() < YOUNG ? smaller(2 * age(), 5 * SECOND) : smaller(age() / 60, 60 * SECOND);
 }
 
 static void save(bool settled, int64_t patience_for_lines) {

@@ -28,8 +28,14 @@ void put(struct text *text, const char *format, ...) {
 
 void put_word(struct text *text, const char *before, const char *word) {
     put(text, "%s%s", before, !word || !*word ? "-" : "");
-    for (const unsigned char *c = (const unsigned char *)word; c && *c; c++)
-        put(text, *c <= ' ' || *c > '~' || *c == '%' || !strcmp(word, "-") ? "%%%02X" : "%c", *c);
+    for (const unsigned char *c = (const unsigned char *)word; c && *c; c++) {
+        make_room(text, 1);
+        if (*c <= ' ' || *c > '~' || *c == '%' || (*c == '-' && !strcmp(word, "-")))
+            put(text, "%%%02X", *c);
+        else
+            text->data[text->length++] = *c;
+        text->data[text->length] = '\0';
+    }
 }
 
 void put_file(struct text *text, int file) {

@@ -30,7 +30,7 @@ bool forward(struct call *call) {
     lock();
     call->item.time = left - entered;
     leave_call(thread, left);
-    if (is_main(thread) && is_on()) event_begin(thread);
+    if (is_main(thread) && is_on()) event_begin(call->item.site, entered, left);
     return call->result == MPI_SUCCESS;
 }
 

@@ -49,9 +49,9 @@ static void copy_windows(void) {
     }
 }
 
-void event_begin(const struct thread *thread) {
+void event_begin(int site, int64_t entered, int64_t left) {
     written = state->event_count;
-    *event_at(written++) = (struct event){thread->entered, thread->left, .site = thread->site};
+    *event_at(written++) = (struct event){entered, left, .site = site};
 }
 
 void event_link(const struct link *link) {

@@ -6,9 +6,11 @@ enum { SPINNING_TICKS = 600 };
 /* -1 if the table is full. */
 static inline int edge_between(int from, int to) {
     static uint32_t index[2 * MOST_EDGES];
+    static struct { uint16_t to, edge; } last[MOST_SITES]; /* the edge plus 1 */
+    if (last[from].edge && last[from].to == to) return last[from].edge - 1;
     FOR_SLOTS(slot, index, mix(from << 16 | to, 0)) {
         if (*slot && (state->edge[*slot - 1].from != from || state->edge[*slot - 1].to != to)) continue;
-        if (*slot) return *slot - 1;
+        if (*slot) return last[from].to = to, (last[from].edge = *slot) - 1;
         if (state->edge_count == MOST_EDGES) break;
         state->edge[state->edge_count] = (struct edge){.from = from, .to = to};
         PUBLISH(state->edge_count, *slot = state->edge_count + 1);

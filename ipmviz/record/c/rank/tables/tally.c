@@ -50,19 +50,24 @@ static struct row *coarse_row(struct item item) {
     return row ? row : add_row(&item, ALL_SIZES, NULL, true);
 }
 
-void tally(const struct item *item) {
-    if (!is_on()) return;
+__attribute__((noinline)) static struct row *row_for(const struct item *item) {
     bool sized = item->kind <= BLOCKS, awaited = !sized && item->kind != FILE_IO;
     int bucket = sized ? bucket_of(item->bytes) : ALL_SIZES, sizes = 0;
     struct row *first = first_of(item, bucket), *row = first;
     for (; row && !row->mixed && row->bytes != item->bytes; sizes++)
         row = row->next_size ? &state->row[row->next_size] : NULL;
     if (!row && state->row_count < COARSE_ROWS) row = add_row(item, bucket, first, !sized || sizes == EXACT_SIZES);
-    if (!row && awaited) return;
-    if (!row && !(row = coarse_row(*item))) {
-        give_up();
-        return;
-    }
+    if (!row && !awaited && !(row = coarse_row(*item))) give_up();
+    return row;
+}
+
+void tally(const struct item *item) {
+    static struct row *last[MOST_SITES]; /* most sites do the same each time */
+    if (!is_on()) return;
+    struct row *row = last[item->site];
+    if (!row || row->mixed || row->bytes != item->bytes || row->peer != item->peer || row->region != item->region ||
+        row->kind != item->kind)
+        if (!(row = last[item->site] = row_for(item))) return;
     if (row->mixed) row->bytes += item->bytes;
     row->time += item->time;
     if (item->time < row->fastest) row->fastest = item->time;
