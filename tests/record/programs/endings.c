@@ -36,7 +36,8 @@ static void show_handlers(void) {
         sigaction(number, NULL, &action);
         sigprocmask(SIG_BLOCK, NULL, &blocked);
         const char *kind = action.sa_handler == SIG_DFL ? "default" : action.sa_handler == recover ? "own" : "other";
-        printf("%d %s %x %d\n", number, kind, action.sa_flags & (SA_SIGINFO | SA_ONSTACK), sigismember(&blocked, number));
+        printf("%d %s %x %d\n", number, kind, action.sa_flags & (SA_SIGINFO | SA_ONSTACK), sigismember(&blocked,
+            number));
     }
     printf("%d children ended, %d left\n", children_ended, waitpid(-1, NULL, WNOHANG | __WALL));
 }

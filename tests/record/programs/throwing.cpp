@@ -8,7 +8,9 @@
 static void raise_error(MPI_Comm *, int *, ...) { throw std::runtime_error("MPI failed"); }
 
 namespace ranks {
-void receive(std::vector<double> &data) { MPI_Recv(data.data(), 3, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
+void receive(std::vector<double> &data) {
+    MPI_Recv(data.data(), 3, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
 }
 
 int main(int argc, char **argv) {

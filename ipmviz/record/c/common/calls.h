@@ -2,7 +2,8 @@
  *
  * The including file defines ENTRY(symbol, name, since, arguments, handler, traits, comm). The symbol counts under
  * `name`, and `comm` is the place of the communicator over which the call is collective, or -1. `since` is MPI_3 if
- * every library has the symbol, and LATER if only some do. It may also define FIRST(name), which follows each name once.
+ * every library has the symbol, and LATER if only some do. It may also define FIRST(name), which follows each name
+ * once.
  */
 #ifndef FIRST
 #define FIRST(name)

@@ -102,8 +102,8 @@ static bool may_close(bool released) {
     static int64_t released_at;
     if (!released || !released_at) released_at = released ? age() : 0;
     enum others others = other_nodes();
-    return others == ALL_THERE ||
-           (released && age() - released_at > (others == SOME_RUNNING ? WAIT_FOR_RUNNING_NODES : WAIT_FOR_UNSEEN_NODES));
+    int64_t patience = others == SOME_RUNNING ? WAIT_FOR_RUNNING_NODES : WAIT_FOR_UNSEEN_NODES;
+    return others == ALL_THERE || (released && age() - released_at > patience);
 }
 
 /* The last rank to leave waits for the whole log, since a scheduler kills the keeper once the ranks are gone. */

@@ -10,7 +10,8 @@
 #include "keeper/node.h"
 
 static void make_room(struct text *text, size_t bytes) {
-    if (text->length + bytes >= text->room) text->data = resize(text->data, text->room = 2 * (text->length + bytes) + 256);
+    if (text->length + bytes >= text->room)
+        text->data = resize(text->data, text->room = 2 * (text->length + bytes) + 256);
 }
 
 void put(struct text *text, const char *format, ...) {

@@ -28,7 +28,8 @@ static bool finalized;
 /* In the loader's order, which has those first that the program names itself. */
 static int list_library(struct dl_phdr_info *library, size_t size, void *count) {
     (void)size;
-    static const char *const everywhere[] = {"libipmviz-", "libc.", "libm.", "libdl.", "libpthread.", "librt.", "libgcc_s."};
+    static const char *const everywhere[] = {"libipmviz-", "libc.", "libm.", "libdl.", "libpthread.", "librt.",
+        "libgcc_s."};
     const char *name = base_name(library->dlpi_name);
     for (int i = 0; i < COUNT_OF(everywhere); i++)
         if (starts_with(name, everywhere[i])) return 0;

@@ -16,7 +16,8 @@ static const char *const headings[TABLES][2] = {
     {"sites", "call helper stack"},
     {"groups", "group first stride count"},
     {"regions", "rank parent wall mpi label"},
-    {"tasks", "rank rows state code site start end wall user system runnable memory mpi delegated io read written whole "
+    {"tasks",
+        "rank rows state code site start end wall user system runnable memory mpi delegated io read written whole "
               "coarse dropped"},
     {"rows", "rank kind site peer region count bytes total fastest slowest"},
     {"flow", "rank from to count work io mpi"},

@@ -14,7 +14,8 @@ enum { JOB_EVENTS = 1 << 20, MOST_WINDOWS = 9, FEWEST_EVENTS = 48, LOOPS = 4 };
 static const char *const link_kinds[] = {"-", "send", "receive", "collective", "probe"};
 
 static void put_cell(struct text *table, struct rank *rank, const struct cell *cell) {
-    put(table, " %d %d" D D D D "\n", node_site(rank, cell->from), node_site(rank, cell->to), (int64_t)(cell->count + 0.5),
+    put(table, " %d %d" D D D D "\n", node_site(rank, cell->from), node_site(rank, cell->to),
+        (int64_t)(cell->count + 0.5),
         in_nanoseconds(cell->work), in_nanoseconds(cell->io), in_nanoseconds(cell->mpi));
 }
 
@@ -62,7 +63,8 @@ static void put_link(struct text *table, const struct link *link) {
     if (link->kind == NO_LINK)
         put(table, " - -1 -1 -1 -1");
     else
-        put(table, " %s %d %d" D " %d", link_kinds[link->kind % COUNT_OF(link_kinds)], link->peer, link->tag, link->comm,
+        put(table, " %s %d %d" D " %d", link_kinds[link->kind % COUNT_OF(link_kinds)], link->peer, link->tag,
+            link->comm,
             link->number);
 }
 
@@ -106,8 +108,8 @@ static int events_of_the_start(const struct event *events, int count) {
 }
 
 /* `done` is how many of the rank's events earlier windows have covered. */
-static void put_window(struct block *block, struct rank *rank, int64_t moment, const struct event *events, int64_t first,
-                       int count, int64_t *done) {
+static void put_window(struct block *block, struct rank *rank, int64_t moment, const struct event *events,
+                       int64_t first, int count, int64_t *done) {
     static const char *const stages[] = {"whole", "begin", "end"};
     struct text *table = &block->table[EVENTS];
     int start = smaller(larger(*done - first, 0), count);
@@ -174,7 +176,8 @@ void put_events(struct block *block) {
             }
         if (phase_of(rank) == FINISHED) continue;
         int64_t first = larger(OBSERVE(state->event_count) - FEWEST_EVENTS, 0);
-        put_window(block, rank, -1, events, first, smaller(read_events(state, NULL, first, events), FEWEST_EVENTS), &done);
+        put_window(block, rank, -1, events, first, smaller(read_events(state, NULL, first, events), FEWEST_EVENTS),
+            &done);
     }
 }
 
@@ -183,7 +186,8 @@ static void put_thread_position(struct text *table, struct rank *rank, int place
     struct thread thread = thread_of(rank, place);
     bool polling = thread.polling_since && (thread.in_call || in_nanoseconds(end - thread.left) < 100 * MILLISECOND);
     const char *doing = polling ? "polling" : thread.in_call ? "call" : thread.io_since ? "io" : "computing";
-    int64_t since = polling ? thread.polling_since : thread.in_call ? thread.entered : thread.io_since ? thread.io_since : thread.left;
+    int64_t since = polling ? thread.polling_since : thread.in_call ? thread.entered :
+        thread.io_since ? thread.io_since : thread.left;
     int site = !polling && !thread.in_call && thread.io_since ? thread.io_site : thread.site;
     int links = polling || thread.in_call ? smaller(thread.awaited_count, MOST_AWAITED) : 0;
     if (place && !polling && !thread.in_call) return;
@@ -199,7 +203,8 @@ static void put_thread_position(struct text *table, struct rank *rank, int place
 
 void put_position(struct block *block, struct rank *rank) {
     const struct state *state = rank->state;
-    for (int i = 0; i < thread_count(rank); i++) put_thread_position(&block->table[NOW], rank, i, end_of(rank, block->now));
+    for (int i = 0; i < thread_count(rank); i++)
+        put_thread_position(&block->table[NOW], rank, i, end_of(rank, block->now));
     for (int i = 0, count = smaller(OBSERVE(state->channel_count), MOST_CHANNELS); i < count; i++) {
         const struct channel *channel = &state->channel[i];
         put(&block->table[CHANNELS], "%d %d %d %d" D D D "\n", state->rank, channel->peer, channel->class, channel->tag,

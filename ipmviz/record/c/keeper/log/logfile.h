@@ -1,9 +1,11 @@
-/* The files of a job. One keeper writes the log, and each of the others a part beside it, which is merged at the end. */
+/* The files of a job. One keeper writes the log, and each of the others a part beside it, which is merged at the
+ * end. */
 #pragma once
 
 #include "common/state.h"
 
-/* `settled` is whether the node's ranks have ended, and `pause` the time to the next call. True if the log is closed. */
+/* `settled` is whether the node's ranks have ended, and `pause` the time to the next call. True if the log is
+ * closed. */
 bool save_log(bool settled, int64_t pause);
 
 bool owns_log(void);

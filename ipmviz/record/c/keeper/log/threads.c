@@ -36,7 +36,8 @@ void put_threads(struct block *block, const struct rank *rank) {
     const struct thread_list *last = phase_of(rank) == FINISHED ? &state->threads_at_end : &rank->threads;
     if (!last->count) last = &state->threads_at_start;
     int64_t end = end_of(rank, block->now);
-    for (int i = 0; i < last->count && i < MOST_THREADS; i++) put_thread(&block->table[THREADS], rank, last->thread[i], end);
+    for (int i = 0; i < last->count && i < MOST_THREADS; i++)
+        put_thread(&block->table[THREADS], rank, last->thread[i], end);
     for (int i = 0; i < rank->threads.count; i++)
         if (!find_thread(last, rank->threads.thread[i].tid))
             put_thread(&block->table[THREADS], rank, rank->threads.thread[i], end);

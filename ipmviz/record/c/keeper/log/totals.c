@@ -43,7 +43,8 @@ static struct row read_row(const struct state *state, uint32_t place) {
 }
 
 static bool put_row(struct block *block, struct rank *rank, const struct row *row, const int *region) {
-    static const char *const kinds[] = {"call", "sent", "fetched", "received", "blocks", "wait-send", "wait-receive", "io"};
+    static const char *const kinds[] = {"call", "sent", "fetched", "received", "blocks", "wait-send", "wait-receive",
+        "io"};
     if (row->count <= 0) return false;
     int peer = row->kind == BLOCKS ? group_in_block(block, rank->state, row->peer) : row->peer;
     put(&block->table[ROWS], "%d %s %d %d %d" D D D D D "\n", rank->state->rank, kinds[row->kind % COUNT_OF(kinds)],

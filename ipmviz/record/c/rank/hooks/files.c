@@ -147,7 +147,8 @@ static size_t on_fread(void *data, size_t size, size_t count, FILE *stream) {
 }
 
 static size_t on___fread_chk(void *data, size_t room, size_t size, size_t count, FILE *stream) {
-    TIMED(read, REACHES_FILE(read, size * count), next___fread_chk(data, room, size, count, stream), result * size, true);
+    TIMED(read, REACHES_FILE(read, size * count), next___fread_chk(data, room, size, count, stream), result * size,
+        true);
 }
 
 static size_t on_fwrite(const void *data, size_t size, size_t count, FILE *stream) {

@@ -11,7 +11,8 @@ static const struct kind {
     enum name name;
     int8_t arguments, traits, comm;
 } kinds[] = {
-#define ENTRY(symbol, name, since, arguments, handler, traits, comm) {handler, NAME_MPI_##name, arguments, traits, comm},
+#define ENTRY(symbol, name, since, arguments, handler, traits, comm) \
+    {handler, NAME_MPI_##name, arguments, traits, comm},
 #include "common/calls.h"
 };
 

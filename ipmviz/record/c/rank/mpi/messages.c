@@ -76,7 +76,8 @@ void on_recv_init(struct call *call) {
     if (posted(call)) call->item.peer = world_rank(call->plan->peers, ARGUMENT(int, PEER));
 }
 
-/* All forms of MPI_Sendrecv begin like a send, and end with a source, a tag, a communicator, and a status or request. */
+/* All forms of MPI_Sendrecv begin like a send, and end with a source, a tag, a communicator, and a status or
+ * request. */
 void on_sendrecv(struct call *call) {
     expect(call, RECEIVE, LAST - 3, LAST - 1);
     expect(call, SEND, PEER, LAST - 1);

@@ -32,7 +32,8 @@ void number_message(struct link *link) {
 void message_arrived(struct link *link) {
     struct channel *channel = channel_of(link);
     if (!channel) return;
-    if (link->number == NO_NUMBER) link->number = (link->kind == PROBE ? channel->posted : channel->posted++) & INT32_MAX;
+    if (link->number == NO_NUMBER)
+        link->number = (link->kind == PROBE ? channel->posted : channel->posted++) & INT32_MAX;
     if (link->kind != PROBE) channel->received++;
 }
 
