@@ -27,9 +27,9 @@
   };
 
   Object.assign((window.dashAgGridFunctions ??= {}), {
-    withUnit: ({ value, data }, unit) => (value == null ? "–" : FORMATS[unit === "by row" ? data.unit : unit](value)),
+    withUnit: ({ value, data }, unit) => (value === "" ? "" : value == null ? "–" : FORMATS[unit === "by row" ? data.unit : unit](value)),
     pickRow: ({ data, event, node }, what) => {
-      if (event.type !== "click" && event.key !== "Enter") return;
+      if (node.rowPinned || (event.type !== "click" && event.key !== "Enter")) return;
       if (what === "verdict") node.setSelected(true);
       if (what === "bar") ipmviz.pick(what, { customdata: data.id });
       else if (what) ipmviz.change(ROWS[what](data));
@@ -61,7 +61,8 @@
   });
 
   Object.assign((window.dashAgGridComponentFunctions ??= {}), {
-    RunLink: ({ value, data }) => React.createElement("a", { href: `run?id=${encodeURIComponent(data.id)}`, tabIndex: -1 }, value),
-    Verdict: ({ value }) => React.createElement("span", { className: `verdict ${value.replace(" ", "-")}` }, value),
+    RunLink: ({ value, data, node }) =>
+      node.rowPinned ? value : React.createElement("a", { href: `run?id=${encodeURIComponent(data.id)}`, tabIndex: -1 }, value),
+    Verdict: ({ value }) => React.createElement("span", { className: `verdict ${value.startsWith("like ") ? "unknown" : value.replace(" ", "-")}` }, value),
   });
 })();

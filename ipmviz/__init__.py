@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         runs,
         scaling,
         som,
+        workload,
     )
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "runs",
     "scaling",
     "som",
+    "workload",
 ]
 
 

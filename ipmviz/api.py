@@ -24,6 +24,7 @@ from ipmviz.figures.heatmap import Look
 from ipmviz.logs.reader import Options
 from ipmviz.parallel import Pool
 from ipmviz.units import listing
+from ipmviz.views.centre import whole
 from ipmviz.views.checks import checked_matrix
 from ipmviz.views.classifying import evaluation as evaluation_views
 from ipmviz.views.classifying import identification as identification_views
@@ -41,6 +42,7 @@ from ipmviz.views.scaling import plots as scaling_views
 from ipmviz.views.tables import RunTables, library_table, run_tables
 from ipmviz.workspace import courses, exploring
 from ipmviz.workspace import sources as source_files
+from ipmviz.workspace import workload as workloads
 from ipmviz.workspace.classifying import evaluating, identifying, selection
 from ipmviz.workspace.comparing.series import Member
 from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
@@ -81,6 +83,21 @@ def runs() -> pd.DataFrame:
         InputError: The library is of a newer format than this ipmviz knows.
     """
     return library_table(Workspace.at().runs())
+
+
+def workload(where: Names = ()) -> dict[str, Any]:
+    """Sum up what ran on the machine, what was wasted, and what to fix first.
+
+    Args:
+        where: Only the jobs that meet this condition, or these conditions, as in "user=ann".
+
+    Returns:
+        What `ipmviz workload --json` prints.
+
+    Raises:
+        InputError: A condition cannot be read.
+    """
+    return whole.as_data(workloads.under(Workspace.at(), ", ".join(_names(where)), Pool()))
 
 
 def matrix(log: Log, *, call: Names = (), region: Names = ()) -> pd.DataFrame:

@@ -40,8 +40,8 @@ def add_conditions(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="CONDITION",
-        help="only the runs that meet it, as in 'wall>1h'; on user, date, wall, core-hours, mpi, efficiency or ranks "
-        "(repeatable)",
+        help="only the runs that meet it, as in 'wall>1h'; on user, account, partition, state, executable, job, date, "
+        "wall, core-hours, mpi, efficiency or ranks (repeatable)",
     )
 
 

@@ -64,6 +64,14 @@ def watches(arguments: Namespace) -> list["Watch"]:
 
 
 def forever(arguments: Namespace, watched: list["Watch"]) -> NoReturn:
+    try:
+        _watch(arguments, watched)
+    finally:
+        for watch in watched:
+            watch.report(watching=False)
+
+
+def _watch(arguments: Namespace, watched: list["Watch"]) -> NoReturn:
     pause = min(LOOK_SECONDS, (arguments.settle or SETTLE_SECONDS) / 2)
     troubles: dict[Path, str] = {}
     for watch in watched:
@@ -96,7 +104,11 @@ def in_background(arguments: Namespace, watched: list["Watch"]) -> Iterator[None
         return
     with closing(Worker()) as worker:
         worker.start(partial(_beside, arguments, watched))
-        yield
+        try:
+            yield
+        finally:
+            for watch in watched:
+                watch.report(watching=False)
 
 
 def _beside(arguments: Namespace, watched: list["Watch"], _: Progress) -> None:
@@ -111,6 +123,8 @@ def _tell(news: "News") -> None:
     for title in news.left_out:
         say(f"note: {title}: {words.LEFT_OUT}")
     stamp = time.strftime("%Y-%m-%d %H:%M:%S")
+    for booked in news.report.booked:
+        show(f"{stamp} {words.booked_sentence(booked)}")
     for outcome in news.report.outcomes:
         if outcome.id in news.grown or outcome.status is Status.ADDED:
             show(f"{stamp} {words.watched_sentence(outcome, outcome.id in news.grown)}")

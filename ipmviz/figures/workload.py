@@ -8,6 +8,7 @@ from ipmviz.figures.theme import figure, plain
 from ipmviz.units import number
 
 BAR_PIXELS = 22
+MOST_TOTALS = 16  # more would run into each other
 _HATCHED = {"shape": "/", "fgcolor": "white", "size": 6, "solidity": 0.35, "fillmode": "overlay", "fgopacity": 0.9}
 _LOOKS: dict[str, tuple[str, dict]] = {
     "label": ("labelled", {"color": ACCENT}),
@@ -21,7 +22,7 @@ def bars_figure(amounts: pd.DataFrame, names: list[str], by: str, measure: str) 
     """`amounts` has a row per bar and a column per source. Weeks stand upright; the other bars lie."""
     along, across = ("x", "y") if by == "week" else ("y", "x")
     shown = [plain(name) for name in names]
-    traces = [
+    traces: list[dict] = [
         {
             "type": "bar",
             "orientation": "v" if by == "week" else "h",
@@ -38,6 +39,14 @@ def bars_figure(amounts: pd.DataFrame, names: list[str], by: str, measure: str) 
         for source, (name, marker) in _LOOKS.items()
         if source in amounts
     ]
+    sums = amounts.sum(axis="columns")
+    if len(sums) <= MOST_TOTALS:
+        totals = {"type": "scatter", "mode": "text", "showlegend": False, "hoverinfo": "skip", "cliponaxis": False}
+        texts = [f" {number(total)}" if total else "" for total in sums]
+        place = {along: list(range(len(sums))), across: sums.to_numpy()}
+        traces.append(
+            totals | place | {"text": texts, "textposition": "top center" if by == "week" else "middle right"}
+        )
     marked = list(range(len(shown) - 1, -1, len(shown) // -8 if by == "week" else -1))[::-1]  # from the newest week
     bars: dict[str, object] = {
         "tickvals": marked,
@@ -55,6 +64,6 @@ def bars_figure(amounts: pd.DataFrame, names: list[str], by: str, measure: str) 
         **{
             f"{along}axis": bars
             | {"range": [-0.5, len(shown) - 0.5][:: 1 if by == "week" else -1], "fixedrange": True},
-            f"{across}axis": {"title": {"text": measure}, "fixedrange": True, "rangemode": "tozero"},
+            f"{across}axis": {"title": {"text": measure}, "fixedrange": True, "range": [0, 1.15 * sums.max() or 1]},
         },
     )

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ipmviz.errors import InputError
 from ipmviz.logs import checks, limits, refusals
+from ipmviz.logs.accounting import reading as accounting
 from ipmviz.logs.files.content import Content
 from ipmviz.logs.reader import Log, OpenLog, Options, Reader
 from ipmviz.logs.readers import READERS
@@ -32,6 +33,10 @@ class ReportError(NotALogError):
     """A profiler's report, which needs no word if a log that can be read lies beside it."""
 
 
+class AccountingError(NotALogError):
+    """The scheduler's records, which only the library takes."""
+
+
 def is_archive(content: Content) -> bool:
     raw = content.raw_head
     if not raw.startswith((b"PK\x03\x04", b"PK\x05\x06")) and raw[257:262] != b"ustar":
@@ -47,6 +52,8 @@ def recognise(content: Content, options: Options = _NO_OPTIONS, *, search: bool 
         raise InputError("This is an archive inside an archive; unpack the outer one first.")
     is_text, advice = b"\0" not in content.head[:1024], ""
     reader = _first(content, lambda reader: not reader.by_layout)
+    if reader is None and accounting.recognises(content):
+        raise AccountingError("This is Slurm's accounting, and not the log of one run; give it to `ipmviz add`.")
     if reader is None and not (advice := refusals.advice(content)) and is_text:
         reader = _by_layout(content, options)
     if content.plain_size > limits.LOG_BYTES:

@@ -1,6 +1,7 @@
 """One job's log, in columns. docs/python.md says what each column means."""
 
 import functools
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -179,6 +180,9 @@ class LogWarning:
     message: str
 
 
+INTERPRETERS = re.compile(r"(python|pypy|julia|java|perl|ruby|octave|Rscript|R|tclsh)[\d.]*")
+
+
 @dataclass(frozen=True)
 class Facts:
     """`format` and `caption` are for people. Code asks what the format `records`, or which `reader` read it."""
@@ -197,10 +201,19 @@ class Facts:
     ending: str = ""  # an Ending, or empty if the log does not say
     key: str = ""  # the same in all states of one job's log
     step: str = ""  # of the scheduler's job
+    array_task: str = ""  # such as 17_3, for a task of Slurm's job array 17
     executable: str = ""  # its path
     build: str = ""  # its build id or hash
     libraries: str = ""  # the file names of its main libraries, with commas between them
     mpi: str = ""  # the MPI library's name and version
+
+    @property
+    def program(self) -> str:
+        """The executable's file name. That of an interpreter is followed by its script's."""
+        first, *words = self.command.split() or [""]
+        name = (self.executable or first).rpartition("/")[2]
+        scripts = [word.rpartition("/")[2] for word in words if word[0] != "-" and word != "mpi4py"]
+        return " ".join([name, *scripts[:1]]) if INTERPRETERS.fullmatch(name) else name
 
     @property
     def unfinished(self) -> bool:

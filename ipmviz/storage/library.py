@@ -29,9 +29,9 @@ from ipmviz.storage.label_files import StoredLabels
 from ipmviz.storage.labels import Labels
 from ipmviz.storage.run_files import Origin, Record
 
-FORMAT = 2
+FORMAT = 3
 ID = re.compile(r"[0-9a-f]{20}")
-DERIVED, HISTORY = "derived", "history"
+DERIVED, HISTORY, ACCOUNTING = "derived", "history", "accounting"
 KEPT_SECONDS = 2 * 24 * 3600  # what a killed program left, and a deleted run
 
 
@@ -57,14 +57,14 @@ class Library:
                 library._make_folders()
         else:
             library._make_folders()
-            library._claim_format()
+            library.claim_format()
         return library
 
     def _make_folders(self) -> None:
         for folder in (self.root, self.root / "runs", self.incoming):
             files.private_folder(folder)
 
-    def _claim_format(self) -> None:
+    def claim_format(self) -> None:
         """Before each write. An older release would misread what this one stores, and now refuses the library."""
         marker = self.root / "format.json"
         if files.read_json(marker).get("format") != FORMAT:
@@ -117,7 +117,7 @@ class Library:
         old = self.record(run_id) if self.is_whole(run_id) else None
         if old and listing.options_text(log.options) in ("", listing.options_text(old.origin.options)):
             return False
-        self._claim_format()
+        self.claim_format()
         paths = tuple(str(path.absolute()) for path in log.paths) if stamp else ()
         with self.aside() as folder:
             run_files.write(folder, run, Origin(log.names, log.options, paths, stamp))
@@ -136,7 +136,7 @@ class Library:
 
     def store_shipped(self, samples: Mapping[str, Labels]) -> list[str]:
         """Samples, by id. Returns those that are new. Nothing waits for the disk, since they can be restored."""
-        self._claim_format()
+        self.claim_format()
         new = []
         with self.aside() as aside:
             for run_id, labels in samples.items():
@@ -155,7 +155,7 @@ class Library:
         return new
 
     def rewrite(self, run_id: str, run: Run, origin: Origin) -> None:
-        self._claim_format()
+        self.claim_format()
         with self.aside() as folder:
             run_files.write(folder, run, origin)
             self._take_data(run_id, folder)
@@ -212,13 +212,13 @@ class Library:
         before, after = vars(stored.labels), vars(stored.labels.changed(changes))
         written = {name: after[name] for name in changes if stored.damaged or after[name] != before[name]}
         if written:
-            self._claim_format()
+            self.claim_format()
             label_files.write_edit(self.folder(run_id), stored, written, by_person)
         return {name: before[name] for name in written}
 
     def put_back(self, run_id: str, labels: Mapping[str, str], corrected: Collection[str]) -> None:
         """Earlier labels. Only the `corrected` ones were a person's, so a sheet may replace the others again."""
-        self._claim_format()
+        self.claim_format()
         for by_person in (True, False):
             if own := {name: value for name, value in labels.items() if (name in corrected) == by_person}:
                 label_files.write_edit(self.folder(run_id), self.stored_labels(run_id), own, by_person)
@@ -258,8 +258,8 @@ class Library:
         return states
 
     def last_change(self) -> str:
-        """Of the runs, the labels, the settings or the history."""
-        folders = [self.root, self.root / "runs", self.root / "authorised", self.root / HISTORY]
+        """Of the runs, the labels, the settings, the history or the accounting."""
+        folders = [self.root, *(self.root / name for name in ("runs", "authorised", HISTORY, ACCOUNTING))]
         return "-".join(str(folder.stat().st_ctime_ns) for folder in folders if folder.exists())
 
     def listing(self) -> pd.DataFrame:
@@ -282,7 +282,7 @@ class Library:
         return tuple(sorted(map(str, codes)))
 
     def authorise(self, codes: Iterable[str], allowed: bool) -> None:
-        self._claim_format()
+        self.claim_format()
         folder = files.private_folder(self.root / "authorised")
         for code in codes:
             path = folder / f"{hashlib.sha256(code.casefold().encode()).hexdigest()[:20]}.json"

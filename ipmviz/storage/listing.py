@@ -19,7 +19,8 @@ COLUMNS = {
     "id": "str", "name": "str", "code": "str", "dwarf": "str", "input": "str", "collection": "str", "warnings": "str",
     "advice": "str", "ranks": "int64", "entries": "int64", "format": "str", "command": "str", "added": "float64",
     "path": "str", "stamp": "str", "options": "str", "user": "str", "started": "float64", "wall": "float64",
-    "core_hours": "float64", "mpi_share": "float64", "efficiency": "float64",
+    "core_hours": "float64", "mpi_share": "float64", "efficiency": "float64", "job": "str", "array_task": "str",
+    "executable": "str", "build": "str", "ending": "str",
 }  # fmt: skip
 DAMAGED = LogWarning(WarningKind.DAMAGED, "The stored run is damaged; add its log again, or delete it.")
 
@@ -54,7 +55,7 @@ def _row(folder: Path) -> tuple | None:
         record = run_files.read_record(folder)
     except DamagedError:
         return (
-            (*start(DAMAGED, *stored.warnings), 0, 0, "", "", 0, "", "", "", "", *[math.nan] * 5)
+            (*start(DAMAGED, *stored.warnings), 0, 0, "", "", 0, "", "", "", "", *[math.nan] * 5, *[""] * 5)
             if folder.exists()
             else None
         )
@@ -72,6 +73,11 @@ def _row(folder: Path) -> tuple | None:
         facts.user,
         facts.started or math.nan,
         *vars(record.usage or _usage(folder, record)).values(),
+        facts.job,
+        facts.array_task,
+        facts.program,
+        facts.build if facts.program == facts.executable.rpartition("/")[2] else "",  # an interpreter's says nothing
+        facts.ending,
     )
 
 

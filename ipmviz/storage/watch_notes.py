@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +14,7 @@ from ipmviz.storage import files
 from ipmviz.storage.library import Library
 
 WATCHED = "watched"
+MOST_PROBLEMS = 200
 
 
 class Taken(NamedTuple):
@@ -58,6 +61,31 @@ def write(library: Library, folder: Path, notes: Notes) -> None:
     path = _path(library, folder)
     stored = {"folder": str(folder.resolve()), **vars(notes), "ids": sorted(notes.ids)}
     files.replace(path, json.dumps(stored).encode(), files.private_folder(path.parent))
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a watch last said of itself. One that was killed still says `watching`. `problems` are the first of them."""
+
+    folder: str
+    watching: bool
+    looked: float
+    failed: int
+    problems: list[str]
+
+
+def write_status(library: Library, folder: Path, watching: bool, problems: list[str]) -> None:
+    path, name = _path(library, folder).with_suffix(".status"), os.fsencode(folder.resolve()).decode(errors="replace")
+    status = Status(name, watching, time.time(), len(problems), problems[:MOST_PROBLEMS])
+    files.replace(path, json.dumps(vars(status)).encode(), files.private_folder(path.parent), durable=False)
+
+
+def statuses(library: Library) -> list[Status]:
+    found = []
+    for path in (library.root / WATCHED).glob("*.status"):
+        with suppress(TypeError):
+            found.append(Status(**files.read_json(path)))
+    return sorted(found, key=lambda status: status.folder)
 
 
 def _path(library: Library, folder: Path) -> Path:

@@ -25,12 +25,20 @@ class Table:
     """`units` names a format of `units.FORMATS` for each numeric column that is not a plain number.
 
     `headings` are the words on screen for the columns whose names would not do. With an `id` column, each row's
-    `name` links to that run. Neither `id` nor `unit` is shown.
+    `name` links to that run. Neither `id` nor `unit` is shown. The `summed` columns get a last row with their sums.
     """
 
     rows: pd.DataFrame
     units: Mapping[str, str] = field(default_factory=dict)
     headings: Mapping[str, str] = field(default_factory=dict)
+    summed: tuple[str, ...] = ()
+
+    def sums(self) -> list[dict]:
+        """That last row, if there is one. Its first column says what it is."""
+        if not self.summed or len(self.rows) < 2:
+            return []
+        sums = {column: self.rows[column].sum().item() for column in self.summed}
+        return [dict.fromkeys(self.shown(), "") | {self.shown()[0]: "Total"} | sums]
 
     def shown(self) -> list[str]:
         return [column for column in self.rows if column not in ("id", "unit")]
@@ -56,9 +64,13 @@ class Table:
             unit, value = self.unit_of(column), row[column]
             if value is None or (isinstance(value, float) and math.isnan(value)):
                 return MISSING
-            return str(value) if unit in (None, PLAIN) else FORMATS[row["unit"] if unit == BY_ROW else unit](value)
+            return (
+                str(value)
+                if unit in (None, PLAIN) or isinstance(value, str)
+                else FORMATS[row["unit"] if unit == BY_ROW else unit](value)
+            )
 
-        rows = self.rows.to_dict("records")
+        rows = self.rows.to_dict("records") + self.sums()
         return pd.DataFrame({self.heading(column): [text(column, row) for row in rows] for column in self.shown()})
 
 

@@ -17,6 +17,7 @@ _RANKS = {"detailed": "has_entries", "wall": "wall_seconds", "mpi": "mpi_seconds
           "system": "system_seconds", "memory": "memory_bytes"}  # fmt: skip
 _LIBRARY = ["id", "name", "code", "dwarf", "input", "collection", "ranks", "entries", "format", "command", "warnings"]
 _USAGE = ["user", "wall", "core_hours", "mpi_share", "efficiency"]
+OF_JOB = ["core_hours_from", "job", "account", "partition", "state", "executable"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,8 @@ def library_table(runs: pd.DataFrame) -> pd.DataFrame:
     labels = {name: runs[name].where(runs[name] != "") for name in ("code", "dwarf", "input")}
     added = pd.to_datetime(runs["added"].where(runs["added"] > 0), unit="s", utc=True)
     started = pd.to_datetime(runs["started"], unit="s", utc=True, errors="coerce")
-    return runs[_LIBRARY].assign(**labels, added=added, started=started, **runs[_USAGE]).replace({"user": {"": None}})
+    table = runs[_LIBRARY].assign(**labels, added=added, started=started, **runs[_USAGE + OF_JOB])
+    return table.replace({name: {"": None} for name in ("user", *OF_JOB)})
 
 
 def runs_table(runs: pd.DataFrame, before: list[str], after: list[str]) -> Table:

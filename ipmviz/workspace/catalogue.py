@@ -22,6 +22,7 @@ _COLUMNS = {
     "paths": "object",
     "finding": "str",
     "summary": "str",
+    "site": "str",
     "shared_cores": "bool",
     "sent": "float64",
 }

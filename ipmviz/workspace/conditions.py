@@ -61,9 +61,10 @@ def _date(text: str) -> np.datetime64:
     raise ValueError
 
 
+_WORDS = ("user", "account", "partition", "state", "executable", "job")
 # Each name's column, how its value is read, and an example of one.
-_FIELDS: dict[str, tuple[str, Callable[[str], object], str]] = {
-    "user": ("user", str, "ann"),
+FIELDS: dict[str, tuple[str, Callable[[str], object], str]] = {
+    **{name: (name, str, "") for name in _WORDS},
     "date": ("started", _date, "2026-12-01, 2026-12 or 2026"),
     "wall": ("wall", duration, "90s, 5min, 2h or 1:30:00"),
     "core-hours": ("core_hours", number, "100"),
@@ -71,7 +72,7 @@ _FIELDS: dict[str, tuple[str, Callable[[str], object], str]] = {
     "efficiency": ("efficiency", share, "80% or 0.8"),
     "ranks": ("ranks", number, "64"),
 }
-_NAME = r"user|date|wall(?:[ _-]?time)?|core[ _-]?hours|mpi(?:[ _-]?share)?|efficiency|ranks"
+_NAME = "|".join(_WORDS) + r"|date|wall(?:[ _-]?time)?|core[ _-]?hours|mpi(?:[ _-]?share)?|efficiency|ranks"
 _SIGN = "|".join(_OPERATORS)
 
 
@@ -111,18 +112,33 @@ def _meets(runs: pd.DataFrame, condition: Condition) -> pd.Series:
     if not condition.name:
         raise InputError(
             f"The condition {condition.text[:40]!r} cannot be read; write one such as wall>1h, on "
-            f"{listing(_FIELDS, 9)}."
+            f"{listing(FIELDS, len(FIELDS))}."
         )
-    name = next(name for name in _FIELDS if name[:4] in condition.name)
-    column, read, example = _FIELDS[name]
+    name = next(name for name in FIELDS if condition.name.startswith(name[:4]))
+    column, read, example = FIELDS[name]
     try:
         value = read(condition.value)
     except ValueError:
         raise InputError(f"The {name} cannot be {condition.value[:30]!r}; write it as in {example}.") from None
-    if name == "user" and condition.comparison not in ("=", "==", "!="):
-        raise InputError("Users have no order; write user=NAME or user!=NAME.")
-    values = runs[column].str.casefold().replace("", None) if name == "user" else runs[column]
+    if column not in runs:  # accounting alone does not give it
+        return pd.Series(False, runs.index)
+    if read is str:
+        return _has_name(runs[column], condition)
+    values = runs[column]
     known = values.notna()
     if isinstance(value, np.datetime64):
         values = pd.to_datetime(values, unit="s", errors="coerce").to_numpy().astype(value.dtype)
     return known & _OPERATORS[condition.comparison](values, value)
+
+
+def _has_name(column: pd.Series, condition: Condition) -> pd.Series:
+    """The id of a job array stands for all its tasks too."""
+    name = condition.name
+    if condition.comparison not in ("=", "==", "!="):
+        raise InputError(f"The {name} has no order; write {name}=NAME or {name}!=NAME.")
+    places, distinct = pd.factorize(column)
+    words = pd.Series(distinct.astype("str")).str.casefold()
+    same = words == condition.value.strip("\"'")
+    if name == "job":
+        same |= words.str.startswith((f"{condition.value}_", f"{condition.value}+"))
+    return pd.Series(((same != (condition.comparison == "!=")) & (words != "")).to_numpy()[places], column.index)

@@ -17,13 +17,14 @@ TRAIT = np.dtype([("index", "<u2"), ("value", "<f4")])
 class Digest:
     """`traits` are the TRAITs of the fingerprint that are not zero, and `paths` is empty without call sites.
 
-    `finding` and `summary` are of the top finding.
+    `finding`, `summary` and `site` are of the top finding.
     """
 
     traits: bytes = b""
     paths: bytes = b""
     finding: str = ""
     summary: str = ""
+    site: str = ""
     shared_cores: bool = False
     sent: float = math.nan  # bytes, by all ranks
 
@@ -31,8 +32,6 @@ class Digest:
 def digest(summary: Summary | Reason, diagnosis: Diagnosis, measures: Measures) -> Digest:
     values = summary.fingerprint if isinstance(summary, Summary) else np.zeros(0)
     traits = np.rec.fromarrays([np.flatnonzero(values), values[values != 0]], dtype=TRAIT)
-    kind, sentence = next(((str(one.kind), one.summary) for one in diagnosis.findings), ("", ""))
+    top = next(((str(one.kind), one.summary, "".join(one.sites[:1])) for one in diagnosis.findings), ("", "", ""))
     paths = summary.paths.tobytes() if isinstance(summary, Summary) and summary.paths.any() else b""
-    return Digest(
-        traits.tobytes(), paths, kind, sentence, diagnosis.shared_cores, measures.values[BYTES] * measures.ranks
-    )
+    return Digest(traits.tobytes(), paths, *top, diagnosis.shared_cores, measures.values[BYTES] * measures.ranks)

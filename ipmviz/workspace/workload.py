@@ -1,11 +1,13 @@
 """What ran on the machine: each run with its label or its verdict, and what it cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 import pandas as pd
 
+from ipmviz.analysis.centre.joining import NO_ALLOCATION, unrecorded
+from ipmviz.analysis.centre.waste import losses
 from ipmviz.classify import unusual
 from ipmviz.classify.identification.calibration import FALSE_ALARMS
 from ipmviz.classify.identification.reference import Policy, Reference, dwarfs_by_code
@@ -18,12 +20,15 @@ from ipmviz.workspace.catalogue import catalogue, paths_of, with_fingerprints
 from ipmviz.workspace.classifying import selection
 from ipmviz.workspace.classifying.references import MOST_RUNS, reference_for
 from ipmviz.workspace.classifying.selection import Selection
+from ipmviz.workspace.conditions import meeting
+from ipmviz.workspace.library.samples import load_samples
 from ipmviz.workspace.results import Keep, Request, stored, stored_rows
 from ipmviz.workspace.workspace import Workspace
 
 _CHUNK = 2000
 _KEPT = ["id", "title", "code", "dwarf", "input", "user", "started", "ranks", "wall", "core_hours", "mpi_share",
-         "efficiency", "finding", "summary", "shared_cores", "warnings"]  # fmt: skip
+         "efficiency", "finding", "summary", "site", "shared_cores", "warnings", "job", "account", "partition", "state",
+         "executable", "build", "ending", "core_hours_from", "allocation"]  # fmt: skip
 
 
 class Source(StrEnum):
@@ -37,23 +42,49 @@ class Source(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Workload:
-    """`runs` has some of the catalogue's columns, and: source, nearest, family, week, allowed, wasted, unusual.
+    """`runs` has some of the catalogue's columns, those of `waste.losses`, and: source, nearest, family, week,
+    allowed, unusual and first_of_job. Its `code` is the label or the verdict, and is empty for the other sources.
 
-    `code` is the label or the verdict, and is empty for the other sources. `problem` is why there are no verdicts.
+    `unrecorded` are the jobs of the accounting that have no run. `problem` is why there are no verdicts.
     """
 
     runs: pd.DataFrame
+    unrecorded: pd.DataFrame
+    has_accounting: bool
     of_samples: bool
     problem: str
+
+    def replacing(self, runs: pd.DataFrame) -> "Workload":
+        first = (runs["allocation"] == NO_ALLOCATION) | ~runs["allocation"].duplicated()
+        return replace(self, runs=runs.assign(first_of_job=first))
+
+    def where(self, conditions: str) -> "Workload":
+        if not conditions.strip():
+            return self
+        return replace(self, unrecorded=meeting(self.unrecorded, conditions)).replacing(meeting(self.runs, conditions))
 
 
 def request(workspace: Workspace) -> Request[Workload]:
     return Request(_workload, (workspace, workspace.edition(), workspace.library.authorised()))
 
 
+def under(workspace: Workspace, conditions: str, pool: Pool) -> Workload:
+    """The samples are loaded, since the verdicts need them."""
+    load_samples(workspace)
+    meeting(workspace.runs().iloc[:0], conditions)  # a slip is refused before the long work
+    return request(workspace).get(pool).where(conditions)
+
+
 def last(workspace: Workspace) -> Workload | None:
     """To show while the library's changes are being worked in."""
     return workspace.store.read(_last_name(workspace), Workload)
+
+
+def verdict_codes(workspace: Workspace) -> pd.Series:
+    """By id, the codes that the last workload counted unlabelled runs as."""
+    current = request(workspace).stored() or last(workspace)
+    runs = current.runs[current.runs["source"] == Source.VERDICT] if current else pd.DataFrame(columns=["id", "code"])
+    return runs.set_index("id")["code"]
 
 
 def _last_name(workspace: Workspace) -> str:
@@ -64,7 +95,9 @@ def _last_name(workspace: Workspace) -> str:
 def _workload(workspace: Workspace, edition: str, authorised: tuple[str, ...], pool: Pool) -> Workload:
     everything = catalogue(workspace, pool)
     own = everything[everything["collection"] != SAMPLES]
-    runs = own if len(own) else everything
+    jobs = workspace.jobs()
+    of_samples = own.empty and jobs.empty
+    runs = everything if of_samples else own
     runs = runs.loc[runs["started"].fillna(runs["added"]).sort_values(kind="stable").index].reset_index(drop=True)
     try:
         verdicts, problem = _verdicts(workspace, runs[runs["code"] == ""], pool), ""
@@ -87,10 +120,10 @@ def _workload(workspace: Workspace, edition: str, authorised: tuple[str, ...], p
         .fillna("")
         .astype("str"),
         allowed=code.map({one: not one or policy.allows(one) for one in code.unique()}).astype(bool),
-        wasted=(runs["core_hours"] * (1 - runs["efficiency"])).mask(runs["shared_cores"]),
+        **losses(runs),
         unusual=_unusual(runs[labelled & (runs["input"] != "")]).reindex(runs.index, fill_value=""),
     )
-    workload = Workload(table, own.empty, problem)
+    workload = Workload(table, unrecorded(runs, jobs), not jobs.empty, of_samples, problem).replacing(table)
     workspace.store.write(_last_name(workspace), workload)
     return workload
 

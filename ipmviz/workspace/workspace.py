@@ -10,10 +10,12 @@ from pathlib import Path
 import pandas as pd
 import platformdirs
 
+from ipmviz.analysis.centre.allocations import merged
+from ipmviz.analysis.centre.joining import joined
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
-from ipmviz.storage import listing
+from ipmviz.storage import accounting, listing
 from ipmviz.storage.files import private_folder
 from ipmviz.storage.labels import FIELDS, SAMPLES
 from ipmviz.storage.library import Library
@@ -68,7 +70,7 @@ class Workspace:
         return listing.in_order(stored_rows(_rows, (self, root), states, Pool(1)))
 
     def runs(self) -> pd.DataFrame:
-        """The library's listing, without the samples if they are hidden."""
+        """The library's listing, `joined` to its accounting, and without the samples if they are hidden."""
         return self._visible()[0]
 
     def edition(self) -> str:
@@ -77,14 +79,26 @@ class Workspace:
 
     def _visible(self) -> tuple[pd.DataFrame, str]:
         library = self.library
-        return self._visible_at(library.revision() or uuid.uuid4().hex, library.setting(SAMPLES_HIDDEN))
+        return self._visible_at(
+            library.revision() or uuid.uuid4().hex, library.setting(SAMPLES_HIDDEN), accounting.revision(library)
+        )
 
     @stored(Keep.LATEST)
-    def _visible_at(self, revision: object, hidden: bool) -> tuple[pd.DataFrame, str]:
+    def _visible_at(self, revision: object, hidden: bool, ledgers: tuple[str, ...]) -> tuple[pd.DataFrame, str]:
         runs = self._listing(self.library_folder, revision)
         runs = runs[runs["collection"] != SAMPLES].reset_index(drop=True) if hidden else runs
         text = "\n".join("\t".join(runs[column].tolist()) for column in ("key", *FIELDS))
-        return runs, hashlib.sha256(text.encode(errors="replace")).hexdigest()
+        return joined(runs, self._jobs(ledgers)), hashlib.sha256(
+            f"{text}{ledgers}".encode(errors="replace")
+        ).hexdigest()
+
+    def jobs(self) -> pd.DataFrame:
+        """The allocations in the library's accounting."""
+        return self._jobs(accounting.revision(self.library))
+
+    @stored(Keep.LATEST)
+    def _jobs(self, ledgers: tuple[str, ...]) -> pd.DataFrame:
+        return merged([jobs for _, jobs in accounting.tables(self.library)])
 
     def find(self, name: str) -> str | None:
         """The id of the run with this name, or whose id starts so. `a.out` also finds `4711/a.out`."""

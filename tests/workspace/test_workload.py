@@ -11,7 +11,7 @@ from ipmviz.classify.identification import families
 from ipmviz.classify.identification.families import Families
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
-from ipmviz.views.library import workload as views
+from ipmviz.views.centre import bars as views
 from ipmviz.workspace import workload
 from ipmviz.workspace.conditions import meeting
 from ipmviz.workspace.library import adding
@@ -82,6 +82,7 @@ def test_every_bar_leads_to_the_runs_that_it_counts(samples, by):
     bars = [
         pair
         for trace in views.bars_panel(runs, by, "jobs").body.data
+        if trace.type == "bar"
         for pair in zip(trace.customdata, trace["y" if by == "week" else "x"], strict=True)
     ]
     assert sum(count for _, count in bars) == len(runs)

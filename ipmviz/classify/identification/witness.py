@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ipmviz.model.run import Facts
-
-# Their hash and their own libraries are the same for every script.
-_INTERPRETERS = re.compile(r"(python|pypy|julia|java|perl|ruby|octave|Rscript|R|tclsh)[\d.]*")
+from ipmviz.model.run import INTERPRETERS, Facts
 
 
 @dataclass(frozen=True)
@@ -23,8 +20,8 @@ class Executable:
 
     @property
     def identity(self) -> str:
-        """The same for runs of one program, or empty if that cannot be told."""
-        return "" if _INTERPRETERS.fullmatch(self.name) else self.build
+        """The same for runs of one program, or empty: an interpreter's hash is the same for every script."""
+        return "" if INTERPRETERS.fullmatch(self.name) else self.build
 
 
 class Ground(Enum):

@@ -5,7 +5,8 @@ from ipmviz.cli.terminal import say, show_json, show_table
 
 ABOUT = "list the runs in the library"
 _KEYS = ["id", "name", "code", "ranks", "dwarf", "input", "collection", "warnings", "user", "date", "wall",
-         "core_hours", "mpi_share", "efficiency"]  # fmt: skip
+         "core_hours", "mpi_share", "efficiency", "core_hours_from", "job", "account", "partition", "state",
+         "executable"]  # fmt: skip
 
 
 def options(parser: ArgumentParser) -> None:
@@ -14,7 +15,7 @@ def options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ipmviz.views.tables import runs_table
+    from ipmviz.views.tables import OF_JOB, runs_table
     from ipmviz.workspace.conditions import meeting
     from ipmviz.workspace.workspace import Workspace
 
@@ -24,7 +25,7 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         rows = runs.assign(date=table.rows["date"])[_KEYS].to_dict("records")
         for row in rows:
-            row |= {name: row[name] or None for name in (*shared.LABELS, "user")} | {
+            row |= {name: row[name] or None for name in (*shared.LABELS, "user", *OF_JOB)} | {
                 "warnings": row["warnings"].split()
             }
         show_json(rows)

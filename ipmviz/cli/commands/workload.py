@@ -1,42 +1,42 @@
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from ipmviz.cli import options as shared
-from ipmviz.cli.terminal import show, show_json, show_table
+from ipmviz.cli.terminal import say, show, show_json, show_table
+from ipmviz.errors import InputError
 
-ABOUT = "say what ran on the machine, by code, dwarf, user and week, and what was wasted"
+ABOUT = "say what ran on the machine, what was wasted, and what to fix first"
 
 
 def options(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write a short report to this HTML file")
     shared.add_json(parser)
     shared.add_conditions(parser)
     shared.add_parallel(parser)
 
 
 def run(arguments: Namespace) -> int:
-    from ipmviz.views.library import workload as views
+    from ipmviz.storage.files import write_whole
+    from ipmviz.views.centre import overview, status, whole
     from ipmviz.views.panels import Table
     from ipmviz.workspace import workload
-    from ipmviz.workspace.conditions import meeting
-    from ipmviz.workspace.library.samples import load_samples
     from ipmviz.workspace.workspace import Workspace
 
+    if arguments.output and arguments.output.suffix.lower() not in (".html", ".htm"):
+        raise InputError("The report of a workload is HTML; give -o a name that ends in .html.")
     workspace, conditions = Workspace.at(arguments.workspace), ", ".join(arguments.where)
-    load_samples(workspace)
-    meeting(workspace.runs().iloc[:0], conditions)  # a slip is refused before the long work
-    result = workload.request(workspace).get(shared.pool(arguments))
-    runs = meeting(result.runs, conditions)
+    result = workload.under(workspace, conditions, shared.pool(arguments))
+    has_list = bool(workspace.library.authorised())
+    if arguments.output:
+        write_whole(arguments.output, whole.report_html(result, conditions, has_list).encode(errors="replace"))
+        if result.runs.empty:
+            say("note: The report has no recorded job, since none meets the conditions.")
     if arguments.json:
-        show_json(views.as_json(result, runs))
-        return 0
-    show(views.headline(result, runs))
-    if runs.empty:
-        return 0
-    for panel in [*views.attention_panels(runs, bool(workspace.library.authorised())), *views.run_list_panels(runs)]:
-        show(f"\n{panel.title}")
-        show_table(panel.body.as_text()) if isinstance(panel.body, Table) else show(str(panel.body))
-    for by in views.GROUPINGS:
-        totals = views.totals(runs, by)
-        show(f"\nBy {by}")
-        totals = totals if by == "week" else totals.sort_values("core_hours", ascending=False)
-        show_table(Table(totals, headings={"core_hours": "core-hours", "source": "known by"}).as_text())
+        show_json(whole.as_data(result))
+    elif not arguments.output:
+        for sentence in filter(None, [overview.waste_sentence(result), overview.headline(result)]):
+            show(sentence)
+        for panel in [*whole.tables(result.runs, has_list), *status.intake_panels(workspace.library)]:
+            show(f"\n{panel.title}")
+            show_table(panel.body.as_text()) if isinstance(panel.body, Table) else show(str(panel.body))
     return 0

@@ -10,6 +10,7 @@ from ipmviz.analysis.traffic.matrix import REQUESTS
 from ipmviz.dashboard.components.offers import offered
 from ipmviz.dashboard.settings import Settings
 from ipmviz.figures.colours import SCALES
+from ipmviz.workspace.conditions import FIELDS
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.workspace import Workspace
 
@@ -118,7 +119,7 @@ def typed(
 
 
 def conditions(settings: Settings) -> html.Div:
-    names = "On user, date, wall, core-hours, mpi, efficiency or ranks. Commas join several."
+    names = f"On {', '.join(FIELDS)}. Commas join several."
     control = typed(settings, "where", "Conditions", hint="wall>1h, efficiency<80%", clears="page")
     return html.Div([control, html.P(names, className="caption")])
 

@@ -10,7 +10,7 @@ from ipmviz.views.panels import BY_ROW, Table
 
 ROW_PIXELS = 28
 _MEASURED_ROWS = 200
-_SENTENCES = {"note", "quantity", "summary", "unusual"}  # columns that wrap
+_SENTENCES = {"note", "quantity", "summary", "unusual", "cause", "now", "problem"}  # columns that wrap
 
 
 def _widest(table: Table, name: str) -> int:
@@ -45,8 +45,10 @@ def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
         column |= {"cellClass": "apart", "headerClass": "apart"}
     if name == "name" and "id" in table.rows:
         column |= {"cellRenderer": "RunLink", "minWidth": min(14 + 7 * longest, 190)}
+    if name == "trend":
+        column["minWidth"] = 14 + 7 * longest + gap
     if name == "verdict":
-        column |= {"cellRenderer": "Verdict", "minWidth": 124}
+        column |= {"cellRenderer": "Verdict", "minWidth": max(124, 30 + 7 * longest)}
     if name in _SENTENCES:
         column |= {"wrapText": True, "autoHeight": True, "minWidth": min(column["minWidth"], 140)}
         column["cellClass"] = "apart wrapped" if after_numbers else "wrapped"
@@ -55,7 +57,9 @@ def _column(table: Table, name: str, after_numbers: bool) -> dict[str, Any]:
 
 def contents(table: Table, rows: int) -> dict[str, Any]:
     """The properties that change with the rows. It shows `rows` of them in a window 768 pixels high."""
-    whole, least = (51 + ROW_PIXELS * count for count in (len(table.rows), rows))
+    whole, least = (
+        51 + ROW_PIXELS * count for count in (len(table.rows) + len(table.sums()), rows + len(table.sums()))
+    )
     height: Any = f"min({whole}px, max({least}px, {least}px + 50vh - 384px))"
     if len(table.rows) < 1.5 * rows:
         height = None if _SENTENCES & set(table.rows) else whole
@@ -80,6 +84,7 @@ def grid(table: Table, name: str, rows: int, click: str = "", sorted_by: str | N
         "rowHeight": ROW_PIXELS,
         "headerHeight": 34,
         "domLayout": "normal" if properties["style"]["height"] else "autoHeight",
+        "pinnedBottomRowData": table.sums(),
         "animateRows": False,
         "suppressFieldDotNotation": True,
         "enableCellTextSelection": True,

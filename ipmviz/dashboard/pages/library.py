@@ -16,6 +16,7 @@ from ipmviz.errors import RECOVERABLE
 from ipmviz.units import duration, plural
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.tables import runs_table
+from ipmviz.workspace import workload
 from ipmviz.workspace.comparing.series import latest, series_in
 from ipmviz.workspace.conditions import meeting
 from ipmviz.workspace.library.editing import hide_samples
@@ -97,14 +98,21 @@ def filtered(runs: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     for word in settings.text("search").split()[:10]:
         hits = [
             runs[name].str.contains(word, case=False, regex=False)
-            for name in ("name", "code", "dwarf", "input", "command")
+            for name in ("name", "code", "dwarf", "input", "command", "executable", "job")
         ]
         runs = runs[pd.concat(hits, axis=1).any(axis=1) | (runs["id"] == word)]
     return meeting(runs, settings.text("where"))
 
 
 def _chosen(workspace: Workspace, settings: Settings) -> pd.DataFrame:
-    runs, group = filtered(workspace.runs(), settings), settings.choice("group", GROUPS)
+    everything, group = workspace.runs(), settings.choice("group", GROUPS)
+    runs = filtered(everything, settings)
+    if settings.many("code") or settings.text("search"):
+        # A run that Workload counts under a code is found by that code, though it has no label.
+        others = everything[(everything["code"] == "") & ~everything.index.isin(runs.index)]
+        others = others.assign(code=others["id"].map(workload.verdict_codes(workspace)).astype("str"))
+        others = filtered(others.dropna(subset="code"), settings)
+        runs = pd.concat([runs, others.assign(code=others["code"] + " (verdict)")])
     return worth_seeing(runs) if group == "none" else runs.sort_values(group, kind="stable")
 
 
@@ -179,4 +187,4 @@ def _outcome(workspace: Workspace, run: dict[str, Any]) -> str:
 
 
 def _table(runs: pd.DataFrame) -> Table:
-    return runs_table(runs, ["code", "input"], ["warnings", "dwarf", "entries", "format"])
+    return runs_table(runs, ["code", "input"], ["warnings", "job", "state", "dwarf", "entries", "format"])

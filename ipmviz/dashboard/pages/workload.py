@@ -1,5 +1,6 @@
 """Workload: what ran on the machine, what of it is unknown, and what was wasted."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -11,13 +12,13 @@ from ipmviz.dashboard.components.editing import MOST_LINKED
 from ipmviz.dashboard.components.paged import PagedTable
 from ipmviz.dashboard.settings import Settings, link
 from ipmviz.errors import InputError
-from ipmviz.views.library import workload as views
+from ipmviz.views.centre import bars, lists, status
+from ipmviz.views.centre import overview as words
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.tables import runs_table
 from ipmviz.workspace import workload
-from ipmviz.workspace.conditions import meeting
 from ipmviz.workspace.jobs import jobs_in
-from ipmviz.workspace.workload import Source, Workload
+from ipmviz.workspace.workload import Source
 from ipmviz.workspace.workspace import Workspace
 
 TITLE = "Workload"
@@ -29,7 +30,7 @@ TABLE = PagedTable("workload-table", rows=9)
 
 def layout(workspace: Workspace, settings: Settings) -> html.Div:
     sidebar = [
-        controls.choice(settings, "measure", "Measure", views.MEASURES.keys(), clears="bar"),
+        controls.choice(settings, "measure", "Measure", bars.MEASURES.keys(), clears="bar"),
         controls.conditions(settings),
         glossary.words("code", "dwarf", "input", "rank"),
     ]
@@ -63,7 +64,7 @@ def wire(app: Dash, workspace: Workspace) -> None:
 
 
 def overview(workspace: Workspace, settings: Settings) -> Any:
-    if workspace.runs().empty:
+    if workspace.runs().empty and workspace.jobs().empty:
         raise InputError("The library has no runs; drop some logs here, or show the samples in the Library.")
     # While logs keep coming in, one job at a time works them in.
     busy = any(job.title == JOB and job.active for job in jobs_in(workspace).listed())
@@ -71,31 +72,40 @@ def overview(workspace: Workspace, settings: Settings) -> Any:
     current = request.stored() if busy else jobs.answer(workspace, request, JOB, f"workload?{settings.query}")
     if not (result := current or workload.last(workspace)):
         return cards.working("The runs are being identified and summed up.")
-    runs, measure = _runs(result, settings), settings.choice("measure", views.MEASURES)
+    result, measure = result.where(settings.text("where")), settings.choice("measure", bars.MEASURES)
     opening = [
-        html.P(views.headline(result, runs), className="facts", id="workload-headline"),
+        html.P(words.waste_sentence(result), className="finding", id="workload-waste"),
+        html.P(words.headline(result), className="facts", id="workload-headline"),
         None if current else cards.notice("These figures are being worked out again, for the library as it is now."),
     ]
-    if runs.empty:
-        return opening
-    attention = views.attention_panels(runs, bool(workspace.library.authorised()))
-    shown = [
-        *(cards.card(panel, rows=5, click="bar") for panel in attention),
-        *(cards.card(views.bars_panel(runs, by, measure), click="bar") for by in views.GROUPINGS),
-        *(cards.card(panel, rows=7) for panel in views.run_list_panels(runs)),
-    ]
+    shown = [cards.card(panel, rows=5) for panel in status.intake_panels(workspace.library)]
+    if len(runs := result.runs):
+        attention = lists.attention_panels(runs, bool(workspace.library.authorised()))
+        shown = [
+            cards.card(words.fixes_panel(runs), rows=words.MOST_GROUPS),
+            *(cards.card(_clickable(panel), rows=5, click="bar") for panel in attention),
+            cards.card(status.running_panel(runs), rows=5),
+            *(cards.card(bars.bars_panel(runs, by, measure), click="bar") for by in bars.GROUPINGS),
+            *(cards.card(panel, rows=7) for panel in lists.run_list_panels(runs)),
+            *shown,
+        ]
     return [*opening, html.Div(shown, className="panels")]
 
 
-def _runs(result: Workload, settings: Settings) -> pd.DataFrame:
-    return meeting(result.runs, settings.text("where"))
+def _clickable(panel: Panel) -> Panel:
+    return replace(panel, caption=f"{panel.caption} Click a row for its runs.")
 
 
 def _bar(workspace: Workspace, settings: Settings) -> tuple[str, pd.DataFrame] | None:
     if not settings.text("bar") or not (result := workload.request(workspace).stored() or workload.last(workspace)):
         return None
-    return views.runs_of_bar(_runs(result, settings), settings.text("bar"), settings.choice("measure", views.MEASURES))
+    runs = result.where(settings.text("where")).runs
+    return bars.runs_of_bar(runs, settings.text("bar"), settings.choice("measure", bars.MEASURES))
 
 
 def _table(runs: pd.DataFrame) -> Table:
-    return runs_table(runs.sort_values("core_hours", ascending=False, kind="stable"), ["code"], ["finding", "warnings"])
+    return runs_table(
+        runs.sort_values("core_hours", ascending=False, kind="stable"),
+        ["code"],
+        ["finding", "job", "executable", "warnings"],
+    )

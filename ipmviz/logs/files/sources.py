@@ -59,7 +59,7 @@ class Finder:
     """Collects sources. Archives are unpacked into `spool`; files that `known` accepts are not opened.
 
     Unless the logs are to be `labelled`, sheets are ignored. Where there is no sheet, `by_folder` makes the name of a
-    log's first sub-folder its code.
+    log's first sub-folder its code. The titles and paths of files of accounting go into `ledgers`, if that is a list.
     """
 
     spool: Callable[[], Path]
@@ -69,14 +69,19 @@ class Finder:
     by_folder: bool = False
     sources: list[Source] = field(default_factory=list)
     failures: list[tuple[str, str]] = field(default_factory=list)
+    ledgers: list[tuple[str, Path]] | None = None
     skipped: int = 0
+
+    @property
+    def _found(self) -> int:
+        return len(self.sources) + len(self.failures) + len(self.ledgers or ())
 
     def add_paths(self, paths: Iterable[Path]) -> None:
         """Files named together are taken together: they may be the ranks of one run, as in `*.prof`."""
         files, paths = defaultdict(list), list(paths)
         implied = {other for path in paths if path.is_file() for other in _companions(path)}
         for path in paths:
-            before = len(self.sources) + len(self.failures)
+            before = self._found
             if path in implied:
                 continue
             if path.is_file() and _companions(path):
@@ -87,7 +92,7 @@ class Finder:
                 self.failures.append((_shown(path), "There is no such file or folder; check the path."))
             else:
                 self._add_tree(self._walk(path), _shown(path), _shown(path.resolve().name), temporary=False)
-                if before == len(self.sources) + len(self.failures):
+                if before == self._found:
                     self.failures.append((_shown(path), "The folder holds no log; name one that does."))
         for folder, members in files.items():
             self._add_tree(members, _shown(folder) if folder.parts else "", "", temporary=False, chosen=True)
@@ -173,7 +178,9 @@ class Finder:
                 else:
                     logs.append(_single(member.name, member.path))
             except RECOVERABLE as error:
-                if isinstance(error, formats.NotALogError) and not chosen and not error.related:
+                if isinstance(error, formats.AccountingError) and self.ledgers is not None and member.path:
+                    self.ledgers.append((member_title, member.path))
+                elif isinstance(error, formats.NotALogError) and not chosen and not error.related:
                     self.skipped += 1
                 elif isinstance(error, formats.ReportError) and not chosen:
                     reports.append((member.name.parent, member_title, explain(error)))
@@ -215,10 +222,10 @@ class Finder:
     def _add_archive(self, path: Path, title: str, nested: bool) -> None:
         if nested:
             raise InputError("This is an archive inside an archive or a dropped folder; add it by itself.")
-        folder, before = Path(tempfile.mkdtemp(dir=self.spool())), len(self.sources) + len(self.failures)
+        folder, before = Path(tempfile.mkdtemp(dir=self.spool())), self._found
         members = list(archives.unpack(path, folder, partial(_wanted, options=self.options)))
         self._add_wrapped(members, title, without_suffixes(os.path.basename(title)))
-        if before == len(self.sources) + len(self.failures):
+        if before == self._found:
             raise InputError("The archive holds no log; pack IPM's XML logs, OTF2 traces or Open MPI's .prof files.")
 
 
@@ -278,5 +285,5 @@ def _wanted(name: PurePosixPath, start: IO[bytes], options: Options) -> bool:
         if not label_sheets.is_sheet(name) and not _may_be_output(name):
             _reader(name, Content(start), False, options)
     except InputError as error:
-        return getattr(error, "related", True)
+        return getattr(error, "related", True) or isinstance(error, formats.AccountingError)
     return True

@@ -26,7 +26,7 @@ TITLE_LINES = 30
 BLOCK_BYTES = 2**21  # a block takes some twenty times its size while it is parsed
 MAY_BE_CUT = "The last line has no line break, so its last number may be cut short"
 
-_THREADS = min(4, os.cpu_count() or 1)
+THREADS = min(4, os.cpu_count() or 1)
 _ARROW_COLUMNS = 2**13  # Arrow's reader takes some 8 KiB of memory for each column
 _BRACKETS = re.compile(r"\((.*?)\)|\[(.*?)\]")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
@@ -90,10 +90,10 @@ def read_rows(
 ) -> Iterator[Result]:
     """What `convert` makes of each block of rows from `first_line` on, in order. Blocks are parsed on threads."""
     waiting: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(_THREADS) as threads:
+    with ThreadPoolExecutor(THREADS) as threads:
         for line, block in blocks(chunks, first_line):
             waiting.append(threads.submit(lambda *where: convert(_rows(*where)), block, delimiter, line))
-            if len(waiting) > _THREADS:
+            if len(waiting) > THREADS:
                 yield waiting.popleft().result()
         for future in waiting:
             yield future.result()

@@ -1,6 +1,6 @@
 """All the panels of a run or a pair, and one HTML file of them that needs no network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from html import escape
 
@@ -80,13 +80,26 @@ def page_html(runs: list[OpenRun], panels: list[Panel], head: str, draw: Callabl
         header += [f'<p class="notice warning"><b>{side}{w.kind}</b> {escape(w.message)}</p>' for w in run.warnings]
     panels = worth_printing(panels)
     sheet = [replace(panel, wide=True) for key in SHEET for panel in panels if panel.key == key]
+    rest = [panel for panel in panels if panel.key not in SHEET]
+    return document(" and ".join(run.name for run in runs), "".join(header), sheet, rest, head, draw)
+
+
+def document(
+    title: str,
+    header: str,
+    sheet: Sequence[Panel],
+    rest: Sequence[Panel] = (),
+    head: str = "",
+    draw: Callable[[Panel], str] = str,
+) -> str:
+    """`header` is HTML. Without figures there is no need for a `head` or for `draw`."""
     return _PAGE.format(
-        title=escape(" and ".join(run.name for run in runs)),
+        title=escape(title),
         style=(bundled.folder("assets") / "panels.css").read_text("utf-8"),
         head=head,
-        header="".join(header),
+        header=header,
         sheet="".join(_panel_html(panel, draw) for panel in sheet),
-        panels="".join(_panel_html(panel, draw) for panel in panels if panel.key not in SHEET),
+        panels="".join(_panel_html(panel, draw) for panel in rest),
     )
 
 

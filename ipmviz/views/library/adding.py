@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 
+from ipmviz.storage.accounting import Ledger
 from ipmviz.units import listing, plural, sentences
 from ipmviz.workspace.library.adding import Outcome, Report, Status
+from ipmviz.workspace.library.ledgers import Booked
 
 _STATUSES = {Status.ADDED: "added", Status.KNOWN: "already in the library", Status.FAILED: "failed"}
+MOST_ROWS_NAMED = 10
 LEFT_OUT = "This log stays out because its run was deleted; `ipmviz add` brings it back."
 
 
@@ -13,15 +16,31 @@ def report_sentence(report: Report) -> str:
     parts = [
         f"{report.count(status)} {text}"
         for status, text in _STATUSES.items()
-        if report.count(status) or status is Status.ADDED
+        if report.count(status) or (status is Status.ADDED and not report.booked)
     ]
     if report.skipped:
         parts.append(f"{plural(report.skipped, 'other file')} skipped")
-    return ", ".join(parts) + "."
+    counts = ", ".join(parts) + "." if parts else ""
+    if len(report.booked) > 1:
+        rows = sum(one.ledger.jobs for one in report.booked if one.is_new)
+        return sentences(counts, f"Took {plural(rows, 'row')} of jobs from {len(report.booked):,} files of accounting.")
+    return sentences(counts, *map(booked_sentence, report.booked))
+
+
+def booked_sentence(booked: Booked) -> str:
+    if not booked.is_new:
+        return f"The accounting in {booked.ledger.title} is already in the library."
+    return f"Took the accounting of {plural(booked.ledger.jobs, 'job')} from {booked.ledger.title}."
+
+
+def bad_rows(ledger: Ledger) -> str:
+    more = f"; and {ledger.bad - MOST_ROWS_NAMED:,} more" if ledger.bad > MOST_ROWS_NAMED else ""
+    rows = plural(ledger.bad, "bad row is", "bad rows are")
+    return f"{ledger.title}: {rows} left out ({'; '.join(ledger.problems[:MOST_ROWS_NAMED])}{more})."
 
 
 def report_notes(report: Report) -> list[str]:
-    notes = []
+    notes = [bad_rows(one.ledger) for one in report.booked if one.ledger.bad]
     if codes := report.new_codes:
         notes.append(f"{listing(codes)} {'is a new code' if len(codes) == 1 else 'are new codes'} in this library.")
     if relabelled := sum(bool(outcome.replaced) for outcome in report.outcomes):

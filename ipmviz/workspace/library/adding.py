@@ -21,7 +21,8 @@ from ipmviz.storage.label_files import StoredLabels
 from ipmviz.storage.labels import MINE, Labels, Spellings, tidy
 from ipmviz.storage.library import Library
 from ipmviz.storage.run_files import Record, stamp
-from ipmviz.workspace.library import editing
+from ipmviz.workspace.library import editing, ledgers
+from ipmviz.workspace.library.ledgers import Booked
 from ipmviz.workspace.naming import names_for
 from ipmviz.workspace.open_run import AS_IT_SAYS, OpenRun
 from ipmviz.workspace.workspace import Workspace
@@ -64,6 +65,7 @@ class Report:
     outcomes: list[Outcome]
     skipped: int
     new_codes: tuple[str, ...] = ()
+    booked: tuple[Booked, ...] = ()
 
     def count(self, status: Status) -> int:
         return sum(outcome.status is status for outcome in self.outcomes)
@@ -87,6 +89,7 @@ def finding(
     labelled: bool = True,
     options: Options = AS_IT_SAYS,
     by_folder: bool = False,
+    accounting: bool = False,
 ) -> Iterator[Finder]:
     """A finder that unpacks archives beside the library, where a cluster's workers can read them."""
     with ExitStack() as stack:
@@ -96,6 +99,7 @@ def finding(
             labelled=labelled,
             options=options,
             by_folder=by_folder,
+            ledgers=[] if accounting else None,
         )
 
 
@@ -120,7 +124,7 @@ def add_paths(
 ) -> Report:
     library = workspace.library
     stamps = known_stamps(workspace, library) if options == AS_IT_SAYS else {}
-    with finding(library, stamps, options=options, by_folder=by_folder) as finder:
+    with finding(library, stamps, options=options, by_folder=by_folder, accounting=True) as finder:
         finder.add_paths(paths)
         return add_sources(workspace, finder, stamps, pool, changes or {})
 
@@ -159,7 +163,13 @@ def add_sources(
         editing.recorded(library, Change(relabelled=relabelled))
     codes = {outcome.labels.code for outcome in outcomes if outcome.labels}
     new_codes = tuple(sorted(code for code in codes if spellings.is_new("code", code)))
-    return Report([*outcomes, *failures(finder)], finder.skipped, new_codes)
+    booked = []
+    for title, path in finder.ledgers or ():
+        try:
+            booked.append(ledgers.add(library, path, title))
+        except RECOVERABLE as error:
+            finder.failures.append((title, explain(error)))
+    return Report([*outcomes, *failures(finder)], finder.skipped, new_codes, tuple(booked))
 
 
 def _relabelled(

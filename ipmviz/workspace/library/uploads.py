@@ -47,7 +47,7 @@ def add_batch(workspace: Workspace, batch: str, labelled: bool, pool: Pool) -> R
     folder, library = _folder(workspace, batch), workspace.library
     try:
         names = sorted(folder.glob("*.name"), key=lambda path: int(path.stem))
-        with finding(library, {}, labelled) as finder:
+        with finding(library, {}, labelled, accounting=True) as finder:
             finder.add_uploads(
                 [Member(member_name(json.loads(name.read_text())), name.with_suffix("")) for name in names]
             )

@@ -89,7 +89,14 @@ class Watch:
         """List the folder. Returns a sentence for each folder that has ceased to be readable."""
         scan = folder_states.scan(self.folder, (self._workspace.library_folder, self._workspace.cache_folder))
         before, self._files, self._troubles = self._troubles, scan.files, set(map(explain, scan.errors))
+        self.report(watching=True)
         return sorted(self._troubles - before)
+
+    def report(self, watching: bool) -> None:
+        """Leave word for the Workload page."""
+        problems = [*sorted(self._troubles), *(line for lines in self._notes.problems.values() for line in lines)]
+        with suppress(OSError):
+            watch_notes.write_status(self._workspace.library, self.folder, watching, problems)
 
     def take(self, pool: Pool, now: float) -> Iterator[News]:
         """Add what is ready, as of the last `look`."""
@@ -109,7 +116,7 @@ class Watch:
                 for name in batch:
                     self._settling.retry(name, now)
                 raise
-            if news.report.outcomes or news.left_out:
+            if news.report.outcomes or news.report.booked or news.left_out:
                 yield news
 
     def _rows(self, sheet: str) -> dict[str, dict[str, str]]:
@@ -133,7 +140,9 @@ class Watch:
         deleted = self._notes.ids - set(self._workspace.listing(library)["id"].tolist())
         names = {self.folder / name: name for name in batch}
         wanted, left_out = [], []
-        with finding(library, stamps, options=self._options, by_folder=self._notes.by_folder) as finder:
+        with finding(
+            library, stamps, options=self._options, by_folder=self._notes.by_folder, accounting=True
+        ) as finder:
             finder.add_part(self.folder, sorted({*batch, *sheets}), self._rest(batch, bool(sheets)))
             for source in finder.sources:
                 own = [names[path] for path in source.log.paths if path in names]  # an archive's member has none
@@ -168,7 +177,8 @@ class Watch:
             outcomes += self._note_read(name, failures[name], now)
         for name in running:
             self._settling.read_again(name, now)
-        return News(replace(report, outcomes=outcomes), frozenset(grown), left_out)
+        booked = tuple(one for one in report.booked if one.is_new)
+        return News(replace(report, outcomes=outcomes, booked=booked), frozenset(grown), left_out)
 
     def _rest(self, batch: list[str], has_sheets: bool) -> Rest:
         unread = {name for name, state in self._files.items() if state != self._notes.states.get(name)}
@@ -234,6 +244,7 @@ class Watch:
                 for name in table.keys() - self._files.keys():
                     del table[name]
         watch_notes.write(self._workspace.library, self.folder, notes)
+        self.report(watching=True)
 
 
 def _batches(runs: Iterable[list[str]], last: list[str]) -> Iterator[list[str]]:

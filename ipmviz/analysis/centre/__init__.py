@@ -1,0 +1,1 @@
+"""Many jobs together: what the scheduler charged, and which run belongs to which job."""
