@@ -26,7 +26,8 @@ BENCHMARKS = {
     for benchmark in (
         reading.reading, reading.ten_gigabytes,
         speed.adding, speed.heatmap, speed.simultaneous, speed.som, speed.weka, speed.evaluation,
-        diagnosing.diagnosing, speed.library, speed.start, tables.tables, recording.recording, accuracy.identification, centre.accounting,
+        diagnosing.diagnosing, speed.library, speed.start, tables.tables, recording.recording,
+        accuracy.identification, centre.accounting,
         placement.placement, scaling.scaling, planted.planted, replacing.replacing,
         libraries.first, libraries.pages, libraries.workloads, libraries.maps, libraries.confirming,
     )

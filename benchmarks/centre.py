@@ -69,7 +69,7 @@ def accounting(material: Material) -> Iterator[Line]:
     )
 
     def with_arrow(_: int) -> None:
-        pyarrow.csv.read_csv(path, parse_options=pyarrow.csv.ParseOptions("|"))
+        pyarrow.csv.read_csv(path, parse_options=pyarrow.csv.ParseOptions(delimiter="|"))
 
     def take_in(turn: int) -> None:
         workspace = Workspace.at(material.folder / f"centre-{turn}")

@@ -4,6 +4,7 @@ import json
 import shutil
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -37,10 +38,12 @@ class Ledger:
 
 def store(library: Library, path: Path, title: str) -> tuple[Ledger, bool]:
     """Also whether it is new."""
-    with library.aside() as folder:
-        # The copy is read, since a cron job may be writing to the file.
-        run_files.keep_originals(folder, [path])
-        ledger = _read(folder, title, time.time())
+    with library.aside() as folder, ThreadPoolExecutor(1) as thread:
+        before, copying = run_files.stamp([path]), thread.submit(run_files.keep_originals, folder, [path])
+        ledger = _read(path, folder, title, time.time())
+        copying.result()
+        if run_files.stamp([path]) != before:
+            raise InputError("The file changed while it was being read; add it again when sacct has finished.")
         target = files.private_folder(library.root / ACCOUNTING) / ledger.id
         if (old := _ledger(target)) and _stored_jobs(target, old) is not None:
             return old, False
@@ -78,8 +81,8 @@ def _version() -> str:
     return code_version(f"{reading.__name__}.read")
 
 
-def _read(folder: Path, title: str, added: float) -> Ledger:
-    with open_content(folder / run_files.ORIGINALS / "0", hashed=True) as content:
+def _read(path: Path, folder: Path, title: str, added: float) -> Ledger:
+    with open_content(path, hashed=True) as content:
         content.repetitive = True
         if not reading.recognises(content):
             raise InputError("This is no longer the output of sacct; add it again when it is complete.")
@@ -113,7 +116,8 @@ def _current(library: Library, name: str) -> tuple[Ledger, pa.Table]:
     jobs = ledger and _stored_jobs(folder, ledger)
     if jobs is None or not ledger or ledger.reader != _version():
         with suppress(InputError, OSError):  # then the stored table serves
-            ledger = _read(folder, ledger.title if ledger else "accounting", ledger.added if ledger else 0)
+            title, added = (ledger.title, ledger.added) if ledger else ("accounting", 0)
+            ledger = _read(folder / run_files.ORIGINALS / "0", folder, title, added)
             jobs = _stored_jobs(folder, ledger)
     if jobs is None or not ledger:
         raise InputError(f"The accounting in {folder} is damaged; add its file again, or delete that folder.")

@@ -68,7 +68,8 @@ def _rows_of(runs: pd.DataFrame, jobs: pd.DataFrame) -> np.ndarray:
     if jobs.empty:
         return rows
     own = runs[["job", "array_task", "user", "started"]].reset_index(drop=True).rename_axis("run").reset_index()
-    own["number"] = own["job"].str.extract(r"^(\d{1,12})(?:\.|$)")[0].fillna("-2").astype(np.int64)
+    digits = own["job"].str.replace(r"\..*", "", regex=True)  # IPM may add the step
+    own["number"] = digits.where(digits.str.fullmatch(r"\d{1,12}"), "-2").astype("int64[pyarrow]").to_numpy(np.int64)
     own["job"] = own["array_task"].where(own["array_task"] != "", own["job"])
     tasks = own[own["job"].str.contains("_", regex=False)]
     by_number, by_name = jobs[np.isin(jobs["number"], own["number"])], jobs[jobs["job"].isin(tasks["job"])]

@@ -24,9 +24,9 @@ _KNOWN = {*_CORES, *_WALL, *_CORE_SECONDS, *_WORDS, "cputime", "start", "end", "
 _FREE_TEXT = re.compile(r"jobname|.*comment|submitline|workdir|constraints|container|extra|std(?:in|out|err)")
 _PATTERNS = {
     **dict.fromkeys(_IDS, cells.ID),
-    **dict.fromkeys(["alloccpus", "ncpus", "elapsedraw", "cputimeraw"], r"[\d.K]*"),
-    **dict.fromkeys(["elapsed", "cputime"], r"[\d:.-]*"),
-    **dict.fromkeys(["start", "end"], r"[\d:T +Z-]*|Unknown|None"),
+    **dict.fromkeys(["alloccpus", "ncpus", "elapsedraw", "cputimeraw", "uid", "gid", "nnodes", "wckeyid"], r"[\d.K]*"),
+    **dict.fromkeys(["elapsed", "cputime", "usercpu", "totalcpu", "exitcode"], r"\d[\d:.-]*"),
+    **dict.fromkeys(["start", "end", "submit"], r"[\d:T +Z-]*|Unknown|None"),
     "state": r"[A-Z_+]*(?: by \d+)?",
 }
 
@@ -70,7 +70,8 @@ class Header:
             if name in self.used and place == self.names.index(name):
                 parts.append(f"(?P<{name}>{_PATTERNS.get(name, cell)})")
             else:
-                parts.append((".*" if greedy else ".*?") if _FREE_TEXT.fullmatch(name) else cell)
+                free = ".*" if greedy else ".*?"
+                parts.append(free if _FREE_TEXT.fullmatch(name) else f"(?:{_PATTERNS.get(name, cell)})")
         return "(?s)^" + f"[{self.delimiter}]".join(parts) + "$"
 
 
