@@ -8,7 +8,7 @@ from ipmviz.analysis.structure.handwritten import Handwritten, handwritten
 from ipmviz.analysis.structure.shapes import Form, Operation
 from ipmviz.findings.case import Case, Finding, Kind, Unchecked, several
 from ipmviz.model.run import Capability
-from ipmviz.units import listing, plural, size
+from ipmviz.units import listing, size
 
 MOST_FINDINGS = 5
 _SAME = "every rank is sent the same buffer"
@@ -89,16 +89,20 @@ def _of_sends(case: Case, found: Handwritten) -> Finding:
     root = f", with rank {shape.roots[0]} as the root" if len(shape.roots) == 1 else ""
     summary = (
         f"{calls} {'makes' if len(found.sites) == 1 else 'make'} up {operation} among {among}, written as "
-        f"{FORMS[shape.form]}{root}. It is done {plural(shape.times, 'time')}, with messages of {size(found.size)}."
+        f"{FORMS[shape.form]}{root}. It is done {_times(shape.times)}, with messages of {size(found.size)}."
     )
     if shape.size < case.run.facts.ranks:
         advice += " A communicator of just these ranks comes from MPI_Comm_split."
     return _finding(case, summary, advice, found.ranks, found.calls, found.sites)
 
 
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"
+
+
 def _of_collectives(case: Case, found: Combination) -> Finding:
     first, *second = map(case.places.named, found.sites)
-    times, calls = plural(found.times, "time"), tuple(map(case.places.call, found.sites))
+    times, calls = _times(found.times), tuple(map(case.places.call, found.sites))
     if second:
         summary = f"{first} is always followed by {second[0]}, with the same root and as much data, {times}."
         check = "the root passes on just what it has received, or that all ranks could make its change to it"
