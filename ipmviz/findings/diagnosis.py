@@ -16,8 +16,9 @@ from ipmviz.analysis.traffic.matrix import Matrix
 from ipmviz.analysis.traffic.pattern import Pattern
 from ipmviz.findings import hot_rank, imbalance, placement, replaceable, shared_cores, slow_hosts, small_calls, waiting
 from ipmviz.findings.case import LARGE_SHARE, Case, Finding, Kind, Outcome, Unchecked
-from ipmviz.findings.located import chains, files, stretches, stuck, threads
+from ipmviz.findings.located import chains, files, stretches, threads
 from ipmviz.findings.remedies import with_remedy
+from ipmviz.findings.stuck import causes as stuck
 from ipmviz.model.run import Run
 
 SHORTEST = 0.1  # seconds of wall time

@@ -8,14 +8,17 @@
 #define IS(name) (strcmp(fault, name) == 0)
 #define WORLD MPI_COMM_WORLD
 
-static int rank, ranks;
+static int rank, ranks, silent, unfenced;
+static MPI_Comm copy;
+static MPI_Win window = MPI_WIN_NULL;
 static double data[1 << 17], other[1 << 17];
 
 static void step(void) {
     MPI_Request requests[2];
     MPI_Irecv(other, 8, MPI_DOUBLE, (rank + ranks - 1) % ranks, 0, WORLD, &requests[0]);
-    MPI_Isend(data, 8, MPI_DOUBLE, (rank + 1) % ranks, 0, WORLD, &requests[1]);
-    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Isend(data, 8, MPI_DOUBLE, silent ? MPI_PROC_NULL : (rank + 1) % ranks, 0, WORLD, &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); /* silent */
+    if (window != MPI_WIN_NULL && !unfenced) MPI_Win_fence(0, window); /* fence */
     usleep(2000);
     MPI_Allreduce(data, other, 1, MPI_DOUBLE, MPI_SUM, WORLD); /* step */
 }
@@ -32,6 +35,10 @@ static void go_wrong(const char *fault) {
     if (IS("collectives") && rank == 3) MPI_Barrier(WORLD); /* collectives */
     if (IS("collectives") && rank != 3) MPI_Allreduce(data, other, 1, MPI_DOUBLE, MPI_SUM, WORLD);
     if (IS("roots")) MPI_Bcast(data, 1 << 17, MPI_DOUBLE, rank == 1 ? 2 : 0, WORLD); /* roots */
+    if (IS("absent") && rank != 2) MPI_Barrier(copy); /* absent */
+    if (IS("itself") && rank == 3) MPI_Recv(other, 1, MPI_DOUBLE, 3, 5, WORLD, MPI_STATUS_IGNORE); /* itself */
+    silent = IS("silent") && rank == 1;
+    unfenced = IS("fence") && rank == 2;
     while (IS("endless") && rank == 1) sleep(1);
     if (IS("leaves") && rank == 1) exit(MPI_Finalize()); /* leaves */
     if (IS("crash") && rank == 2) *(volatile int *)0 = 1; /* crash */
@@ -48,6 +55,8 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &ranks);
+    MPI_Comm_dup(WORLD, &copy);
+    if (strcmp(argv[1], "fence") == 0) MPI_Win_create(data, 8, 8, MPI_INFO_NULL, WORLD, &window);
     for (int number = 0; number < 100000; number++) {
         step();
         if (number == 20) go_wrong(argv[1]);

@@ -8,7 +8,7 @@ import pytest
 from ipmviz.views.run import findings
 from ipmviz.workspace.open_run import OpenRun
 from tests.record.conftest import installed as installed
-from tests.record.mpi import execute, has_ended, read_when, started
+from tests.record.mpi import execute, has_ended, read, read_when, started
 
 SOURCE = Path(__file__).parent / "hanging.c"
 # Each fault's ranks, and words of its finding.
@@ -20,6 +20,10 @@ HANGS = {
     "anybody": ([2], "for any rank, tag 9"),
     "tags": ([0, 2], "for tag 8, but rank 0 has sent it tag 7"),
     "collectives": ([3], "rank 3 called MPI_Barrier"),
+    "absent": ([2], "in MPI_Barrier at hanging.c"),
+    "itself": ([3], "waits for itself"),
+    "silent": ([1, 2], "for rank 1, tag 0"),
+    "fence": ([2], "Rank 2 left out a collective call"),
     "endless": ([1], "Rank 1 has made no MPI call"),
     "leaves": ([1], "Rank 1 went on to MPI_Finalize"),
 }
@@ -38,7 +42,7 @@ def job(installed, tmp_path_factory):
     assert execute(mpi.mpicc, "-g", SOURCE, "-o", "hanging", cwd=folder).returncode == 0
 
     def job(fault):
-        log = folder / f"{fault}.log"
+        log = tmp_path_factory.mktemp(fault) / "run.log"
         return [*mpi.launcher(4), mpi.recorder(), "-o", log, folder / "hanging", fault], log
 
     return job
@@ -57,7 +61,7 @@ def line_of(fault):
 def while_running(job, fault, tmp_path):
     words, log = job(fault)
     with started(*words, cwd=tmp_path):
-        return found_in(read_when(log, lambda run: len(run.tasks) == 4 and run.tasks["wall"].min() > 3)), log
+        return found_in(read_when(log, lambda run: len(run.tasks) == 4 and run.tasks["wall"].max() > 3)), log
 
 
 @pytest.mark.parametrize("fault", HANGS)
@@ -86,3 +90,10 @@ def test_the_rank_that_died_is_named(job, fault, tmp_path):
     (finding,) = found_in(read_when(log, has_ended))
     assert (finding["kind"], finding["ranks"], DEATHS[fault] in finding["summary"]) == ("stuck", [2], True), finding
     assert finding["sites"][0] == line_of(fault)
+
+
+def test_a_log_that_is_cut_off_does_not_rule_out_a_hang(job, tmp_path):
+    _, log = while_running(job, "receives", tmp_path)
+    read_when(log, has_ended)
+    (cut := tmp_path / "cut.log").write_bytes(log.read_bytes()[: log.stat().st_size // 2])
+    assert "the log is cut off" in dict(OpenRun.from_run("run", read(cut)).diagnosis().unchecked)["stuck"]

@@ -77,6 +77,12 @@ class Blocking:
         finished = self.run.tasks["rank"][self.run.tasks["ending"] == Ending.FINISHED].to_numpy()
         return np.union1d(behind, np.setdiff1d(finished, members["rank"]) if communicator == WORLD else behind)
 
+    def outvoted(self) -> np.ndarray:
+        """The ranks that are missing from a collective which more of its ranks have reached at one site."""
+        groups = self.collectives.groupby(["communicator", "number", "site"]).size()
+        missing = [absent for key, there in groups.items() if len(absent := self.absent(*key[:2])) < there]
+        return np.unique(np.concatenate([np.empty(0, int), *missing]))
+
     @cached_property
     def graph(self) -> sparse.csr_array:
         """An edge leads from a rank to one that it waits for. A collective and `any rank` are nodes after the ranks."""

@@ -26,7 +26,7 @@ LONGEST_LATENCY, SLOWEST_NETWORK = 1e-3, 100e6
 OUTPUT_BYTES = 2**16
 # These return at once, whatever other ranks do.
 _LOCAL = r"MPIX?_(?:I(?!nit|ntercomm|m?probe)|Start|Bsend|Pready|R?(?:[Pp]ut|[Gg]et|[Aa]ccumulate))|.*_init(?:_c)?$"
-_COLLECTIVE_IO = r"MPI_File_(?:open|close|sync|set_|preallocate|.*_all|.*_ordered)"
+COLLECTIVE_IO = r"MPI_File_(?:open|close|sync|set_|preallocate|.*_all|.*_ordered)"
 
 
 def spinning_sites(run: Run) -> np.ndarray:
@@ -111,7 +111,7 @@ def _file_shares(run: Run, flow: pd.DataFrame) -> pd.Series:
         flow[flow["after"].isin(name.index[name.str.startswith("MPI_File_")])].groupby(["rank", "after"])["mpi"].sum()
     )
     rank, site = (seconds.index.get_level_values(level) for level in (0, 1))
-    longer = (seconds - seconds.groupby(site).transform("min")) * name.str.match(_COLLECTIVE_IO).to_numpy(bool)[site]
+    longer = (seconds - seconds.groupby(site).transform("min")) * name.str.match(COLLECTIVE_IO).to_numpy(bool)[site]
     work = flow.groupby("rank")["work"].sum()
     waited = ((work.max() - work) / longer.groupby(rank).sum()).clip(0, 1).fillna(0)
     return (1 - longer * waited.reindex(rank).to_numpy() / seconds).fillna(1)
