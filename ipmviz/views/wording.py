@@ -61,7 +61,7 @@ _CAPABILITIES = {
 }
 SPAN_ESTIMATE = (
     "For a span this is an estimate: each site counts by its share of calls there, with the peers and sizes that it "
-    "has in the whole run."
+    "has in the whole run. If its peers are seen to change, it has only those of the span's single calls, if any."
 )
 _LEFT_OUT = {
     WarningKind.PERSISTENT: "persistent requests",

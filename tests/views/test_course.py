@@ -257,3 +257,38 @@ def test_a_report_opens_with_the_three_lines_and_has_no_empty_panel():
     assert "<h2>Matrix</h2>" not in report.page_html(
         [terse], report.panels_of([terse], MatrixView()), "", lambda panel: ""
     )
+
+
+def changing_peers(rank, ranks):
+    for step in range(900):
+        yield from [work(0.001), *shift(10, rank, ranks, 1 + step // 300), allreduce(12)]
+
+
+@pytest.mark.parametrize(("span", "receivers"), [((0, 0.28), [1]), ((0.33, 0.6), [2]), ((0.4, 0.9), [2, 3])])
+def test_a_span_has_no_pair_that_a_site_has_only_at_other_times(span, receivers):
+    run = opened(changing_peers)
+    pairs = run.matrix(focused(run, Filter(), span=span)).pairs.query("sender == 0")
+    assert pairs["receiver"].tolist() == receivers
+    assert pairs["messages"].sum() == pytest.approx((span[1] - span[0]) / 0.00102, rel=0.15)
+
+
+def test_a_span_without_single_calls_keeps_the_calls_of_such_a_site_but_no_pair():
+    run = opened(changing_peers)
+    filter = focused(run, Filter(), span=(0.15, 0.21))
+    assert run.matrix(filter).pairs.empty
+    assert run.narrowed(filter).entries.query("call == 'MPI_Send'")["count"].sum() == pytest.approx(4 * 59, rel=0.2)
+
+
+def test_a_site_with_several_steady_peers_keeps_them_in_every_span():
+    def halo(rank, ranks):
+        for _ in range(900):
+            yield from [work(0.001), *shift(10, rank, ranks, 1), *shift(10, rank, ranks, 3), allreduce(12)]
+
+    run = opened(halo)
+    pairs = run.matrix(focused(run, Filter(), span=(0.15, 0.21))).pairs.query("sender == 0")
+    assert pairs["receiver"].tolist() == [1, 3]
+
+
+def test_a_span_of_a_run_without_single_messages_has_an_empty_matrix():
+    run = opened(late_onset)
+    assert run.matrix(focused(run, Filter(), span=(0.2, 0.6))).pairs.empty

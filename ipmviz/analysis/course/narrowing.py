@@ -7,7 +7,9 @@ import pandas as pd
 
 from ipmviz.analysis.course.axis import Axis
 from ipmviz.analysis.course.parts import PARTS
+from ipmviz.analysis.course.peers import peer_weights
 from ipmviz.model.calls import MOVING, Kind, of_kind
+from ipmviz.model.conventions import NO_PEER
 from ipmviz.model.evidence import FILE_CALLS, Role
 from ipmviz.model.run import Direction, Run, table
 
@@ -15,7 +17,7 @@ _MESSAGES = (Role.SENT, Role.FETCHED, Role.RECEIVED)
 
 
 def narrowed(run: Run, axis: Axis, site: int | None, span: tuple[float, float] | None) -> Run:
-    """In a span, each rank's calls at a site are taken to have the same peers and sizes as in the whole run."""
+    """In a span, a rank's calls at a site have the peers and sizes of the whole run, unless its windows deny that."""
     every = _with_calls(run, run.site_entries)
     rows = every if site is None else every[every["site"] == site]
     tasks = run.tasks
@@ -70,7 +72,15 @@ def _in_span(run: Run, axis: Axis, rows: pd.DataFrame, steps: pd.DataFrame, span
     evenly = run.sites["helper"].to_numpy()[rows["site"]] * (span[1] - span[0]) / (axis.edges[-1] - axis.edges[0])
     count = shares["count"].fillna(pd.Series(evenly, rows.index))
     seconds = rows["seconds"] * shares["seconds"].fillna(count)
-    return rows.assign(count=_whole_numbers(rows["count"] * count), seconds=seconds, fastest=np.nan, slowest=np.nan)
+    weight = peer_weights(run, rows, span).mask(count >= 1, 1)
+    known = np.minimum(weight.fillna(1), 1 / count)  # no pair has more than in the whole run
+    return rows.assign(
+        peer=rows["peer"].mask(weight.isna(), NO_PEER),
+        count=_whole_numbers(rows["count"] * count * known),
+        seconds=seconds * known,
+        fastest=np.nan,
+        slowest=np.nan,
+    )
 
 
 def _blocks(run: Run, every: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
