@@ -4,6 +4,7 @@ import functools
 import random
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from ipmviz.analysis.course.course import course_of
@@ -191,3 +192,84 @@ def test_a_chain_that_is_gone_through_once():
 
     (finding,) = diagnosed(simulated(program, 4))["findings"]
     assert (finding["kind"], finding["seconds"]) == ("serialisation", pytest.approx(3, rel=0.01))
+
+
+def test_ranks_that_take_turns_in_a_loop_are_all_named():
+    def program(rank, ranks):
+        for _ in range(60):
+            yield work(15 * MS)
+            for turn in range(ranks):
+                yield from (work(5 * MS * (turn == rank)), allreduce(20))
+
+    assert diagnosed(simulated(program, 4))["findings"][0]["ranks"] == [0, 1, 2, 3]
+
+
+def with_own_clocks(run):
+    """As in a trace whose ranks count from their own starts, although they share a host."""
+    return replace(run, tasks=table("tasks", dict(run.tasks.assign(host="node"))))
+
+
+def test_ranks_of_one_host_may_have_clocks_of_their_own():
+    exact, skewed = (diagnosed(with_own_clocks(simulated(chain(False), 4, hosts=4, skew=one))) for one in (0, 0.03))
+    assert [finding["kind"] for finding in skewed["findings"]] == ["serialisation"]
+    assert skewed["findings"][0]["seconds"] == pytest.approx(exact["findings"][0]["seconds"], rel=0.15)
+
+
+def test_waiting_is_not_taken_for_transfer_if_nothing_aligns_the_clocks():
+    def program(rank, ranks):
+        for _ in range(200):
+            yield from (work((2 + 4 * rank) * MS), send(10, 1 - rank), receive(11, 1 - rank))
+
+    course = course_of(simulated(program, 2, hosts=2, skew=0.03))
+    assert (course.mean("waiting"), course.mean("transfer")) == pytest.approx((200 * 4 * MS / 2, 0), abs=0.02)
+
+
+def renamed(run, calls):
+    return replace(
+        run, sites=table("sites", dict(run.sites.assign(call=run.sites["call"].astype("str").replace(calls))))
+    )
+
+
+def test_a_lock_that_the_ranks_hold_in_turn_is_a_chain():
+    def program(rank, ranks):
+        for _ in range(100):
+            taking, giving = receive(10, rank - 1), send(12, rank + 1)
+            yield from (*[taking] * (rank > 0), work(3 * MS), *[giving] * (rank < ranks - 1), allreduce(20))
+
+    run = renamed(simulated(program, 4), {"MPI_Recv": "MPI_Win_lock", "MPI_Send": "MPI_Win_unlock"})
+    (finding,) = diagnosed(replace(run, links=run.links[run.links["kind"] == "collective"]))["findings"]
+    assert (finding["kind"], finding["calls"]) == ("serialisation", ["MPI_Win_lock"])
+    assert finding["seconds"] == pytest.approx(100 * 9 * MS, rel=0.1)
+
+
+def test_chains_are_not_looked_for_if_the_waits_do_not_say_what_they_completed():
+    run = renamed(simulated(chain(False), 4), {"MPI_Recv": "MPI_Waitall"})
+    received = run.links["kind"] == "receive"
+    begun = run.links.assign(event=run.links["event"] - received, stage=received.map({True: "begin", False: "whole"}))
+    begun = begun[(begun["event"] >= 0) & ~begun["event"].isin(run.links["event"][received])]
+    course = course_of(replace(run, links=table("links", dict(begun.reset_index(drop=True)))))
+    assert not course.sample.calls["known"].any()
+
+
+def test_a_line_of_the_program_is_named_rather_than_one_of_the_standard_library():
+    run = simulated(stepping(LOADS["one rank"]), 2)
+    inlined = run.frames.assign(file="/usr/include/c++/12/bits/stl_algo.h", function="for_each", line=7)
+    frames = pd.concat([inlined, run.frames.assign(depth=1)]).sort_values(["site", "depth"], ignore_index=True)
+    (finding,) = diagnosed(replace(run, frames=table("frames", dict(frames))))["findings"]
+    assert "MPI_Allreduce at made_up.c:30" in finding["summary"]
+
+
+def test_ranks_that_leave_and_enter_a_stretch_by_other_calls_are_compared_in_it():
+    """Each line from 100 on is in a helper, which main calls from the line of its hundreds."""
+
+    def program(rank, ranks):
+        for _ in range(100):
+            yield from (allreduce(100 + rank), work(30 * MS), allreduce(200 + rank))
+            yield from (allreduce(300 + rank), work((12 - 8 * rank) * MS), allreduce(400 + rank))
+
+    run = simulated(program, 2)
+    inner = run.frames.assign(function="helper" + (run.frames["line"] // 100).astype("str"))
+    frames = pd.concat([inner, run.frames.assign(depth=1, line=run.frames["line"] // 100 + 10)])
+    frames = table("frames", dict(frames.sort_values(["site", "depth"], ignore_index=True)))
+    (finding,) = diagnosed(replace(run, frames=frames))["findings"]
+    assert "Rank 0 needs 3.0 times as long as rank 1 between made_up.c:13 and made_up.c:14." in finding["summary"]

@@ -4,6 +4,8 @@ Waiting is counted as a mean over the ranks. The wall time is the mean work, plu
 waiting. So a fix that removes some waiting, and leaves the total work as it is, saves just that much.
 """
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -11,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.course.parts import STRETCH
+from ipmviz.analysis.course.places import Places
 from ipmviz.analysis.course.replay import critical_path, replay
 from ipmviz.analysis.course.sample import Sample
 from ipmviz.model.conventions import NO_SITE
@@ -77,7 +80,9 @@ def replayed(sample: Sample, ending: np.ndarray) -> Replayed:
     )
 
 
-def causes(steps: pd.DataFrame, cells: pd.DataFrame, idle: np.ndarray, windows: Replayed, wall: float) -> pd.DataFrame:
+def causes(
+    steps: pd.DataFrame, cells: pd.DataFrame, idle: np.ndarray, windows: Replayed, wall: float, places: Places
+) -> pd.DataFrame:
     """COLUMNS: the mean waiting in a slice that a Cause explains, and the rank and the stretch that are to blame.
 
     `is_io` is whether it is the stretch's file I/O. `idle` is the mean time in each slice after ranks had finished.
@@ -105,12 +110,13 @@ def causes(steps: pd.DataFrame, cells: pd.DataFrame, idle: np.ndarray, windows: 
     io_share = (steps.groupby(STRETCH)["io"].sum() / in_run.groupby(STRETCH)["seconds"].sum()).fillna(0)
     longer = _shares(_with_io(windows.longer, io_share))
     usual = in_run.groupby(_PIECE)["seconds"].sum() / ranks
+    same_work = functools.cache(lambda one, other: one[0] == other[0] or one[1] == other[1] or places.alike(one, other))
     rows = [
         _spread(chain, _shares(_with_io(windows.oftener, io_share)).assign(rank=-1), Cause.CHAIN),
         _spread(rest, longer, Cause.FLEETING),
     ]
     for rank, own in seen[seen > 0].groupby(busiest):
-        excess = _excess(in_run[in_run["rank"] == rank], usual)
+        excess = _excess(in_run[in_run["rank"] == rank], usual, same_work)
         lasting = min(1, max(totals[rank] - totals.mean(), 0) / own.sum())
         rows.append(_spread(own * lasting, _shares(excess).assign(rank=rank), Cause.LASTING))
         if windows.seconds >= WELL_COVERED * wall and len(longer):
@@ -118,7 +124,7 @@ def causes(steps: pd.DataFrame, cells: pd.DataFrame, idle: np.ndarray, windows: 
             continue
         for number in own.index if lasting < 1 else ():
             pieces = in_slices[in_slices["slice"] == number]
-            excess = _excess(pieces[pieces["rank"] == rank], pieces.groupby(_PIECE)["seconds"].sum() / ranks)
+            excess = _excess(pieces[pieces["rank"] == rank], pieces.groupby(_PIECE)["seconds"].sum() / ranks, same_work)
             rows.append(_spread(own[[number]] * (1 - lasting), _shares(excess).assign(rank=rank), Cause.SHIFTING))
     table = pd.concat(rows, ignore_index=True)[COLUMNS].astype({"cause": "str", "is_io": bool})
     return table[table["seconds"] > 0].astype(dict.fromkeys(["slice", "rank", *STRETCH], int)).reset_index(drop=True)
@@ -130,16 +136,16 @@ def _pieces(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return pd.concat([part[part["seconds"] > 0] for part in parts], ignore_index=True)
 
 
-def _excess(own: pd.DataFrame, usual: pd.Series) -> pd.DataFrame:
+def _excess(own: pd.DataFrame, usual: pd.Series, same_work: Callable[[tuple, tuple], bool]) -> pd.DataFrame:
     """Of one rank's pieces over the `usual` ones.
 
     A rank that skips a call has its work under another stretch than the other ranks have. So what it lacks in a
-    stretch is taken off one that starts or ends at the same site.
+    stretch is taken off one that starts or ends at the same site, or lies between the same lines.
     """
     excess = own.groupby(_PIECE)["seconds"].sum().sub(usual, fill_value=0)
     more, less = excess[excess > 0].nlargest(16).to_dict(), excess[excess < 0].nsmallest(16).to_dict()
     for lacking, amount in less.items():
-        alike = [one for one in more if one[2] == lacking[2] and (one[0] == lacking[0] or one[1] == lacking[1])]
+        alike = [one for one in more if one[2] == lacking[2] and same_work(one[:2], lacking[:2])]
         for piece in sorted(alike, key=lambda one: abs(more[one] + amount)):
             more[piece], amount = max(more[piece] + amount, 0), min(more[piece] + amount, 0)
     return pd.Series(more, dtype=float).reindex(excess.index).dropna().rename("seconds").reset_index()

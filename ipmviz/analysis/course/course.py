@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.course import causes, parts
+from ipmviz.analysis.course.places import Places
 from ipmviz.analysis.course.replay import replay
 from ipmviz.analysis.course.sample import Sample, sample_of
 from ipmviz.analysis.reasons import Reason, Why
@@ -43,7 +44,7 @@ def course_of(run: Run) -> Course | Reason:
     sample = sample_of(run, spinning)
     steps, cells = parts.split(run, sample, spinning)
     idle, windows = _after_the_end(run), causes.replayed(sample, (run.sites["call"] == "MPI_Finalize").to_numpy())
-    blamed = causes.causes(steps, cells, idle, windows, float(run.tasks["wall"].max()))
+    blamed = causes.causes(steps, cells, idle, windows, float(run.tasks["wall"].max()), Places(run))
     transfer = steps["transfer"].sum() / steps["rank"].nunique()
     return Course(steps, cells, idle, sample, blamed, windows.chained, transfer * _cost_of_transfer(sample))
 

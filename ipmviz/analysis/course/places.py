@@ -18,6 +18,7 @@ class Frame(NamedTuple):
     function: str
     has_line: bool
     exact: bool  # or else only the function is known
+    standard: bool = False  # in a header of C++'s standard library
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +32,17 @@ class Places:
         for site, function, file, line, module, offset, exact in frames.itertuples(index=False):
             place = place_of(function, file, line, module, offset)
             stacks.setdefault(site, []).append(
-                Frame(place, function or module, bool(line), exact and bool(line or offset))
+                Frame(place, function or module, bool(line), exact and bool(line or offset), "/include/c++/" in file)
             )
         return stacks
 
     def stack(self, site: int) -> list[Frame]:
-        """From the innermost frame outwards. Frames without a line are left out if others have one."""
+        """From the innermost frame outwards. If some are lines of the program, the others are left out."""
         frames = self._stacks.get(site, [])
-        return [frame for frame in frames if frame.has_line] or frames
+        return [frame for frame in frames if frame.has_line and not frame.standard] or frames
+
+    def has_line(self, site: int) -> bool:
+        return any(frame.has_line for frame in self.stack(site))
 
     def call(self, site: int) -> str:
         return "" if site == NO_SITE else str(self.run.sites["call"].iloc[site])
@@ -73,6 +77,14 @@ class Places:
             if other := next((two for two in reversed(second) if two.function == one.function and two != one), None):
                 return one.place, other.place
         return first[0].place if first else "", second[0].place if second else ""
+
+    def alike(self, one: tuple[int, int], other: tuple[int, int]) -> bool:
+        """Whether two stretches are the same lines with the same callers, and differ only inside the end calls."""
+        return one == other or (all(self._lines(one)[1]) and self._lines(one) == self._lines(other))
+
+    def _lines(self, stretch: tuple[int, int]) -> tuple[list[Frame], tuple[str, str]]:
+        first, second = (self.stack(site)[::-1] for site in stretch)
+        return first[: len(list(takewhile(bool, map(eq, first, second))))], self.ends(*stretch)
 
     def between(self, before: int, after: int) -> str:
         """Such as `between solver.c:41 and solver.c:44`."""

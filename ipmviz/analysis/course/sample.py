@@ -18,6 +18,8 @@ MOST_CALLS = 200_000
 EAGER_BYTES = 1024
 # A partner that begins sooner than this after a call may do so by chance.
 NOTICEABLE = 20e-6  # seconds
+# Clocks disagree if more than this share of the calls end before they can, and for messages by this much.
+BY_CHANCE, SKEW = 0.1, 1e-4
 _MESSAGE = ["sender", "receiver", "communicator", "tag", "number"]
 _AT_THE_END = -2  # a communicator
 _COLLECTIVE = ["communicator", "number"]
@@ -49,8 +51,9 @@ def sample_of(run: Run, spinning: np.ndarray) -> Sample:
     links = links.join(calls[["rank", "window", "site", "start", "end"]], on="call")
     covered = calls.groupby(["window", "rank"])["end"].max()
     of_messages, unmatched = _of_messages(run, links, covered)
+    sound = _in_order(links) and _has_completions(run, calls, links)
     of_collectives, members, incomplete = _of_collectives(run, links, covered, len(calls))
-    needs = pd.concat([of_messages, of_collectives], ignore_index=True)
+    needs = pd.concat([of_messages, of_collectives, _of_locks(run, calls)], ignore_index=True)
     needs = needs[needs["opens"].to_numpy() <= calls["end"].to_numpy()[needs["call"]]]
 
     last = needs.sort_values("opens").drop_duplicates("call", keep="last").set_index("call").reindex(calls.index)
@@ -59,7 +62,7 @@ def sample_of(run: Run, spinning: np.ndarray) -> Sample:
     calls = calls.assign(
         waiting=waiting,
         awaited=last["opener"].where(waiting > 0, -1).astype(int),
-        known=~blind.groupby([calls["rank"], calls["window"]]).cummax() & ~calls["first"],
+        known=~blind.groupby([calls["rank"], calls["window"]]).cummax() & ~calls["first"] & sound,
         linked=calls.index.isin(links["call"]),
     )
     return Sample(calls, needs[["call", "gate", "opener"]].astype(int), members)
@@ -121,16 +124,37 @@ def _aligned(run: Run) -> pd.DataFrame:
 def _on_one_clock(run: Run, calls: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
     """The ranks leave a collective of them all at nearly one moment, which shows how far the hosts' clocks differ."""
     host = calls["rank"].map(pd.Series(pd.factorize(run.tasks["host"])[0], run.tasks["rank"]))
-    if host.nunique() < 2:
-        return calls
     ends = links[(links["kind"] == LinkKind.COLLECTIVE) & (links["communicator"] == WORLD)]
     ends = ends[ends["stage"] == Stage.WHOLE].join(calls.assign(host=host), on="call")
-    ends = ends[_joins_all(run)[ends["site"]] & (ends.groupby("number")["host"].transform("nunique") == host.nunique())]
+    ends = ends[_joins_all(run)[ends["site"]]]
+    # If a rank leaves before another of its host has come, each has a clock of its own, as under EZTrace.
+    on_host = ends.groupby(["number", "host"])
+    if (on_host["start"].max() > on_host["end"].min() + NOTICEABLE).mean() > BY_CHANCE:
+        host, ends = calls["rank"], ends.assign(host=ends["rank"])
+    if host.nunique() < 2:
+        return calls
+    ends = ends[ends.groupby("number")["host"].transform("nunique") == host.nunique()]
     ends["ahead"] = ends["end"] - ends.groupby("number")["end"].transform("median")
     in_window = ends.groupby(["window", "host"])["ahead"].median().reindex([calls["window"], host]).to_numpy()
     usual = host.map(ends.groupby("host")["ahead"].median()).fillna(0)
     ahead = np.where(np.isnan(in_window), usual, in_window)
     return calls.assign(start=calls["start"] - ahead, end=calls["end"] - ahead)
+
+
+def _in_order(links: pd.DataFrame) -> bool:
+    """Whether messages arrive after they were sent. Without collectives, nothing has aligned the clocks."""
+    links = links[links["number"] >= 0]
+    sends = links[(links["kind"] == LinkKind.SEND) & (links["stage"] != Stage.END)]
+    receives = links[(links["kind"] == LinkKind.RECEIVE) & (links["stage"] != Stage.BEGIN)]
+    pairs = sends.rename(columns={"rank": "peer", "peer": "rank"}).merge(receives, on=["rank", "peer", *_MESSAGE[2:]])
+    return not (pairs["start_x"] > pairs["end_y"] + SKEW).mean() > BY_CHANCE
+
+
+def _has_completions(run: Run, calls: pd.DataFrame, links: pd.DataFrame) -> bool:
+    """Whether the log says which receives its waits completed. EZTrace does not for MPI_Waitall."""
+    waits = calls["site"][of_kind(run.sites["call"], Kind.WAIT)[calls["site"]]]
+    stages = links["stage"][links["kind"] == LinkKind.RECEIVE]
+    return bool(waits.isin(links["site"]).all() or (stages == Stage.END).sum() >= (stages == Stage.BEGIN).sum() / 2)
 
 
 def _joins_all(run: Run) -> np.ndarray:
@@ -165,6 +189,19 @@ def _of_messages(run: Run, links: pd.DataFrame, covered: pd.Series) -> tuple[pd.
         pd.DataFrame({"call": needs["call"], "gate": other, "opener": other, "opens": needs["start_other"]}),
         alone["call"][~(alone["end"] <= until)].tolist(),
     )
+
+
+def _of_locks(run: Run, calls: pd.DataFrame) -> pd.DataFrame:
+    """The log does not say whose lock it was. A call that took a while waited for the last one given up meanwhile."""
+    name = run.sites["call"].astype("str")
+    locks, unlocks = (
+        calls[(name == call).to_numpy()[calls["site"]]].reset_index(names="call")
+        for call in ("MPI_Win_lock", "MPI_Win_unlock")
+    )
+    unlocks = unlocks[["call", "start"]].set_axis(["opener", "opens"], axis=1).sort_values("opens")
+    pairs = pd.merge_asof(locks.sort_values("end"), unlocks, left_on="end", right_on="opens")
+    pairs = pairs[pairs["opens"] > pairs["start"] + NOTICEABLE]
+    return pairs.assign(gate=pairs["opener"])[["call", "gate", "opener", "opens"]]
 
 
 def _of_collectives(

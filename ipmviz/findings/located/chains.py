@@ -12,11 +12,12 @@ from ipmviz.units import listing
 NAMED = 0.25  # of the first site's or stretch's seconds
 # With less work than this share of the wall time in the chain, it is one of messages alone.
 LEAST_WORK = 0.02
+NO_PARTNERS = Unchecked("the log does not show which call waited for which")
 
 
 def check(case: Case, course: Course) -> Outcome:
     if not course.sample.calls["known"].any():
-        return Unchecked("the log shows no steps call by call")
+        return NO_PARTNERS
     blamed = course.causes[(course.causes["cause"] == Cause.CHAIN) & ~course.causes["is_io"]]
     if (saving := float(blamed["seconds"].sum())) < LARGE_SHARE * case.wall or Kind.HOT_RANK in case.found:
         return None
@@ -27,7 +28,8 @@ def check(case: Case, course: Course) -> Outcome:
     if of_messages and case.found.keys() & {Kind.SMALL_MESSAGES, Kind.SMALL_COLLECTIVES}:
         return None
     waiting = (course.steps.groupby("after")["waiting"].sum() * course.chained).dropna().sort_values(ascending=False)
-    waiting = waiting[waiting > 0]
+    if (waiting := waiting[waiting > 0]).empty:
+        return NO_PARTNERS
     waiting = waiting[waiting >= NAMED * waiting.max()]
     # Those at the head of a chain wait for its tail in the next collective, which is not what makes the chain.
     sites = [site for site in waiting.index if kind_of(case.places.call(site)) not in COLLECTIVES] or [*waiting.index]
@@ -43,6 +45,8 @@ def check(case: Case, course: Course) -> Outcome:
             "If that work does not need the message, do it first, and exchange with MPI_Isend and MPI_Irecv. If it "
             "does, pass the data on in smaller pieces, so that the next rank can start sooner."
         )
+    if case.places.call(sites[0]) == "MPI_Win_lock":
+        advice = "Hold the lock for less of the work, or use a shared lock with atomic calls such as MPI_Accumulate."
     places = [*case.places.of_sites(*sites), *(place for one in stretches for place in case.places.of_stretch(*one))]
     return Finding(
         Kind.SERIALISATION,

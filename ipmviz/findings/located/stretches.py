@@ -1,6 +1,7 @@
 """Some ranks take longer over a stretch of the program, and the others wait for them."""
 
 import numpy as np
+import pandas as pd
 
 from ipmviz.analysis.course.causes import Cause
 from ipmviz.analysis.course.course import Course
@@ -18,6 +19,7 @@ STANDS_OUT_IF_FLEETING = 0.2
 COUNTED, NAMED = 0.05, 0.3
 # One rank at a time does this share of all the work in a stretch, if they take turns.
 ALONE = 0.9
+MOST_COMPARED = 1000  # stretches
 
 
 def check(case: Case, course: Course) -> Outcome:
@@ -47,7 +49,8 @@ def check(case: Case, course: Course) -> Outcome:
         busy = work >= (work.max() + work.mean()) / 2
         summary, advice = _lasting(case, work, busy, where)
     else:
-        share = worst.groupby("rank")["seconds"].sum()
+        share = _awaited(course, (before, after)) if fleeting else pd.Series()
+        share = share if len(share) else worst.groupby("rank")["seconds"].sum()
         busy = np.isin(np.arange(len(work)), share.index[share >= COUNTED * share.max()])
         summary, advice = _moving(work, caused, where, fleeting)
     others = [one for one in by_stretch.index[1:3] if by_stretch[one] >= NAMED * by_stretch.iloc[0]]
@@ -68,6 +71,14 @@ def check(case: Case, course: Course) -> Outcome:
     )
 
 
+def _awaited(course: Course, stretch: tuple[int, int]) -> pd.Series:
+    """By rank, how long the windows show others waiting for it to come out of the stretch."""
+    calls = course.sample.calls
+    waiting = calls[calls["awaited"] >= 0]
+    late = calls.loc[waiting["awaited"]].assign(seconds=waiting["waiting"].to_numpy())
+    return late[(late["before"] == stretch[0]) & (late["site"] == stretch[1])].groupby("rank")["seconds"].sum()
+
+
 def _of_idle_master(case: Case) -> float:
     """A master that waits for its workers is not short of work, so its waiting is nothing to save."""
     master = hot_rank.master(case)
@@ -78,9 +89,11 @@ def _work(case: Case, course: Course, stretch: tuple[int, int], slices: range) -
     """Each rank's time in the stretch. A rank that skips a call at one end has the same work under another name."""
     whole = len(slices) == len(case.run.slices)
     rows = course.steps if whole else course.cells[course.cells["slice"].isin(slices)]
-    same = (rows["before"] == stretch[0]) & (rows["after"] == stretch[1])
     steps = course.steps
-    passing = steps["rank"][(steps["before"] == stretch[0]) & (steps["after"] == stretch[1])]
+    longest = steps.groupby(STRETCH)["computing"].sum().nlargest(MOST_COMPARED).index
+    alike = [stretch, *(one for one in longest if case.places.alike(one, stretch))]
+    same, passed = (pd.MultiIndex.from_frame(some[STRETCH]).isin(alike) for some in (rows, steps))
+    passing = steps["rank"][passed]
     near = ~rows["rank"].isin(passing) & ((rows["before"] == stretch[0]) | (rows["after"] == stretch[1]))
     rows = rows[same | near]
     return np.bincount(rows["rank"], rows["computing"], len(case.useful))
