@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import ipmviz
 from benchmarks.material import Material
 from benchmarks.measure import IPMVIZ, Line
+from benchmarks.recording import TOPOLOGY
 from ipmviz.units import percent
 
 FOLDER = Path(__file__).parent / "faults"
@@ -67,6 +69,24 @@ def trial_of(source: Path, folder: Path) -> Trial:
     return Trial(source.stem, head["kind"], lines, *commands)
 
 
+def lammps() -> Trial:
+    """Without and with `balance`."""
+    command = [*LAUNCH, "-np", "2", "lmp", "-in", str(FOLDER / "slab.lammps"), "-log", "none", "-var", "balanced"]
+    return Trial("LAMMPS", "load-imbalance", set(), [*command, "0"], [*command, "1"])
+
+
+def gromacs(folder: Path) -> Trial:
+    """A rank with two threads is bound to one core, as Open MPI does by default, and then to two."""
+    (folder / "topol.top").write_text(TOPOLOGY)
+    (folder / "grompp.mdp").write_text("nsteps = 500\ncoulombtype = PME\ngen-vel = yes\n")
+    for step in ("solvate -cs spc216.gro -box 4 -p topol.top -o conf.gro", "grompp -o water.tpr"):
+        subprocess.run(["gmx", "-nobackup", *step.split()], check=True, capture_output=True, cwd=folder)
+    launch = "mpirun.openmpi -np 1 --use-hwthread-cpus --bind-to hwthread -x OMP_NUM_THREADS=2 --map-by slot:PE={}"
+    program = "gmx_mpi -nobackup mdrun -s water.tpr -ntomp 2 -pin off -notunepme"
+    faulty, fixed = (f"{launch.format(cores)} {program}".split() for cores in (1, 2))
+    return Trial("GROMACS", "binding", set(), faulty, fixed)
+
+
 def diagnosed(command: list[str], log: Path) -> dict:
     log.unlink(missing_ok=True)
     record = [*IPMVIZ, "record", "--mpicc", "mpicc.openmpi", "-o", str(log), "--", *command]
@@ -106,7 +126,20 @@ def lines_of(title: str, results: list[Result]) -> Iterator[Line]:
     yield Line(f"{title}: fixed programs with a finding", f"{false} of {len(results)}", "none", not false)
 
 
+def lines_of_code(trial: Trial, result: Result) -> Iterator[Line]:
+    yield Line(f"{trial.name}: the top finding is {trial.kind}", "yes" if result.right else "no", "yes", result.right)
+    saving = f"{result.predicted:.2f} s against {result.measured:.2f} s"
+    yield Line(f"{trial.name}: its saving, against the measured one", saving, "within 25%", result.close)
+    false = ", ".join(result.false_findings)
+    yield Line(f"{trial.name}: findings after the fix", false or "none", "none", not false)
+
+
 def planted(material: Material) -> Iterator[Line]:
     for title, part in (("Written after the method was fixed", "later"), ("Used in designing it", "design")):
         trials = [trial_of(source, material.folder) for source in sorted((FOLDER / part).glob("*.c"))]
         yield from lines_of(title, [tried(trial, material.folder) for trial in trials])
+    if not (shutil.which("lmp") and shutil.which("gmx_mpi")):
+        yield Line("Faults of LAMMPS and GROMACS", "skipped: lmp or gmx_mpi is not installed")
+        return
+    for trial in (lammps(), gromacs(material.folder)):
+        yield from lines_of_code(trial, tried(trial, material.folder))
