@@ -20,7 +20,7 @@ printf '%s\n' nsteps=600 coulombtype=PME gen-vel=yes > grompp.mdp
 gmx solvate -cs spc216.gro -box 4 -p topol.top -o conf.gro > /dev/null 2>&1
 gmx grompp -o water.tpr > /dev/null 2>&1
 
-program timed "" "" openmpi
+program faults "" "" openmpi
 LAUNCH=mpirun.openmpi
 slab() { job "$1" 2 "$2" lmp -in in.slab -var filled 16 -var balanced "$3" -log none; }
 slab lammps_slab "LAMMPS with a slab of atoms that fills two thirds of its box" 0

@@ -27,7 +27,7 @@ def edited(tmp_path):
 
 
 def fault(name):
-    return SAMPLES / "faults" / f"faults-{name}-np16.ipmviz.xz"
+    return SAMPLES / "retired" / f"retired-faults-{name}-np16.ipmviz.xz"
 
 
 def status(cli, old, new, *rules):

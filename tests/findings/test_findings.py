@@ -17,7 +17,7 @@ from ipmviz.views.run.placement import order_of
 from ipmviz.workspace.open_run import OpenRun
 from tests.support import CASES, case, load, public, read_bytes, run_of, sample, sample_bytes
 
-TIMED = "faults-none-np16"
+TIMED = "retired-faults-none-np16"
 LULESH = "lulesh-s10-np64"  # a 4 x 4 x 4 grid
 
 
@@ -81,20 +81,33 @@ def test_logs_of_real_clusters(cli, name, balance, communication, kinds):
     ],
 )
 def test_recorded_programs_with_planted_faults(name, kinds, words):
-    listed = ipmviz.diagnose(sample(f"faults-{name}"))["findings"]
+    listed = ipmviz.diagnose(sample(f"retired-faults-{name}"))["findings"]
     assert [finding["kind"] for finding in listed] == kinds
     assert all(words in finding["summary"] for finding in listed[:1])
 
 
+def test_the_samples_with_call_sites_name_their_lines_and_predict_the_fix():
+    (row,), (slab,) = (
+        ipmviz.diagnose(sample(f"faults-{name}"))["findings"] for name in ("heavy_row-np16", "lammps_slab-np2")
+    )
+    assert (row["kind"], row["ranks"], row["sites"][0][:9]) == ("load-imbalance", [12, 13, 14, 15], "faults.c:")
+    before, after = (
+        load(sample(f"faults-lammps_{name}-np2")).tasks["wall"].max() for name in ("slab", "slab_balanced")
+    )
+    assert (slab["kind"], slab["seconds"]) == ("load-imbalance", pytest.approx(before - after, rel=0.25))
+    for name in ("none-np16", "lammps_slab_balanced-np2", "gromacs_water-np2"):
+        assert ipmviz.diagnose(sample(f"faults-{name}"))["findings"] == []
+
+
 def test_the_saving_is_what_was_planted_and_waiting_adds_none():
     """Twenty steps of 0.4 s on four ranks and 0.2 s on twelve would take 0.25 s each if they were even."""
-    imbalance, waiting = found(load(sample("faults-heavy_row-np16"))).values()
+    imbalance, waiting = found(load(sample("retired-faults-heavy_row-np16"))).values()
     assert (imbalance.ranks, imbalance.seconds) == ((12, 13, 14, 15), pytest.approx(20 * 0.15, rel=0.02))
     assert (waiting.ranks, waiting.seconds) == (tuple(range(12)), 0)
 
 
 def test_a_region_has_its_own_efficiencies():
-    (region,) = by_region(load(sample("faults-heavy_row-np16"))).to_dict("records")
+    (region,) = by_region(load(sample("retired-faults-heavy_row-np16"))).to_dict("records")
     assert (region["region"], region["ranks"], region["communication"]) == ("compute", 16, 1)
     assert region["load_balance"] == pytest.approx(0.25 / 0.4, rel=0.01)
 
@@ -276,9 +289,9 @@ def test_a_table_without_times_is_not_called_healthy():
 
 
 def test_the_panels_behind_the_findings_have_the_times_of_the_log():
-    text = lzma.decompress(sample("faults-heavy_row-np16").read_bytes()).decode()
+    text = lzma.decompress(sample("retired-faults-heavy_row-np16").read_bytes()).decode()
     walls = [int(wall) / 1e9 for wall in re.findall(r"^task .* wall=(\S+)", text, re.M)]
-    panels = ipmviz.inspect(sample("faults-heavy_row-np16"))
+    panels = ipmviz.inspect(sample("retired-faults-heavy_row-np16"))
     assert panels["Ranks"]["wall time"].tolist() == pytest.approx(walls)
     assert panels["Ranks"]["partners"].tolist() == [2, 3, 3, 2, 3, 4, 4, 3, 3, 4, 4, 3, 2, 3, 3, 2]
     assert np.round(panels["Time on the grid"].data[0].z).tolist() == [[4] * 4] * 3 + [[8] * 4]

@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 
 from ipmviz.logs import formats
+from ipmviz.logs.reader import Log
 from ipmviz.parallel import Pool
 from ipmviz.storage import label_files
+from ipmviz.storage.labels import Labels
 from ipmviz.workspace.classifying import selection
 from ipmviz.workspace.library import adding, samples
 from ipmviz.workspace.library.samples import load_samples, missing_samples, restore_samples
@@ -138,8 +140,18 @@ def test_a_damaged_sample_is_restored_with_its_labels(upgraded):
     assert (upgraded.library.load(run_id).facts.ranks, upgraded.library.labels(run_id).code) == (8, "ours")
 
 
+def test_a_library_keeps_the_recording_that_it_took_and_gets_no_namesake(workspace):
+    name = "faults-none-np16"
+    old = formats.id_of(Log.of(sample(f"retired-{name}")))
+    workspace.library.store_shipped({old: Labels(name, collection="samples")})
+    restore_samples(workspace)
+    assert (workspace.find(name), missing_samples(workspace)) == (old, 0)
+    assert workspace.library.load(old).facts.ranks == 16
+
+
 def test_the_tables_describe_every_sample():
-    assert sorted(ALL_SAMPLES["file"]) == sorted(str(path.relative_to(SAMPLES)) for path in SAMPLES.glob("*/*.xz"))
+    files = {str(path.relative_to(SAMPLES)) for path in SAMPLES.glob("*/*.xz") if path.parent.name != "retired"}
+    assert sorted(ALL_SAMPLES["file"]) == sorted(files)
     assert set(SAMPLE_LABELS["code"]) == set(pd.read_csv(SAMPLES / "codes.csv")["code"])
     assert SAMPLE_LABELS.drop(columns="release").notna().all(axis=None)
     assert (SAMPLE_LABELS.groupby("code")["dwarf"].nunique() == 1).all()
@@ -148,7 +160,7 @@ def test_the_tables_describe_every_sample():
 
 def test_a_batch_never_grows():
     """A library that has had a batch does not look at it again, so new samples need a new number."""
-    assert ALL_SAMPLES["batch"].value_counts().to_dict() == {1: 556, 2: 198, 3: 6}
+    assert ALL_SAMPLES["batch"].value_counts().to_dict() == {1: 556, 2: 198, 3: 6, 4: 3}
 
 
 def test_recorded_samples_name_no_folder_user_or_host():

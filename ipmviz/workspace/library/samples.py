@@ -51,7 +51,7 @@ def missing_samples(workspace: Workspace) -> int:
     """How many were deleted."""
     library = workspace.library
     files = [file for marker, samples in _batches().items() if library.setting(marker) for file in samples]
-    return sum(not library.has(_ids()[file]) for file in files)
+    return sum(not library.has(_ids()[file]) and not _has_retired(library, file) for file in files)
 
 
 def restore_samples(workspace: Workspace) -> Report:
@@ -80,6 +80,11 @@ def _ids() -> dict[str, str]:
     return {record["sample"]: run_id for run_id, record in seed.records().items()}
 
 
+def _has_retired(library: Library, file: str) -> bool:
+    """Whether it has the recording that an earlier release shipped under this name."""
+    return library.has(_ids().get(f"retired/retired-{file.rpartition('/')[2]}", ""))
+
+
 def _add(workspace: Workspace, batches: Batches) -> Report:
     library = workspace.library
     spellings = Spellings(workspace.listing(library))
@@ -87,6 +92,7 @@ def _add(workspace: Workspace, batches: Batches) -> Report:
         _ids()[file]: Labels(**spellings.respelt(vars(labels)))
         for batch in batches.values()
         for file, labels in batch.items()
+        if not _has_retired(library, file)
     }
     new = library.store_shipped(samples)
     for run_id in samples.keys() - set(new):
