@@ -39,18 +39,21 @@ def year() -> pd.DataFrame:
 def write_accounting(jobs: pd.DataFrame, path: Path) -> Path:
     start, end = (jobs["started"] + more for more in (0, jobs["wall"]))
     columns = {
-        "JobID": jobs["job"], "JobIDRaw": jobs["job"], "JobName": "simulation", "User": jobs["user"],
-        "Account": jobs["account"], "Partition": "compute", "State": jobs["state"],
+        "JobID": jobs["job"],
+        "JobIDRaw": jobs["job"],
+        "JobName": "simulation",
+        "User": jobs["user"],
+        "Account": jobs["account"],
+        "Partition": "compute",
+        "State": jobs["state"],
         **{
             name: times.to_numpy().astype("datetime64[s]").astype(str)
             for name, times in (("Start", start), ("End", end))
         },
-
-            "ElapsedRaw": jobs["wall"],
-            "AllocCPUS": jobs["cores"],
-            "NNodes": jobs["cores"] // 64 + 1,
-            "ExitCode": "0:0"
-        ,
+        "ElapsedRaw": jobs["wall"],
+        "AllocCPUS": jobs["cores"],
+        "NNodes": jobs["cores"] // 64 + 1,
+        "ExitCode": "0:0",
     }
     rows = pd.DataFrame(columns)
     steps = [

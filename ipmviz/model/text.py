@@ -6,7 +6,7 @@ MASK = "***"
 
 # Controls, line separators, marks that reorder text, and code points that XML forbids.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-# How the name of a secret ends. The recorder has the same rules in record/c/masking.c.
+# How the name of a secret ends. The recorder has the same rules in record/c/keeper/masking.c.
 _NAME = (
     r"(?:(?:password|passwd|passphrase|secret|credential)[\w.-]{0,40}|token|(?:api|access|private)key"
     r"|(?<![a-z0-9])(?:key|pass|pwd|auth))"

@@ -1,6 +1,7 @@
 """A Slurm of the tests' own, with accounting: two nodes of four cores on this machine, all on loopback."""
 
 import os
+import shutil
 import socket
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -80,6 +81,7 @@ class Cluster:
     def start(self):
         """With no memory of earlier jobs, so their ids come round again."""
         self.daemons.close()
+        shutil.rmtree(self.folder / "state", ignore_errors=True)
         for daemon in (["slurmctld", "-c"], ["slurmd", "-c", "-N", "one"], ["slurmd", "-c", "-N", "two"]):
             self.daemons.enter_context(started(*daemon, "-D", cwd=self.folder, **self.settings))
         eventually(lambda: execute("sinfo", "-h", "-o", "%t %D", cwd=self.folder, **self.settings).stdout == "idle 2\n")

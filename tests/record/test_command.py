@@ -238,7 +238,8 @@ def test_the_log_holds_no_secret_and_keeps_the_mode_of_the_one_it_replaces(mpich
     words = [word for command in COMMANDS for word in shlex.split(command)]
     mpich.ipmviz_record("-o", "log", "--", *job(mpich), *words, cwd=tmp_path)
     written = unquote(log.read_text().splitlines()[2].partition("command=")[2])
-    assert written.endswith(" ".join(["plain", *(masked or command for command, masked in COMMANDS.items())]))
+    expected = [word for command, masked in COMMANDS.items() for word in shlex.split(masked or command)]
+    assert written.endswith(" ".join(["plain", *expected]))
     assert log.stat().st_mode & 0o777 == 0o640
 
 

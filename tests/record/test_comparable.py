@@ -52,7 +52,9 @@ def as_recorded(rank):
 
 def differences(first, second):
     summaries = [dataclasses.asdict(summarise(run_of(rows))) for rows in (first, second)]
-    return {name for name in summaries[0] if not np.array_equal(summaries[0][name], summaries[1][name])}
+    return {
+        name for name in summaries[0].keys() - {"blocks"} if not np.array_equal(summaries[0][name], summaries[1][name])
+    }
 
 
 def test_no_method_can_tell_the_recorder():

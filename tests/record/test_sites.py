@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from ipmviz.analysis.profile.sites import site_totals
-from tests.record.mpi import PROGRAMS, execute, line_of, need, read
+from tests.record.mpi import PROGRAMS, execute, line_of, need, read, stack_of
 from tests.record.test_format_1 import LOG
 
 
@@ -90,3 +90,18 @@ def test_a_log_without_sites_says_so(cli, tmp_path):
     answer = cli("sites", tmp_path / "old")
     assert (answer.status, answer.out) == (2, "")
     assert "no call sites" in answer.err
+
+
+@pytest.mark.parametrize("flags", [["-gdwarf-5"], ["-gdwarf-5", "-O1", "-ffunction-sections"], ["-gdwarf-4"]])
+def test_a_function_of_a_header_is_in_that_header(mpich, tmp_path, flags):
+    wait = (
+        "#include <mpi.h>\n__attribute__((noinline)) static int wait(void) {\nreturn !MPI_Barrier(MPI_COMM_WORLD);\n}"
+    )
+    (tmp_path / "wait.h").write_text(wait)
+    (tmp_path / "main.c").write_text(
+        '#include "wait.h"\nint main(void) {\nMPI_Init(0, 0);\nwait();\nMPI_Finalize();\n}'
+    )
+    assert not execute(mpich.mpicc, *flags, "main.c", cwd=tmp_path).returncode
+    assert not execute(*mpich.launcher(2), mpich.recorder(), "-o", "log", "./a.out", cwd=tmp_path).returncode
+    run = read(tmp_path / "log")
+    assert stack_of(run, list(run.sites["call"]).index("MPI_Barrier")) == ["wait.h:3", "main.c:4"]

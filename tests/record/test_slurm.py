@@ -1,66 +1,19 @@
 """Under a Slurm of the test's own: two nodes on this machine, on loopback, with a real time limit."""
 
-import os
-import socket
-from contextlib import ExitStack
-
 import pytest
 
-from tests.record.mpi import eventually, execute, has_ended, need, pairs, read, read_when, started
+from tests.centre.cluster import cluster
+from tests.record.mpi import execute, has_ended, pairs, read, read_when
 
-CONFIGURATION = """\
-ClusterName=test
-SlurmctldHost={host}(127.0.0.1)
-SlurmctldPort={ports[0]}
-CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
-SlurmUser=root
-AuthType=auth/munge
-AuthInfo=socket={folder}/munge
-StateSaveLocation={folder}
-SlurmdSpoolDir={folder}/%n
-SlurmctldPidFile={folder}/controller.pid
-SlurmdPidFile={folder}/%n.pid
-SlurmctldLogFile={folder}/controller.txt
-SlurmdLogFile={folder}/%n.txt
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
-MailProg=/bin/true
-ReturnToService=2
-KillWait=5
-NodeName=one NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]}
-NodeName=two NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]}
-PartitionName=all Nodes=one,two Default=YES
-"""
 # Each rank takes its node's name, as it would on a machine of its own.
 ON_ITS_NODE = ["unshare", "--uts", "sh", "-c", 'hostname $SLURMD_NODENAME && exec "$@"', "sh"]
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [one.getsockname()[1] for one in sockets]
 
 
 @pytest.fixture(scope="module")
 def slurm(tmp_path_factory):
     """The environment in which its commands reach it."""
-    need("munged", "slurmctld", "slurmd", "srun")
-    if os.geteuid():
-        pytest.skip("Slurm's daemons need root")
-    folder = tmp_path_factory.mktemp("slurm")
-    (folder / "key").write_bytes(os.urandom(64))
-    host = socket.gethostname().partition(".")[0]
-    (folder / "slurm.conf").write_text(CONFIGURATION.format(host=host, folder=folder, ports=free_ports(3)))
-    settings = {"SLURM_CONF": str(folder / "slurm.conf"), "UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo"}
-    files = {"key-file": "key", "socket": "munge", "pid-file": "munge.pid", "seed-file": "seed"}
-    with ExitStack() as stack:
-        options = [f"--{option}={folder / name}" for option, name in files.items()]
-        stack.enter_context(started("munged", "--foreground", "--force", *options, cwd=folder))
-        eventually((folder / "munge").exists)
-        for daemon in (["slurmctld"], ["slurmd", "-N", "one"], ["slurmd", "-N", "two"]):
-            stack.enter_context(started(*daemon, "-D", cwd=folder, **settings))
-        eventually(lambda: execute("sinfo", "-h", "-o", "%t %D", cwd=folder, **settings).stdout == "idle 2\n")
-        yield settings
+    with cluster(tmp_path_factory.mktemp("slurm")) as running:
+        yield running.settings
 
 
 def step(mpich, name, how):

@@ -14,7 +14,7 @@ from ipmviz.logs.recorded.format_2.traffic import read_traffic
 from ipmviz.model.run import Capability, Ending, Facts, Run
 
 _RECORDS = RECORDS | {Capability.SITES, Capability.HELPER_THREADS}
-_TEXTS = ("command", "user", "machine", "step", "executable", "build", "libraries", "mpi")
+_TEXTS = ("command", "user", "machine", "step", "array_task", "executable", "build", "libraries", "mpi")
 
 
 def read(log: OpenLog) -> Run:

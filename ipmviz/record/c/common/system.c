@@ -65,6 +65,14 @@ const char *skip_words(const char *text, int words) {
     return text;
 }
 
+const char *spool(void) {
+    return getenv(LOG_VARIABLE) || getenv(NOTE_VARIABLE) || getenv(WRAPPED_VARIABLE) ? NULL : getenv(SPOOL_VARIABLE);
+}
+
+const char *slurm_job(void) {
+    return getenv(getenv("SLURM_JOB_ID_HET_GROUP_0") ? "SLURM_JOB_ID_HET_GROUP_0" : "SLURM_JOB_ID");
+}
+
 bool is_first_rank(void) {
     const char *names[] = {"PMI_RANK", "PMIX_RANK", "SLURM_PROCID"};
     for (int i = 0; i < COUNT_OF(names); i++)
@@ -79,7 +87,7 @@ void note_explained(void) {
 }
 
 void decline(const char *cause, ...) {
-    if (!is_first_rank()) return;
+    if (!is_first_rank() || spool()) return;
     char text[2 * PATH_MAX];
     va_list values;
     va_start(values, cause);

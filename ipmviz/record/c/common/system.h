@@ -12,6 +12,12 @@
 /* A file to create once the user has been told why there is no log. Its name marks the logs of one `ipmviz record`. */
 #define NOTE_VARIABLE "OMPI_IPMVIZ_NOTE"
 
+/* The process that the wrapper has become. */
+#define WRAPPED_VARIABLE "IPMVIZ_WRAPPED"
+/* The folder into which a centre records every job, and a user's way out of that. */
+#define SPOOL_VARIABLE "IPMVIZ_SPOOL"
+#define OFF_VARIABLE "IPMVIZ_OFF"
+
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 #define HASH_START UINT64_C(0xCBF29CE484222325)
@@ -49,6 +55,9 @@ int64_t number_at(const char *text);                     /* -1 if there is none,
 int64_t number_after(const char *text, const char *key); /* likewise */
 const char *skip_words(const char *text, int words);
 
+/* The centre's folder, or NULL if the user has asked for this recording. Nobody asked, so nothing is said then. */
+const char *spool(void);
+const char *slurm_job(void); /* or NULL; the parts of a heterogeneous job give that of the first */
 bool is_first_rank(void);
 void note_explained(void);
 /* The first rank says that there is no log, and why. */

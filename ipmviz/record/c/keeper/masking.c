@@ -1,6 +1,7 @@
 /* Takes the secrets out of a command line, by the same rules as the readers. Here a value ends with its argument. */
 #include "keeper/masking.h"
 
+#include <ctype.h>
 #include <regex.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +23,16 @@ static size_t url_password(const char *text) {
     const char *at = memrchr(text, '@', value(text));
     return at && !(digits && text[digits] == '/') ? (size_t)(at - text) : 0;
 }
+
+static size_t url_token(const char *text) {
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || (text[length] && strchr("_.~%-", text[length]))) length++;
+    return length >= 20 && text[length] == '@' ? length : 0;
+}
+
+static size_t quoted(const char *text) { return strcspn(text, "\"'" END); }
+
+static size_t one_word(const char *text) { return strcspn(text, " \"'" END); }
 
 static void mask(char *command, const char *before, size_t (*secret)(const char *)) {
     regex_t pattern;
@@ -47,6 +58,9 @@ void read_masked_command(int pid, char command[COMMAND_BYTES]) {
     for (size_t i = 0; i + 1 < length; i++)
         if (!command[i]) command[i] = *END;
     mask(command, "://[^/:@ " END "]*:", url_password);
+    mask(command, "://", url_token);
+    mask(command, "(" LONG_NAME "|[^[:alnum:]]" SHORT_NAME ")[\"'] ?: ?[\"']", quoted);
+    mask(command, "authorization: ?(bearer|basic|token) ", one_word);
     mask(command, "(" LONG_NAME "|[^[:alnum:]]" SHORT_NAME ")=", value);
     mask(command, "[ " END "]-(" WORD "(" LONG_NAME ")|(" WORD "[_.-])?" SHORT_NAME ")[ " END "]", next_argument);
     for (char *c = command; (c = strchr(c, *END));) *c = ' ';

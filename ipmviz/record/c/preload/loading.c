@@ -14,8 +14,6 @@
 #include "common/elf_file.h"
 #include "common/system.h"
 
-#define WRAPPED_VARIABLE "IPMVIZ_WRAPPED" /* the process that the wrapper has become */
-
 static char folder[PATH_MAX];
 static bool init_seen;
 static void forget_errors(void);
@@ -73,9 +71,19 @@ static bool is_built_for(const char *recorder, const void *initialized) {
     return matches;
 }
 
+/* A centre's copy of this library may lie behind the one that a user has preloaded. */
+EXPORTED const char ipmviz_preloaded = 0;
+
+static bool is_wanted(void) {
+    const char *off = getenv(OFF_VARIABLE);
+    if (spool() && (!*spool() || (off && *off && strcmp(off, "0")))) return false;
+    return library_of(dlsym(RTLD_DEFAULT, "ipmviz_preloaded")).dli_fbase == library_of(folder).dli_fbase;
+}
+
 const struct recorder *load_recorder(struct preload *preload, void *init) {
     init_seen = true;
     forget_errors();
+    if (!is_wanted()) return NULL;
     const char *own = library_of(folder).dli_fname;
     snprintf(folder, sizeof folder, "%.*s.", (int)(base_name(own) - own), own);
     preload->folder = folder;
@@ -146,7 +154,7 @@ static bool mpi_was_started(void) {
 }
 
 __attribute__((destructor)) static void at_end(void) {
-    if (init_seen) return;
+    if (init_seen || !is_wanted()) return;
     if (mpi_was_started()) {
         decline("the program calls MPI through a handle of the library (dlsym), which passes the recorder by; make it "
                 "look up MPI's functions with RTLD_DEFAULT.");

@@ -33,11 +33,12 @@ static uint64_t key_from_launcher(void) {
     static const char *const names[][2] = {
         {"I_MPI_HYDRA_UUID", ""},        {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"},
         {"FLUX_JOB_ID", "SLURM_JOB_ID"}, {"PALS_APID", ""},
-        {"ALPS_APP_ID", ""},             {"SLURM_STEP_ID", "SLURM_JOB_ID"},
+        {"ALPS_APP_ID", ""},
     };
     uint64_t key = getenv("MPI_LOCALRANKID") ? key_from_hydra() : 0;
     for (int i = 0; !key && i < COUNT_OF(names); i++)
         if (getenv(names[i][0])) key = mix_text(mix_text(HASH_START, getenv(names[i][0])), getenv(names[i][1]));
+    if (!key && getenv("SLURM_STEP_ID")) key = mix_text(mix_text(HASH_START, getenv("SLURM_STEP_ID")), slurm_job());
     return key ? key : key_of_process(getppid());
 }
 

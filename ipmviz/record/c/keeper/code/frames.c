@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "keeper/code/first_files.h"
 #include "keeper/code/modules.h"
 
 static struct known {
@@ -101,11 +102,13 @@ static void read_lines(char *output) {
         }
         char *colon = (place = strsep(&output, "\n")) ? strrchr(place, ':') : NULL;
         if (!colon || number < 0 || number >= numbering.count || *place == '?' || number_at(colon + 1) <= 0) continue;
+        *colon = '\0';
+        const char *file = replaced ? NULL : first_file_at(frames[number].module, frames[number].address);
+        if (!file || !strcmp(base_name(file), base_name(place))) file = place;
         if (!replaced) clear(&frames[number].rows);
         replaced = true;
-        *colon = '\0';
         drop_parameters(function);
-        put_row(number, *function == '?' ? "" : function, place, number_at(colon + 1));
+        put_row(number, *function == '?' ? "" : function, file, number_at(colon + 1));
     }
 }
 

@@ -9,9 +9,10 @@ struct module {
     struct module *next;
     char *path;
     int file;
-    bool has_lines, symbols_read;
+    bool has_lines, symbols_read, first_files_read;
     char build[72]; /* the build id, or empty */
     struct section symbols, names;
+    struct first_file *first_files;
 };
 
 struct module *program_of(int pid);

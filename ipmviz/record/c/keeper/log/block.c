@@ -41,6 +41,9 @@ static void put_head(struct text *text, const struct block *block, long until) {
     put_word(text, " user=", user_name());
     put_word(text, " id=", job_id());
     put_word(text, " step=", getenv("SLURM_STEP_ID"));
+    if (getenv("SLURM_ARRAY_JOB_ID") && getenv("SLURM_ARRAY_TASK_ID"))
+        put(text, " array_task=%" PRId64 "_%" PRId64, number_at(getenv("SLURM_ARRAY_JOB_ID")),
+            number_at(getenv("SLURM_ARRAY_TASK_ID")));
     put_word(text, " machine=", system.machine);
     put_word(text, " executable=", first->program->path);
     put_word(text, " build=", identity_of(first->program));

@@ -98,6 +98,7 @@ static bool is_stale(const char *lock) {
 
 int claim_log(struct claim *claim, int (*create)(const char *path, const char *like)) {
     struct text wanted = wanted_path(), lock = {0};
+    if (!wanted.data) return EACCES;
     const char *name = base_name(wanted.data);
     put(&lock, "%.*s.ipmviz-%016" PRIx64 ".lock", (int)(name - wanted.data), wanted.data, mix_text(HASH_START, name));
     int error = 0;

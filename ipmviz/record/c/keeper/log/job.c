@@ -1,5 +1,6 @@
 #include "keeper/log/job.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -11,7 +12,8 @@
 #include "keeper/node.h"
 
 const char *job_id(void) {
-    static const char *const names[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"};
+    static const char *const names[] = {"PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"};
+    if (slurm_job()) return slurm_job();
     for (int i = 0; i < COUNT_OF(names); i++)
         if (getenv(names[i])) return getenv(names[i]);
     return NULL;
@@ -46,11 +48,30 @@ static const char *field(char letter) {
     }
 }
 
+/* Each user has a folder in the spool. Only a spool that hands down its group lets anybody else read that folder. */
+static bool make_own_folder(struct text *path) {
+    struct stat status;
+    umask(path_status(spool(), &status) && status.st_mode & S_ISGID ? 027 : 077);
+    if (*user_name())
+        put(path, "%s/%s", spool(), user_name());
+    else
+        put(path, "%s/%u", spool(), getuid());
+    mkdir(path->data, 0777);
+    int folder = open(path->data, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    bool is_own = file_status(folder, &status) && status.st_uid == getuid() && !(status.st_mode & 027);
+    close(folder);
+    return is_own;
+}
+
 struct text wanted_path(void) {
     const struct state *state = node.rank[0]->state;
     const char *pattern = *state->log ? state->log : "%x-%k.ipmviz";
     struct text path = {0};
-    put(&path, "%s%s", *pattern == '/' ? "" : state->folder, *pattern == '/' ? "" : "/");
+    if (spool() && !make_own_folder(&path)) return clear(&path), path;
+    if (spool())
+        pattern = job_id() ? "/%j.%s-%k.ipmviz" : "/%k.ipmviz";
+    else
+        put(&path, "%s%s", *pattern == '/' ? "" : state->folder, *pattern == '/' ? "" : "/");
     for (const char *c = pattern; *c; c++) {
         const char *value = *c == '%' ? field(c[1]) : NULL;
         if (!value) put(&path, "%c", *c);

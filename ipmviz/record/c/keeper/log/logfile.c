@@ -163,7 +163,7 @@ bool close_log(void) {
 
 void tell_outcome(struct state *state) {
     static bool told;
-    if (told || !claim.path.data) return;
+    if (told || !claim.path.data || spool()) return;
     told = true;
     state->message_is_failure = error;
     if (error && (owns_log() || node.rank[0]->state->rank == 0))

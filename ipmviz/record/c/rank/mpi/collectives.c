@@ -11,8 +11,10 @@
 
 /* Forwards the call and notes its root. False if this rank takes no part. */
 static bool rooted(struct call *call, int root, int comm) {
-    if (!forward(call)) return false;
     int rank = ARGUMENT(int, root);
+    /* Ranks that name different roots may never return. The communicator is known if the call is awaited. */
+    if (call->thread->awaited_count) call->thread->awaited[0].peer = world_rank(PEERS(comm), rank);
+    if (!forward(call)) return false;
     call->item.peer = rank == MPI_ROOT ? state->rank : world_rank(PEERS(comm), rank);
     return call->item.peer != NO_PEER;
 }
