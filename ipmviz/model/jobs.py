@@ -16,6 +16,7 @@ JOBS = pa.schema(
         "wall": pa.float64(),
         "cores": pa.float64(),
         "core_hours": pa.float64(),
+        "cpu_hours": pa.float64(),  # for which its processes ran, or NaN
         "steps": pa.int32(),  # those that srun started
     }
 )

@@ -29,8 +29,12 @@ program() {
 # job INPUT "RANKS..." DESCRIPTION COMMAND...: $BEFORE, if set, is a command to run before each rank count.
 job() {
     local input=$1 counts=$2 description=$3 ranks && shift 3
+    local without_windows=
+    if [ -n "${BRIEF:-}" ]; then
+        counts=${counts%% *} without_windows='/^# events /,/^# threads /{/^#/!d; s/^# events [0-9]+/# events 0/}'
+    fi
     for ranks in $counts; do
-        local file=$CODE/$CODE-$input-np$ranks.ipmviz.xz began=$SECONDS
+        local file=$CODE/$CODE-$input${BRIEF:+-sites}-np$ranks.ipmviz.xz began=$SECONDS
         [ -f "$OUT/$file" ] && continue
         mkdir -p "$OUT/$CODE" "$OUT/.output" && rm -f recorded.log
         local output=$OUT/.output/$CODE-$input.txt
@@ -41,7 +45,7 @@ job() {
         fi
         # The user and the host are replaced, and the folders in the command and in all paths are removed.
         sed -E -e '/^# node /{s/ user=[^ ]*/ user=user/; s/ host=[^ ]*/ host=node/; s/%20/\t/g}' \
-            -e 's/[^=\t ]*\///g; s/\t/%20/g' recorded.log | xz > "$OUT/$file"
+            -e 's/[^=\t ]*\///g; s/\t/%20/g' -e "$without_windows" recorded.log | xz > "$OUT/$file"
         echo "$file,$CODE,$DWARF,$input,\"$description\",$MPI,$RELEASE" >> "$OUT/labels.csv"
         echo "$file in $((SECONDS - began)) s"
     done

@@ -91,7 +91,8 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_as_people_save_it(name):
     result = read(SAVED[name])
-    assert (result.jobs, result.problems) == (read(CLEAN).jobs, ())
+    pd.testing.assert_frame_equal(result.jobs.to_pandas(), read(CLEAN).jobs.to_pandas())
+    assert result.problems == ()
 
 
 def test_bad_rows_are_counted_and_named():
@@ -131,7 +132,12 @@ def test_the_json_of_newer_releases():
         "tres": {"allocated": [{"type": "mem", "count": 99}, {"type": "cpu", "count": 2}]},
     }
     result = read(json.dumps({"jobs": [job, {"job_id": 3}]}) * 2)
-    assert result.jobs.drop_columns("local")[:1] == read(CLEAN).jobs.drop_columns("local")[1:2]
+    assert (
+        result.jobs.to_pandas()
+        .drop(columns="local")
+        .loc[0]
+        .equals(read(CLEAN).jobs.to_pandas().drop(columns="local").loc[1])
+    )
     assert (len(merged([result.jobs])), result.bad) == (1, 2)
 
 
@@ -181,12 +187,17 @@ def test_each_run_finds_its_job_and_the_bill_adds_up(zone, here, without):
     assert runs["core_hours"].tolist() == pytest.approx([8, 8, 3, 1, 4, 3, 1, 5])
     assert runs["core_hours_from"].tolist() == ["accounting"] * 6 + ["log"] * 2
     assert runs["job"].tolist() == ["10", "10", "10", "11_0", "14", "15", "10", ""]
-    assert runs["unused"].tolist() == pytest.approx([4, 4, 0, 0, 0, 0, 0, 0])
+    assert runs["unused"].tolist() == pytest.approx([*(runs["core_hours"] - RUNS["core_hours"])[:6], 0, 0])
     assert unrecorded(runs, jobs)[["job", "core_hours"]].to_numpy().tolist() == [["11_1", 48], ["14", 1]]
 
 
 def test_cores_are_not_called_unused_while_an_unrecorded_step_may_have_run():
     assert joined(RUNS[:1], merged([read(CLEAN).jobs]))["unused"][0] == pytest.approx(4 * 3500 / 3600)
+
+
+def test_nor_are_those_that_accounting_saw_busy():
+    jobs = merged([read(table(lambda rows: rows.assign(TotalCPU="15:00:00"))).jobs])
+    assert joined(RUNS[:2], jobs)["unused"].sum() == pytest.approx(16 - 15)
 
 
 def test_the_library_keeps_it_and_repairs_it(workspace, cli, tmp_path):

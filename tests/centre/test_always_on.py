@@ -24,7 +24,8 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    MPI_Sendrecv_replace(&ranks, 1, MPI_INT, (rank + 1) % ranks, 0, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    int next = (rank + 1) % ranks;
+    MPI_Sendrecv_replace(&ranks, 1, MPI_INT, next, 0, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (argc > 1) sleep(atoi(argv[1]));
     if (!rank) puts("hello");
     return MPI_Finalize();

@@ -14,24 +14,20 @@ def joined(runs: pd.DataFrame, jobs: pd.DataFrame) -> pd.DataFrame:
     """`runs` with: allocation (the job's `whole`), account, partition, state, core_hours_from, used and unused.
 
     Accounting decides the job's id, the user and the core-hours, which the job's runs share. `used` are the core-hours
-    that the log shows, and `unused` the run's share of those of cores on which none of the job's runs had a thread.
+    that the log shows, and `unused` the run's share of those for which neither a log nor accounting shows any use.
     """
     rows = _rows_of(runs, jobs)
     own, job = runs[rows >= 0], jobs.iloc[rows[rows >= 0]].set_axis(runs.index[rows >= 0])
     whole = job["whole"]
-    sums = {name: np.bincount(jobs["whole"], jobs[name].fillna(0))[whole] for name in ("core_hours", "cores")}
+    billed, busy = (np.bincount(jobs["whole"], jobs[name].fillna(0))[whole] for name in ("core_hours", "cpu_hours"))
     logged = own["core_hours"].fillna(0)
-    all_logged = logged.groupby(whole).transform("sum")
-    count = logged.groupby(whole).transform("size")
-    share = (logged / all_logged).fillna(1 / count)
-    cost = share * sums["core_hours"]
-    # Steps may have run side by side, and one that was not recorded may have used all the cores.
-    of_runs = (3600 * logged / own["wall"]).groupby(whole)
-    cores = of_runs.transform("max").round()
-    side_by_side = (3600 * all_logged / job["wall"].where(job["wall"] > 0)).clip(upper=of_runs.transform("sum"))
-    idle = (1 - np.fmax(cores, side_by_side) / sums["cores"]).clip(0, 1).fillna(0).where(cores > 0, 0)
-    watched = (own["wall"].groupby(whole).transform("sum") / job["wall"]).clip(0, 1).fillna(0)
-    unused = cost * idle * watched.where(job["steps"] > count, 1)
+    share = (logged / logged.groupby(whole).transform("sum")).fillna(1 / logged.groupby(whole).transform("size"))
+    cost = share * billed
+    # While a step without a log ran, it may have used all the cores.
+    timed = own["wall"].groupby(whole)
+    all_seen = timed.transform("count") >= np.maximum(job["steps"], timed.transform("size"))
+    seen = (timed.transform("sum") / job["wall"]).clip(0, 1).fillna(0).mask(all_seen, 1)
+    unused = np.minimum(cost * seen - logged, cost - share * busy).clip(lower=0)
 
     def column(values: pd.Series, others: object) -> pd.Series:
         return values.reindex(runs.index).fillna(others)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.profile.cpu import cores_used, threaded
-from ipmviz.analysis.profile.threads import busy_share
+from ipmviz.analysis.profile.threads import busy_share, working
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.model.calls import COLLECTIVES, COMMUNICATION, MOVING, Kind, of_kind
 from ipmviz.model.evidence import ThreadRole
@@ -119,7 +119,10 @@ def with_ideal_network(known: Efficiency, saved: float) -> Efficiency:
 def usage(run: Run) -> Usage:
     """The share and the efficiency need all ranks."""
     wall, times = float(run.tasks["wall"].max()), of_all_ranks(run)
-    core_hours = float(cores_used(run).sum() * wall / 3600)
+    cores = cores_used(run)
+    if len(run.threads):  # a thread that idles has its core too
+        cores = np.maximum(cores, np.bincount(working(run)["rank"], minlength=len(cores)))
+    core_hours = float(cores.sum() * wall / 3600)
     if isinstance(times, Reason):
         return Usage(wall, core_hours) if wall > 0 else Usage()
     return Usage(wall, core_hours, float(times["mpi"].sum() / times["wall"].sum()), _with_threads(run, times).parallel)

@@ -12,7 +12,7 @@ from ipmviz.logs.accounting import cells
 from ipmviz.logs.tables.sheets import plain_name, split
 from ipmviz.model.jobs import JOBS, NO_NUMBER
 
-FORMAT = "JobID,JobIDRaw,User,Account,Partition,State,Start,ElapsedRaw,AllocCPUS"
+FORMAT = "JobID,JobIDRaw,User,Account,Partition,State,Start,ElapsedRaw,AllocCPUS,TotalCPU"
 _IDS = ("jobid", "jobidraw")
 # Of each group, the first that a table has is used.
 _CORES = {"alloccpus": cells.counts, "ncpus": cells.counts, "alloctres": cells.cores_of_resources}
@@ -52,7 +52,7 @@ class Header:
     @property
     def used(self) -> list[str]:
         wall, cores, cost = self.first(*_WALL), self.first(*_CORES), self.first(*_CORE_SECONDS)
-        wanted = [*_IDS, *_WORDS, wall, cores, "start", "" if wall and "start" in self.names else "end"]
+        wanted = [*_IDS, *_WORDS, "totalcpu", wall, cores, "start", "" if wall and "start" in self.names else "end"]
         wanted.append(cost or ("" if wall and cores else "cputime"))
         return [name for name in wanted if name and name in self.names]
 
@@ -124,6 +124,7 @@ def part_of(header: Header, rows: dict[str, pa.Array], lines: np.ndarray) -> Par
         "wall": wall,
         "cores": cores,
         "core_hours": cost / 3600,
+        "cpu_hours": cells.durations(rows["totalcpu"]) / 3600 if "totalcpu" in rows else unknown,
         "steps": np.zeros(len(lines), np.int32),
     }
     empty = (

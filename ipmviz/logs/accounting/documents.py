@@ -87,5 +87,6 @@ def _row(job: Any) -> dict[str, Any]:
         "wall": float(wall),
         "cores": float(cores),
         "core_hours": cores * wall / 3600,
+        "cpu_hours": (_number((times.get("total") or {}).get("seconds")) or math.nan) / 3600,
         "steps": sum(not re.search("batch|extern|interactive", step) for step in steps),
     }

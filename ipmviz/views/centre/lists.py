@@ -83,7 +83,8 @@ def run_list_panels(runs: pd.DataFrame) -> list[Panel]:
         f"The efficiency of {units.plural(shared, 'run')} on shared cores is not judged." if shared else "",
     )
     found = (wasted["finding"] + ": " + wasted["summary"]).where(wasted["finding"] != "", "no known fault")
-    found = found.mask(wasted["unused"] > wasted["inefficient"], "Allocated cores were never used.")
+    also = (" Also " + found).where(wasted["finding"] != "", "")
+    found = found.mask(wasted["unused"] > wasted["inefficient"], "Much of the allocation was not used." + also)
     failed = (wasted["failed"] > 0) & (wasted["finding"] != "stuck")
     wasted = wasted.assign(
         summary=found.mask(

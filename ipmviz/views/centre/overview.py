@@ -18,7 +18,7 @@ NOISE = 0.05
 FAILED_UNRECORDED = "failed_unrecorded"
 _LOSSES: dict[str, str] = {
     Loss.INEFFICIENT: "to waiting and communication",
-    Loss.UNUSED: "to cores that were allocated and never used",
+    Loss.UNUSED: "to allocated cores that no recorded run used",
     Loss.FAILED: "to jobs that hung or failed",
     FAILED_UNRECORDED: "to failed jobs that were not recorded",
 }
@@ -89,7 +89,7 @@ def _trend(shares: list[float], earlier: float, lately: float) -> str:
 def _cause(loss: str, finding: str, site: str) -> str:
     found = f"{finding} at {site}" if site else finding
     if loss == Loss.UNUSED:
-        return "unused cores" + (f"; also {found}" if found else "")
+        return "unused allocation" + (f"; also {found}" if found else "")
     return found or ("failed jobs" if loss == Loss.FAILED else "no known fault")
 
 
