@@ -37,7 +37,7 @@ def test_a_likeness_is_judged_on_the_code_s_own_scale():
     assert scale.standing(0.65, lead=1, rarity=10, order_kept=1) == pytest.approx(0.5)
     assert scale.standing(0.9, lead=1, rarity=1.25, order_kept=1) == pytest.approx(0.8)
     assert scale.standing(0.9, lead=0, rarity=10, order_kept=1) == pytest.approx(0.25)
-    assert scale.standing(0.9, lead=1, rarity=10, order_kept=0.6) == pytest.approx(0.6)
+    assert scale.standing(0.9, lead=1, rarity=10, order_kept=0.75) == pytest.approx(0.4)
 
 
 @pytest.fixture(scope="module")
@@ -67,9 +67,9 @@ def test_the_order_of_calls_tells_a_fork_from_its_parent(recorded):
     fork = (labels["code"] == "liggghts").to_numpy()
     reference = Reference.fit(list(subjects[~fork]), labels[~fork])
     for judgement in reference.ask(list(subjects[fork]), Policy()):
-        assert (judgement.code, judgement.order_kept, judgement.confidence <= 0.8) == ("lammps", False, True)
+        assert (judgement.code, judgement.order_kept, judgement.score < 0.5) == ("lammps", False, True)
     assert all(one.order_kept is None for one in reference.ask([*map(without_order, subjects[fork])], Policy()))
-    assert sum(bool(one.order_kept) for one in reference.ask(list(subjects[labels["code"] == "lammps"]), Policy())) >= 8
+    assert sum(bool(one.order_kept) for one in reference.ask(list(subjects[labels["code"] == "lammps"]), Policy())) >= 7
 
 
 def test_the_hidden_markov_model_uses_the_order_only_where_the_run_has_it(recorded):

@@ -17,7 +17,7 @@ from ipmviz.classify.identification.families import Families
 from ipmviz.classify.identification.witness import Executable, Testimony, Witness
 from ipmviz.classify.methods import fingerprint
 from ipmviz.classify.methods.fingerprint import Fingerprints
-from ipmviz.classify.methods.standing import LIKE, SteadyOrder
+from ipmviz.classify.methods.standing import LIKE, ORDER_KEPT, SteadyOrder
 from ipmviz.classify.methods.table import ABSENT, IDENTIFYING_METHOD, METHODS
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
@@ -260,7 +260,7 @@ class Reference:
         others = (self._labels == label) & (self._ids != subject.id)
         if not (order := SteadyOrder.of(self.model.paths[others], self.model.inputs[others])):
             return None, False
-        kept = bool(order.kept(subject.summary.paths[None])[0] == 1)
+        kept = bool(order.kept(subject.summary.paths[None])[0] >= ORDER_KEPT)
         return kept, kept and order.telling
 
     def _witness(self, subject: Subject) -> Witness:

@@ -19,7 +19,9 @@ TIED, CLEAR_LEAD = 0.25, 0.1
 # A match is plain if the rarities of its traits add up to less than this. Each halving then costs so much standing.
 PLAIN, COST_OF_PLAIN = 2.5, 0.2
 # With so many steady paths, the order of calls tells a program from its siblings.
-TELLING_PATHS = 20
+TELLING_PATHS = 15
+# A run that has this much of the usual share of them keeps to the order. A fork lacks about a quarter, and is LIKE.
+ORDER_KEPT, COST_OF_ORDER = 0.9, 2.4
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Scale:
         return min(
             (likeness - self.strangers) / self.span - COST_OF_PLAIN * plainness,
             TIED + (1 - TIED) * lead / CLEAR_LEAD,
-            order_kept if order_kept < 1 else np.inf,
+            1 - COST_OF_ORDER * (1 - order_kept) if order_kept < ORDER_KEPT else np.inf,
         )
 
 
@@ -57,10 +59,10 @@ def rarities(having: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class SteadyOrder:
-    """The paths of calls that all of a code's runs take, and the least share of the others' that one input has."""
+    """The paths of calls that all of a code's runs take, and the share of the others' that an input usually has."""
 
     paths: np.ndarray
-    least: float
+    usual: float
 
     @classmethod
     def of(cls, paths: np.ndarray, inputs: np.ndarray) -> "SteadyOrder | None":
@@ -70,7 +72,7 @@ class SteadyOrder:
         if len(names := np.unique(inputs)) < 2:
             return None
         shares = [_share(paths[inputs == one], np.bitwise_and.reduce(paths[inputs != one])).min() for one in names]
-        return cls(np.bitwise_and.reduce(paths), float(min(shares)))
+        return cls(np.bitwise_and.reduce(paths), float(np.median(shares)))
 
     @property
     def telling(self) -> bool:
@@ -78,7 +80,7 @@ class SteadyOrder:
 
     def kept(self, paths: np.ndarray) -> np.ndarray:
         """1 for a run that keeps to this order as well as the code's own do, or whose order is unknown."""
-        kept = np.minimum((_share(paths, self.paths) + 1e-9) / (self.least + 1e-9), 1)
+        kept = np.minimum((_share(paths, self.paths) + 1e-9) / (self.usual + 1e-9), 1)
         return np.where(paths.any(axis=1), kept, 1)
 
 
