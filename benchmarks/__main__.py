@@ -15,6 +15,7 @@ from benchmarks import (
     reading,
     recording,
     replacing,
+    replaying,
     scaling,
     speed,
     tables,
@@ -29,6 +30,7 @@ BENCHMARKS = {
         diagnosing.diagnosing, speed.library, speed.start, tables.tables, recording.recording,
         accuracy.identification, centre.accounting,
         placement.placement, scaling.scaling, planted.planted, replacing.replacing,
+        replaying.replaying,
         libraries.first, libraries.pages, libraries.workloads, libraries.maps, libraries.confirming,
     )
 }  # fmt: skip

@@ -29,7 +29,9 @@ def check(case: Case) -> Outcome:
         inflated = np.minimum(runnable, times["useful"] - asleep).mean()
         held_up = runnable[times["useful"].idxmax()]
         if isinstance(case.course, Course):  # which tells a call that was slow from one that waited for a partner
-            held_up = min(runnable.mean(), case.course.mean("transfer"))
+            # While no rank at all had a core, though all wanted one, another program held the whole job up.
+            none_ran = case.wall - cpu.sum() - asleep.min()
+            held_up = max(min(runnable.mean(), case.course.mean("transfer")), min(none_ran, runnable.min()))
         if max(held_up, inflated) < MOST_RUNNABLE * case.wall:
             return None
         waited = percent(runnable.sum() / wall.sum())

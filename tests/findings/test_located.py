@@ -12,7 +12,7 @@ from ipmviz.model.run import table
 from ipmviz.views.run import findings
 from ipmviz.workspace.open_run import OpenRun
 from tests.simulation import allreduce, play, receive, send, simulated, work
-from tests.support import RING
+from tests.support import RING, load, sample
 
 MS = 1e-3
 
@@ -273,3 +273,9 @@ def test_ranks_that_leave_and_enter_a_stretch_by_other_calls_are_compared_in_it(
     frames = table("frames", dict(frames.sort_values(["site", "depth"], ignore_index=True)))
     (finding,) = diagnosed(replace(run, frames=frames))["findings"]
     assert "Rank 0 needs 3.0 times as long as rank 1 between made_up.c:13 and made_up.c:14." in finding["summary"]
+
+
+def test_ranks_that_another_program_kept_from_their_cores():
+    """Both ranks of this sample waited for a core for 87% of the time, nearly all of it in tiny collectives."""
+    diagnosis = OpenRun.from_run("run", load(sample("examl-protein_parts-sites-np2"))).diagnosis()
+    assert [finding.kind for finding in diagnosis.findings] == ["shared-cores", "replaceable"]

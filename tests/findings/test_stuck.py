@@ -73,9 +73,10 @@ def test_a_hang_is_explained_while_it_lasts_and_afterwards(job, fault, tmp_path)
         assert line_of(fault) in finding["sites"]
 
 
-def test_a_hang_that_the_log_cannot_explain_is_still_one(job, tmp_path):
+def test_a_rank_that_names_another_root(job, tmp_path):
     ((finding,), _) = while_running(job, "roots", tmp_path)
-    assert (finding["kind"], line_of("roots") in finding["sites"]) == ("stuck", True)
+    assert (finding["kind"], finding["ranks"], line_of("roots") in finding["sites"]) == ("stuck", [1], True)
+    assert "with root 2" in finding["summary"]
 
 
 @pytest.mark.parametrize("fault", ["none", "serial"])

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ipmviz.analysis.course import code
 from ipmviz.analysis.course.axis import Axis
+from ipmviz.analysis.course.places import Places
 from ipmviz.model.conventions import NO_SITE
 from ipmviz.model.evidence import Role
 from ipmviz.model.run import Ending, Run
@@ -97,7 +98,24 @@ def site_changes(old: tuple[Run, Axis], new: tuple[Run, Axis], matched: dict[int
     first = _rows(*old, set(matched)).assign(key=lambda rows: rows["key"].map(keys))
     rows = first.merge(_rows(*new, set(matched.values())), "outer", ["key", "in_call"], suffixes=("_old", "_new"))
     rows = rows.assign(old=rows.pop("seconds_old").fillna(0), new=rows.pop("seconds_new").fillna(0)).drop(columns="key")
+    rows = _alike_together(rows, Places(old[0]), Places(new[0]))
     return rows.iloc[np.argsort(-(rows["new"] - rows["old"]).abs().to_numpy(), kind="stable")].reset_index(drop=True)
+
+
+def _alike_together(rows: pd.DataFrame, old: Places, new: Places) -> pd.DataFrame:
+    """Time that has only moved between two ways through the same lines has not changed."""
+
+    def identity(number: int, row: dict) -> object:
+        side, places = ("new", new) if pd.notna(row["site_new"]) else ("old", old)
+        lines = None if row["in_call"] else places.lines((int(row[f"before_{side}"]), int(row[f"site_{side}"])))
+        return lines if lines and all(lines[1]) else number
+
+    rows = rows.iloc[np.argsort(-(rows["old"] + rows["new"]).to_numpy(), kind="stable")]
+    numbers: dict[object, int] = {}
+    groups = rows.groupby(
+        [numbers.setdefault(identity(*one), len(numbers)) for one in enumerate(rows.to_dict("records"))]
+    )
+    return groups.first().assign(**groups[["old", "new"]].sum())
 
 
 def _rows(run: Run, axis: Axis, shared: set[int]) -> pd.DataFrame:

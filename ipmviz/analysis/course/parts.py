@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.course.sample import Sample
+from ipmviz.analysis.profile.cpu import MOSTLY, naps
 from ipmviz.model.calls import COLLECTIVES, Kind, of_kind
 from ipmviz.model.conventions import NO_SITE
 from ipmviz.model.evidence import Role
@@ -33,7 +34,8 @@ def spinning_sites(run: Run) -> np.ndarray:
     """By site, whether it is a test that the program repeats with no work in between."""
     again = run.flow[run.flow["before"] == run.flow["after"]].groupby("after")[["work", "count"]].sum()
     tests = of_kind(run.sites["call"], Kind.POLL)
-    return tests & run.sites.index.isin(again.index[again["work"] < SPINNING * again["count"]])
+    napping = naps(run).groupby("after")["work"].sum().reindex(again.index) >= MOSTLY * again["work"]
+    return tests & run.sites.index.isin(again.index[(again["work"] < SPINNING * again["count"]) | napping])
 
 
 def split(run: Run, sample: Sample, spinning: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -80,11 +80,12 @@ class Places:
 
     def alike(self, one: tuple[int, int], other: tuple[int, int]) -> bool:
         """Whether two stretches are the same lines with the same callers, and differ only inside the end calls."""
-        return one == other or (all(self._lines(one)[1]) and self._lines(one) == self._lines(other))
+        return one == other or (all(self.lines(one)[1]) and self.lines(one) == self.lines(other))
 
-    def _lines(self, stretch: tuple[int, int]) -> tuple[list[Frame], tuple[str, str]]:
+    def lines(self, stretch: tuple[int, int]) -> tuple[tuple[Frame, ...], tuple[str, str]]:
+        """The callers that a stretch's two ends share, and those ends."""
         first, second = (self.stack(site)[::-1] for site in stretch)
-        return first[: len(list(takewhile(bool, map(eq, first, second))))], self.ends(*stretch)
+        return tuple(first[: len(list(takewhile(bool, map(eq, first, second))))]), self.ends(*stretch)
 
     def between(self, before: int, after: int) -> str:
         """Such as `between solver.c:41 and solver.c:44`."""

@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from ipmviz.model.calls import Kind, of_kind
 from ipmviz.model.run import Run
 
 # CPU time may pass wall time by this share without a second busy thread, since MPI has helper threads of its own.
 SLACK = 0.2
 # The kernel counts CPU time in ticks, so it says nothing about a shorter run.
 SHORTEST = 0.1  # seconds
+LONGEST_NAP, MOSTLY = 1.5e-3, 0.7
 
 
 def busy_cores(tasks: pd.DataFrame) -> pd.Series:
@@ -31,3 +33,13 @@ def cores_used(run: Run) -> np.ndarray:
     cores = np.ones(run.facts.ranks, int)
     cores[run.tasks["rank"]] = np.ceil(busy_cores(run.tasks).fillna(1) - SLACK).clip(1, 4096)
     return np.where((cores > 1) & (2 * cores >= cores.max()), cores.max(), cores)
+
+
+def naps(run: Run) -> pd.DataFrame:
+    """The rows of `flow` in which a rank sleeps between two tests. That is waiting, though it lies outside MPI."""
+    tests = np.append(of_kind(run.sites["call"], Kind.POLL) & ~run.sites["helper"], False)
+    loops = run.flow[(run.flow["before"] == run.flow["after"]) & tests[run.flow["after"]]]
+    loops = loops[loops["work"] <= LONGEST_NAP * loops["count"]]
+    tasks = run.tasks.set_index("rank")
+    asleep = tasks["wall"] - tasks["user"] - tasks["system"] - tasks["runnable"].fillna(0) - tasks["io"].fillna(0)
+    return loops[loops["rank"].map(asleep) >= MOSTLY * loops.groupby("rank")["work"].transform("sum")]

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis.profile.cpu import cores_used, threaded
+from ipmviz.analysis.profile.cpu import cores_used, naps, threaded
 from ipmviz.analysis.profile.threads import busy_share, working
 from ipmviz.analysis.reasons import Reason, Why
 from ipmviz.model.calls import COLLECTIVES, COMMUNICATION, MOVING, Kind, of_kind
@@ -61,6 +61,7 @@ def useful_times(run: Run) -> pd.DataFrame | Reason:
     if isinstance(times, pd.DataFrame) and len(run.sites):  # file I/O is useful time, whether through MPI or not
         in_files = np.append(run.sites["call"].astype("str").str.startswith("MPI_File_") & ~run.sites["helper"], False)
         seconds = run.flow["mpi"].where(in_files[run.flow["after"]], 0).groupby(run.flow["rank"]).sum()
+        seconds = seconds.sub(naps(run).groupby("rank")["work"].sum(), fill_value=0)
         times = times.assign(useful=np.minimum(times["useful"].add(seconds, fill_value=0), times["wall"]))
     return Reason(Why.HELPER_THREAD) if isinstance(times, pd.DataFrame) and _helper_may_wait(run, times) else times
 
