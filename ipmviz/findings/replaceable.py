@@ -11,6 +11,7 @@ from ipmviz.model.run import Capability
 from ipmviz.units import listing, size
 
 MOST_FINDINGS = 5
+ALL_NEIGHBOURS = 27  # in a periodic grid of 3 x 3 x 3 ranks, each touches all the others
 _SAME = "every rank is sent the same buffer"
 _ADDS = "combined, as by a sum or a maximum"
 # What it is, and what to do. The log holds no data, so each advice says what the user must check.
@@ -23,7 +24,7 @@ OPERATIONS = {
     Operation.BROADCAST_OR_REDUCTION: (
         "a broadcast or a reduction",
         "Use MPI_Bcast if each rank passes the buffer on unchanged. If each adds its own part, use MPI_Reduce, or "
-        "MPI_Scan if it keeps the sum so far.",
+        "MPI_Scan if it keeps the sum so far. If each sends data of its own, this is a shift, and no call replaces it.",
     ),
     Operation.SCATTER: ("a scatter", "Use MPI_Scatter, after checking that the parts are passed on unchanged."),
     Operation.UNEQUAL_SCATTER: ("a scatter", "Use MPI_Scatterv, after checking that the root can hold all the parts."),
@@ -91,6 +92,8 @@ def _of_sends(case: Case, found: Handwritten) -> Finding:
         f"{calls} {'makes' if len(found.sites) == 1 else 'make'} up {operation} among {among}, written as "
         f"{FORMS[shape.form]}{root}. It is done {_times(shape.times)}, with messages of {size(found.size)}."
     )
+    if shape.form is Form.EVERY_PAIR and shape.size <= ALL_NEIGHBOURS:
+        advice += " Check too that the partners are not just neighbours, which would be fewer than all in a larger job."
     if shape.size < case.run.facts.ranks:
         advice += " A communicator of just these ranks comes from MPI_Comm_split."
     return _finding(case, summary, advice, found.ranks, found.calls, found.sites)

@@ -89,6 +89,14 @@ static void allgather_ring(void) {
     }
 }
 
+static void allreduce_ring(void) {
+    if (library) MPI_Allreduce(mine, all, 1, D, MPI_SUM, comm);
+    else for (int step = all[0] = 0; step < ranks; step++) {
+        SWAP(mine, (rank + 1) % ranks, part, (rank + ranks - 1) % ranks, 1);
+        mine[0] = part[0], add(all, 1);
+    }
+}
+
 static void allreduce_butterfly(void) {
     all[0] = mine[0];
     if (library) MPI_Allreduce(mine, all, 1, D, MPI_SUM, comm);
@@ -135,6 +143,66 @@ static void halo_in_turn(void) {
     if (rank) SEND(mine, N, rank - 1);
 }
 
+static void chain_and_halo(void) {
+    if (!rank) memcpy(all, mine, 5 * sizeof *all);
+    if (library) MPI_Bcast(all, 5, D, 0, comm);
+    if (!library && rank) RECEIVE(all, 5, rank - 1);
+    if (!library && rank + 1 < ranks) SEND(all, 5, rank + 1);
+    SWAP(mine, (rank + 1) % ranks, part, (rank + ranks - 1) % ranks, N);
+    SWAP(mine, (rank + ranks - 1) % ranks, part, (rank + 1) % ranks, N);
+}
+
+static void small_cube(void) {
+    MPI_Request requests[MOST], *next = requests;
+    for (int axis = 1; axis < ranks; axis *= 2) {
+        MPI_Irecv(all + axis * N, 4, D, rank ^ axis, 0, comm, next++);
+        MPI_Isend(mine, 4, D, rank ^ axis, 0, comm, next++);
+    }
+    MPI_Waitall(next - requests, requests, MPI_STATUSES_IGNORE);
+}
+
+static void small_cube_with_edges(void) {
+    for (int axis = 1; axis < ranks; axis *= 2) {
+        int sides[] = {rank & axis ? rank - axis : MPI_PROC_NULL, rank & axis ? MPI_PROC_NULL : rank + axis};
+        for (int side = 0; side < 2; side++) SWAP(mine, sides[side], all, sides[!side], 4);
+    }
+}
+
+static void small_torus(void) {
+    for (int axis = 1; axis < ranks; axis *= 2) {
+        SWAP(mine, rank ^ axis, all, rank ^ axis, 4);
+        SWAP(mine + 4, rank ^ axis, all + 4, rank ^ axis, 4);
+    }
+}
+
+static void quick_upwind(void) {
+    SWAP(mine, (rank + 1) % ranks, all, (rank + ranks - 1) % ranks, 1);
+}
+
+static void upwind_with_checks(void) {
+    for (int step = 1; step < ranks; step++) {
+        SWAP(mine, (rank + 1) % ranks, all, (rank + ranks - 1) % ranks, N);
+        usleep(300);
+    }
+    MPI_Barrier(comm);
+}
+
+static void merge_sort(void) {
+    for (int bit = 1; bit < ranks && !(rank & (bit - 1)); bit *= 2)
+        if (rank & bit) SEND(mine, bit * N, rank - bit);
+        else RECEIVE(all, bit * N, rank + bit), usleep(300);
+}
+
+static void dealt_tasks(void) {
+    if (rank) RECEIVE(all, N, 0);
+    else for (int to = 1; to < ranks; to++) usleep(300), SEND(mine, N, to);
+}
+
+static void collected_results(void) {
+    if (rank) usleep(300 * rank), SEND(mine, N, 0);
+    else for (int result = 1; result < ranks; result++) RECEIVE(all, N, MPI_ANY_SOURCE);
+}
+
 static void upwind(void) {
     SWAP(mine, (rank + 1) % ranks, all, (rank + ranks - 1) % ranks, N);
     usleep(300);
@@ -170,7 +238,9 @@ static const struct {
 } CASES[] = {
     CASE(broadcast_loop), CASE(broadcast_chain), CASE(broadcast_tree), CASE(scatter_loop), CASE(gather_loop),
     CASE(reduce_tree), CASE(allgather_ring), CASE(allreduce_butterfly), CASE(alltoall_pairs),
-    CASE(reduce_then_broadcast), CASE(gather_then_broadcast), CASE(broadcasts_in_turn),
+    CASE(reduce_then_broadcast), CASE(gather_then_broadcast), CASE(broadcasts_in_turn), CASE(allreduce_ring),
+    CASE(chain_and_halo), CASE(small_cube), CASE(small_cube_with_edges), CASE(small_torus), CASE(quick_upwind),
+    CASE(upwind_with_checks), CASE(merge_sort), CASE(dealt_tasks), CASE(collected_results),
     CASE(halo), CASE(halo_in_turn), CASE(upwind), CASE(pipeline), CASE(token), CASE(farm), CASE(sum_then_other_news),
 };
 

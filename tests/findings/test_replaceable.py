@@ -20,13 +20,19 @@ REPLACEMENTS = {
     "gather_loop": ("MPI_Gather", "a loop"),
     "reduce_tree": ("MPI_Reduce", "a tree"),
     "allgather_ring": ("MPI_Allgather", "a ring. It is done 42 times"),
+    "allreduce_ring": ("MPI_Allreduce", "a ring. It is done 42 times"),
+    "chain_and_halo": ("MPI_Bcast", "a chain"),
     "allreduce_butterfly": ("MPI_Allreduce", "a butterfly"),
     "alltoall_pairs": ("MPI_Alltoall", "all partners"),
     "reduce_then_broadcast": ("MPI_Allreduce", "always followed by MPI_Bcast"),
     "gather_then_broadcast": ("MPI_Allgather", "always followed by MPI_Bcast"),
     "broadcasts_in_turn": ("MPI_Allgatherv", "in turn, 42 times"),
 }
-LOOKALIKES = ("halo", "halo_in_turn", "upwind", "pipeline", "token", "farm", "sum_then_other_news")
+LOOKALIKES = (
+    *("halo", "halo_in_turn", "small_cube", "small_cube_with_edges", "small_torus"),
+    *("upwind", "quick_upwind", "upwind_with_checks", "pipeline", "token", "merge_sort"),
+    *("farm", "dealt_tasks", "collected_results", "sum_then_other_news"),
+)
 
 
 def replaceable(run):

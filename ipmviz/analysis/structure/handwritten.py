@@ -4,8 +4,9 @@ Many things have a collective's shape: a task farm is a star, half of a halo exc
 pipeline. What tells them apart is how the messages are received, and what happens between them.
 """
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +14,12 @@ import pandas as pd
 
 from ipmviz.analysis.structure.shapes import LEAST_RANKS, Form, Operation, Shape, shape_of
 from ipmviz.model.calls import COLLECTIVES, Kind, of_kind
-from ipmviz.model.evidence import Role
+from ipmviz.model.evidence import LinkKind, Role
 from ipmviz.model.run import Run
 
 # Between two steps of a collective there is no more work than copying or adding up a message.
 PAUSE, COPYING = 50e-6, 500e6  # seconds; bytes per second
+COLD = 300e-6  # seconds more for the first time, when the code is loaded
 # Without sites, one sort of message cannot be told from others of its size, so such shapes must be most of the traffic.
 MOST = 0.9
 MOST_SORTS, LEAST_TIMES = 12, 3
@@ -79,7 +81,7 @@ class _Sites:
     def __init__(self, run: Run) -> None:
         self.run, call, rows = run, run.sites["call"], run.site_entries
         self.sending, self.receiving = of_kind(call, Kind.SEND), of_kind(call, Kind.RECEIVE)
-        self.collective = of_kind(call, *COLLECTIVES)
+        self.collective, self.waiting = of_kind(call, *COLLECTIVES), of_kind(call, Kind.WAIT, Kind.POLL)
         own, site = rows["role"] == Role.CALL, rows["site"].to_numpy()
         self.sends = _links(rows[own & self.sending[site]], "site")
         received = _links(rows[(own & self.receiving[site]) | (rows["role"] == Role.RECEIVED)], "site")
@@ -122,84 +124,162 @@ class _Sites:
         return place.groupby(frames["site"]).agg(list)
 
     def _check(self, by_site: pd.DataFrame) -> Handwritten | None:
-        links = by_site[["rank", "peer", "count", "volume"]]
-        if by_site["site"].nunique() > 1:
-            links = links.groupby(["rank", "peer"], as_index=False).sum()
-        sends = by_site["site"].unique().tolist()
-        if not (shape := shape_of(links)) or not (receives := self._received_at(links, sends[0])):
+        sends, links = by_site["site"].unique().tolist(), by_site
+        if len(sends) > 1:
+            links = links.groupby(["rank", "peer"], as_index=False)[["count", "volume"]].sum()
+        if not (shape := shape_of(links)):
+            return None
+        if shape.form in (Form.CHAIN, Form.RING) and self._answered(links, sends):
+            return None
+        if not (receives := self._received_at(links, sends[0])):
             return None
         pause = PAUSE + float((links["volume"] / links["count"]).max()) / COPYING
         if shape.form is Form.LOOP:
-            outwards = bool(links["rank"].isin(shape.roots).all())
-            holds = all(self._uninterrupted(root, sends if outwards else receives, links) for root in shape.roots)
-        elif shape.form is Form.CHAIN:
-            holds = not self._answered(links) and self._passed_on(receives, sends, links, pause)
+            sites = sends if links["rank"].isin(shape.roots).all() else receives
+            holds = all(self._in_rounds(root, sites, links, pause) for root in shape.roots)
+        elif shape.form in (Form.CHAIN, Form.TREE):
+            holds = self._passed_on(receives, sends, links, pause)
         elif shape.form is Form.RING:
-            holds = not self._answered(links) and self._goes_round(receives, sends, links, shape, pause)
+            steps = self._steps_round(receives, sends, links, shape, pause)
+            holds, shape = steps > 0, replace(shape, times=shape.times // max(steps, 1))
         else:
-            holds = shape.operation is not Operation.ALLREDUCE or not self._beside_a_halo(links)
-        calls = tuple(dict.fromkeys(self.run.sites["call"].iloc[sends + receives]))
+            holds = shape.operation is not Operation.ALLREDUCE or self._in_stages(receives, sends, links, shape)
+        calls = tuple(dict.fromkeys(self._calls[sends + receives]))
         return _found(shape, links, calls, tuple(dict.fromkeys(sends + receives))) if holds else None
 
     def _received_at(self, links: pd.DataFrame, sent_at: int) -> list[int]:
         """The sites that receive just these messages. A worker's one receive for tasks and for "stop" does not."""
-        matched = self.receives.merge(links, how="left", on=["rank", "peer"], suffixes=("", " sent"))
-        same = (matched["count"] == matched["count sent"]) & np.isclose(matched["volume"], matched["volume sent"])
-        matched = matched[same.groupby([matched["site"], matched["peer"]]).transform("all")]
+        site, peer, count, volume = (self.receives[name].to_numpy() for name in ("site", "peer", "count", "volume"))
+        link = pd.Index(self._pairs(links)).get_indexer(self._pairs(self.receives))
+        same = (link >= 0) & (count == links["count"].to_numpy()[link])
+        same &= np.isclose(volume, links["volume"].to_numpy()[link])
+        receiver = site.astype(np.int64) * self.run.facts.ranks + peer
+        rows = np.flatnonzero(~np.isin(receiver, receiver[~same]))
         # Of several that fit, it is the one whose stack is most like that of the send.
         frames = set(self._stacks.get(sent_at, []))
-        shared = {site: len(frames.intersection(self._stacks.get(site, []))) for site in matched["site"].unique()}
-        nearest = matched.sort_values("site", key=lambda sites: -sites.map(shared)).drop_duplicates(["rank", "peer"])
-        return nearest["site"].unique().tolist() if len(nearest) == len(links) else []
+        shared = {one: len(frames.intersection(self._stacks.get(one, []))) for one in set(site[rows].tolist())}
+        shared[sent_at] = len(frames) + 1  # MPI_Sendrecv
+        rows = rows[np.argsort([-shared[one] for one in site[rows].tolist()], kind="stable")]
+        nearest = rows[np.sort(np.unique(link[rows], return_index=True)[1])]
+        return list(dict.fromkeys(site[nearest].tolist())) if len(nearest) == len(links) else []
 
-    def _uninterrupted(self, root: int, sites: list[int], links: pd.DataFrame) -> bool:
-        """Whether the root's loop goes one way only. A task farm's master answers each result with a task."""
-        times = links["count"][(links["rank"] == root) | (links["peer"] == root)].iloc[0]
-        flow = self._flow[(self._flow["rank"] == root) & (self._flow["count"] > times)]
-        reached = set(sites)
-        while more := set(flow["after"][flow["before"].isin(reached)]) - reached:
+    def _pairs(self, links: pd.DataFrame, first: str = "rank", second: str = "peer") -> np.ndarray:
+        return links[first].to_numpy(np.int64) * self.run.facts.ranks + links[second].to_numpy()
+
+    def _in_rounds(self, root: int, sites: list[int], links: pd.DataFrame, pause: float) -> bool:
+        """Whether the root's loop goes one way only, and takes each rank once before it takes any again.
+
+        A task farm's master answers each result with a task, or makes each task before it sends it, or takes the
+        results as they come.
+        """
+        counts = links["count"][(links["rank"] == root) | (links["peer"] == root)]
+        times, flow = counts.iloc[0], self._flow[self._flow["rank"] == root]
+        inner, reached = flow[flow["count"] > times], set(sites)
+        while more := set(inner["after"][inner["before"].isin(reached)]) - reached:
             reached |= more
         in_loop = list(reached)
         both_ways = self.sending[in_loop].any() and self.receiving[in_loop].any()
-        return bool(flow["before"].isin(sites).any() and not both_ways and not self.collective[in_loop].any())
+        if not inner["before"].isin(sites).any() or both_ways or self.collective[in_loop].any():
+            return False
+        if times == 1 or flow["count"][flow["after"].isin(in_loop) & ~flow["before"].isin(in_loop)].sum() >= times:
+            return True
+        # With no other call between two rounds, only the sampled calls can show them.
+        peers = self._with_peers(calls := self._with_work(sites, [root]))
+        turn = peers.groupby(["window", "peer"]).cumcount()
+        in_turn = (turn.groupby(peers["window"]).cummax() - turn <= 1).all()
+        return bool(in_turn and (calls["work"] > pause).mean() <= 1.5 / len(counts))
 
-    def _answered(self, links: pd.DataFrame) -> bool:
-        """Whether as many messages go the other way, as in the other half of a halo exchange."""
-        back = self.sends.rename(columns={"rank": "peer", "peer": "rank"}).merge(links[["rank", "peer", "count"]])
-        return bool(2 * len(back.drop_duplicates(["rank", "peer"])) >= len(links))
+    def _answered(self, links: pd.DataFrame, sends: list[int]) -> bool:
+        """Whether as many messages go the other way, as in the other half of a halo exchange.
+
+        Those that are the other half of some other messages do not count.
+        """
+        pairs = pd.Index(self._pairs(links))
+
+        def along(rows: pd.DataFrame, *ends: str) -> Counter[tuple[int, float]]:
+            link = pairs.get_indexer(self._pairs(rows, *ends))
+            chosen = (link >= 0) & (rows["count"].to_numpy() == links["count"].to_numpy()[link])
+            return Counter(zip(link[chosen].tolist(), rows["volume"].to_numpy()[chosen].tolist(), strict=True))
+
+        back = along(self.sends, "peer", "rank") - along(self.sends[~self.sends["site"].isin(sends)])
+        return 2 * len({link for link, _ in back}) >= len(links)
 
     def _passed_on(self, receives: list[int], sends: list[int], links: pd.DataFrame, pause: float) -> bool:
-        """Whether each rank in the middle sends as soon as it has received. A pipeline works in between."""
+        """Whether each rank in the middle sends as soon as it has received. A pipeline or a merge sort works first."""
         flow, middle = self._flow, np.intersect1d(links["rank"], links["peer"])
         arrived = flow["before"].isin(receives) & (self._calls[flow["before"]] == "MPI_Recv")
-        arrived |= self._calls[flow["before"]] == "MPI_Wait"
-        steps = flow[arrived & flow["after"].isin(sends)].merge(links[["rank", "count"]])
-        return bool(np.isin(middle, steps["rank"]).all() and (steps["work"] / steps["count"]).median() <= pause)
+        arrived |= self.waiting[flow["before"]]
+        steps = flow[arrived & flow["after"].isin(sends)].merge(links[["rank", "count"]].drop_duplicates())
+        work = (steps["work"] - COLD) / steps["count"]
+        return bool(np.isin(middle, steps["rank"]).all() and work.median() <= pause)
 
-    def _goes_round(
+    def _steps_round(
         self, receives: list[int], sends: list[int], links: pd.DataFrame, shape: Shape, pause: float
-    ) -> bool:
-        """Whether all ranks shift at once, and just so often in a row that each block reaches all."""
+    ) -> int:
+        """How often in a row all ranks shift at once, if just so often that each block reaches all. Else it is 0."""
         sites, flow = sends + receives, self._flow[self._flow["rank"].isin(links["rank"])]
-        waits = np.append(np.flatnonzero(of_kind(self.run.sites["call"], Kind.WAIT, Kind.POLL)), sites)
-        entering = flow[flow["after"].isin(sites) & ~flow["before"].isin(waits)]
+        entering, inner = self._entering(flow, sites)
         waits_first = entering["rank"][self._calls[entering["after"]] == "MPI_Recv"].nunique()
         if waits_first > (len(links) + shape.groups) / 2:  # a token
-            return False
-        entries = entering.groupby("rank")["count"].sum()
-        if len(entries) == len(links) and (entries == shape.times).all() and shape.times > 1:
-            return True
-        # With no other call between two rounds, only the pauses show where one ends.
-        events = self.run.events
-        gaps = events["start"] - events.groupby(["rank", "window"])["end"].shift()
-        long = (gaps[events["site"].isin(sites)] > pause).sum() / max(events["site"].isin(sends).sum(), 1)
-        return bool((entries <= 1).all() and events["site"].isin(sends).any() and long <= 1.5 / (shape.size - 1))
+            return 0
+        entries, counts = entering.groupby("rank")["count"].sum(), links.set_index("rank")["count"]
+        for steps in shape.size - 1, shape.size:  # the last step may bring each block home
+            if (counts % steps).any():
+                continue
+            if (entries.reindex(counts.index) * steps == counts).all():
+                work = (inner.groupby("rank")["work"].sum() - COLD) / (counts - entries)
+                return steps if work.median() <= pause else 0
+            if (entries <= 1).all() and self._has_rhythm(sends, links["rank"].tolist(), steps, pause):
+                return steps
+        return 0
 
-    def _beside_a_halo(self, links: pd.DataFrame) -> bool:
-        """A grid with two ranks along each axis is a butterfly too, and its ranks may swap counts before data."""
+    def _has_rhythm(self, sends: list[int], ranks: list[int], steps: int, pause: float) -> bool:
+        """With no other call between two rounds, only the work shows where one ends. A shift has it at each step."""
+        calls = self._with_work(sends, ranks).dropna()
+        calls = calls.assign(phase=calls.groupby(["rank", "window"]).cumcount() % steps)
+        calls = calls[calls.groupby(["rank", "window"])["phase"].transform("size") >= 2 * steps]
+        work = np.sort(calls.groupby(["rank", "window", "phase"])["work"].min().to_numpy().reshape(-1, steps))
+        return bool(len(work) and ((work[:, -1] > 2 * work[:, -2]) & (work[:, -2] <= pause)).mean() >= 0.5)
+
+    def _in_stages(self, receives: list[int], sends: list[int], links: pd.DataFrame, shape: Shape) -> bool:
+        """Whether each exchange of a butterfly ends before the next begins, and nothing else comes between them.
+
+        A grid with two ranks along each axis has the same links. But its ranks send to all neighbours at once, or
+        in two directions along each axis, or to MPI_PROC_NULL at an edge, and they may swap counts before data.
+        """
+        rows, flow = self.run.site_entries, self._flow[self._flow["rank"].isin(links["rank"])]
+        entering, inner = self._entering(flow, sends + receives)
+        ending = self.waiting | np.isin(self._calls, ["MPI_Recv", "MPI_Sendrecv", "MPI_Sendrecv_replace"])
+        later = len(links) - shape.size * shape.groups
         others = self.sends.merge(links, on=["rank", "peer"], suffixes=("", " here"))
         larger = others["volume"] / others["count"] > others["volume here"] / others["count here"]
-        return bool(2 * len(others[larger].drop_duplicates(["rank", "peer"])) > len(links))
+        sent = self._with_peers(self.run.events[self.run.events["site"].isin(sends)])
+        again = sent[sent["kind"] == LinkKind.SEND].groupby(["rank", "window"])["peer"].diff() == 0
+        return bool(
+            inner["count"][ending[inner["before"]]].sum() >= later * shape.times
+            and (entering.groupby("rank")["count"].sum() <= shape.times).all()
+            and not again.any()
+            and not (rows["site"].isin(sends) & (rows["role"] == Role.CALL) & (rows["peer"] < 0)).any()
+            and 2 * len(others[larger].drop_duplicates(["rank", "peer"])) <= len(links)
+        )
+
+    def _entering(self, flow: pd.DataFrame, sites: list[int]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The steps into the loop of these sites and their waits, and the steps within it."""
+        after_them = np.unique(flow["after"][flow["before"].isin(sites)])
+        loop = [*sites, *after_them[self.waiting[after_them]]]
+        loop += [site for site in np.unique(flow["after"][flow["before"].isin(loop)]) if self.waiting[site]]
+        within = flow["before"].isin(loop)
+        return flow[flow["after"].isin(sites) & ~within], flow[flow["after"].isin(loop) & within]
+
+    def _with_peers(self, calls: pd.DataFrame) -> pd.DataFrame:
+        return calls.merge(self.run.links[self.run.links["peer"] >= 0], left_index=True, right_on="event")
+
+    def _with_work(self, sites: list[int], ranks: list[int]) -> pd.DataFrame:
+        """The sampled calls at these sites, each with the `work` since the one before. A window's first has none."""
+        events = self.run.events[self.run.events["rank"].isin(ranks)]
+        outside = events["start"] - (events["end"] - events["start"]).cumsum().shift(fill_value=0)
+        calls = events.assign(work=outside)[events["site"].isin(sites)]
+        return calls.assign(work=calls.groupby(["rank", "window"])["work"].diff())
 
     @cached_property
     def _flow(self) -> pd.DataFrame:

@@ -45,7 +45,10 @@ class Operation(Enum):
 
 @dataclass(frozen=True)
 class Shape:
-    """Each of `groups` groups of `size` ranks does it, in the first of them `times` times. `roots` may be empty."""
+    """Each of `groups` groups of `size` ranks does it, in the first of them `times` times. `roots` may be empty.
+
+    For a ring, `shape_of` counts single steps, since the messages alone do not tell how many make a round.
+    """
 
     operation: Operation
     form: Form
@@ -57,11 +60,13 @@ class Shape:
 
 def shape_of(links: pd.DataFrame) -> Shape | None:
     """`links` has one row per pair. Columns: rank, peer, count, and `volume`, the bytes of all those messages."""
-    if len(links) < LEAST_RANKS - 1 or not (links["volume"] > 0).all():
-        return None
-    ranks, ends = np.unique(links[["rank", "peer"]].to_numpy(np.int64), return_inverse=True)
-    sender, receiver = ends.reshape(-1, 2).T
     count, volume = links["count"].to_numpy(), links["volume"].to_numpy()
+    ranks, ends = np.unique([links["rank"].to_numpy(np.int64), links["peer"].to_numpy(np.int64)], return_inverse=True)
+    sender, receiver = ends.reshape(2, -1)
+    # All links of a group have one count, and it has at most one link fewer than ranks.
+    most_groups = len(ranks) // LEAST_RANKS
+    if not 0 < len(np.unique(count)) <= most_groups or len(count) < len(ranks) - most_groups or not (volume > 0).all():
+        return None
     group = connected_components(_graph(sender, receiver, len(ranks)), connection="weak")[1]
     sizes = np.bincount(group)
     if sizes.min() < LEAST_RANKS or np.ptp(sizes) > 1:
@@ -75,12 +80,9 @@ def shape_of(links: pd.DataFrame) -> Shape | None:
             return None
         shapes.append((*found[:2], int(count[rows[0]]), [int(ranks[members[root]]) for root in found[2]]))
     operation, form, times, _ = shapes[0]
-    size = int(sizes[0])
-    if form is Form.RING:  # each block goes round in one step fewer than there are ranks
-        if (count % (sizes[group[sender]] - 1)).any():
-            return None
-        times //= size - 1
-    return Shape(operation, form, size, len(shapes), times, tuple(root for shape in shapes for root in shape[3]))
+    return Shape(
+        operation, form, int(sizes[0]), len(shapes), times, tuple(root for shape in shapes for root in shape[3])
+    )
 
 
 def _graph(sender: np.ndarray, receiver: np.ndarray, ranks: int) -> sparse.csr_array:
