@@ -39,21 +39,28 @@ class Testimony:
 
 
 class Witness:
+    """A code's library may also come with another, as PT-Scotch's does with PETSc. So it counts only if it is the
+    first that a program loads, or if the program is named as the code's are.
+    """
+
     def __init__(self, executables: Sequence[Executable], codes: Sequence[str]) -> None:
         self._by_build: dict[str, set[str]] = {}
+        self._names: set[tuple[str, str]] = set()
         shared: dict[str, set[str]] = {}
         for executable, code in zip(executables, codes, strict=True):
             if executable.identity:
                 self._by_build.setdefault(executable.identity, set()).add(code)
+                self._names.add((code, _stem(executable.name)))
                 stems = set(map(_stem, executable.libraries))
                 shared[code] = shared.get(code, stems) & stems
-        self._by_library = {stem: code for code, stems in shared.items() for stem in stems if stem == _stem(code)}
+        self._by_library = {stem: code for code, stems in shared.items() for stem in stems if stem == code.casefold()}
 
     def ask(self, executable: Executable) -> Testimony | None:
         if codes := self._by_build.get(executable.identity):
             return Testimony(tuple(sorted(codes)), Ground.SAME_BUILD)
-        for library in executable.libraries:
-            if code := self._by_library.get(_stem(library)):
+        for place, library in enumerate(executable.libraries):
+            code = self._by_library.get(_stem(library))
+            if code and (place == 0 or (code, _stem(executable.name)) in self._names):
                 return Testimony((code,), Ground.OWN_LIBRARY, library)
         return None
 
