@@ -136,9 +136,14 @@ def _has_name(column: pd.Series, condition: Condition) -> pd.Series:
     name = condition.name
     if condition.comparison not in ("=", "==", "!="):
         raise InputError(f"The {name} has no order; write {name}=NAME or {name}!=NAME.")
+    typed = re.split(_SIGN, condition.text, maxsplit=1)[1].strip()
+    if re.search("[,;]| or ", typed) and typed[0] not in "\"'":
+        raise InputError(f"A condition takes one {name}, not {typed[:30]!r}; put quotes around it if that is one name.")
     places, distinct = pd.factorize(column)
-    words = pd.Series(distinct.astype("str")).str.casefold()
-    same = words == condition.value.strip("\"'")
+    words, wanted = pd.Series(distinct.astype("str")), typed.strip("\"'")
+    # Ann and ann may be two users.
+    if not (same := words == wanted).any():
+        same = words.str.casefold() == wanted.casefold()
     if name == "job":
-        same |= words.str.startswith((f"{condition.value}_", f"{condition.value}+"))
+        same |= words.str.startswith((f"{wanted}_", f"{wanted}+"))
     return pd.Series(((same != (condition.comparison == "!=")) & (words != "")).to_numpy()[places], column.index)

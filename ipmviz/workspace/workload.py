@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis.centre.joining import NO_ALLOCATION, unrecorded
+from ipmviz.analysis.centre.joining import unrecorded
 from ipmviz.analysis.centre.waste import losses
 from ipmviz.classify import unusual
 from ipmviz.classify.identification.calibration import FALSE_ALARMS
@@ -43,7 +43,7 @@ class Source(StrEnum):
 @dataclass(frozen=True, eq=False)
 class Workload:
     """`runs` has some of the catalogue's columns, those of `waste.losses`, and: source, nearest, family, week,
-    allowed, unusual and first_of_job. Its `code` is the label or the verdict, and is empty for the other sources.
+    allowed and unusual. Its `code` is the label or the verdict, and is empty for the other sources.
 
     `unrecorded` are the jobs of the accounting that have no run. `problem` is why there are no verdicts.
     """
@@ -54,14 +54,10 @@ class Workload:
     of_samples: bool
     problem: str
 
-    def replacing(self, runs: pd.DataFrame) -> "Workload":
-        first = (runs["allocation"] == NO_ALLOCATION) | ~runs["allocation"].duplicated()
-        return replace(self, runs=runs.assign(first_of_job=first))
-
     def where(self, conditions: str) -> "Workload":
         if not conditions.strip():
             return self
-        return replace(self, unrecorded=meeting(self.unrecorded, conditions)).replacing(meeting(self.runs, conditions))
+        return replace(self, runs=meeting(self.runs, conditions), unrecorded=meeting(self.unrecorded, conditions))
 
 
 def request(workspace: Workspace) -> Request[Workload]:
@@ -123,7 +119,7 @@ def _workload(workspace: Workspace, edition: str, authorised: tuple[str, ...], p
         **losses(runs),
         unusual=_unusual(runs[labelled & (runs["input"] != "")]).reindex(runs.index, fill_value=""),
     )
-    workload = Workload(table, unrecorded(runs, jobs), not jobs.empty, of_samples, problem).replacing(table)
+    workload = Workload(table, unrecorded(runs, jobs), not jobs.empty, of_samples, problem)
     workspace.store.write(_last_name(workspace), workload)
     return workload
 

@@ -100,7 +100,7 @@ def cluster(folder, more=""):
     (folder / "slurm.conf").write_text(SLURM.format(**values))
     (folder / "slurmdbd.conf").write_text(SLURMDBD.format(**values))
     (folder / "slurmdbd.conf").chmod(0o600)
-    settings = {"SLURM_CONF": str(folder / "slurm.conf"), "UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo"}
+    settings = {"SLURM_CONF": str(folder / "slurm.conf"), "UCX_TLS": "self,sm"}
     files = {"key-file": "key", "socket": "munge", "pid-file": "munge.pid", "seed-file": "seed"}
     (folder / "data").mkdir()
     database = [
@@ -120,4 +120,8 @@ def cluster(folder, more=""):
         eventually(lambda: execute("sacctmgr", "-i", "add", "cluster", "test", cwd=folder, **settings).returncode == 0)
         running = Cluster(folder, settings, daemons)
         running.start()
-        yield running
+        try:
+            yield running
+        finally:  # a job would outlive the daemons
+            running.ask("scancel", "--partition=all")
+            running.wait()

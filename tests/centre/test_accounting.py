@@ -161,6 +161,40 @@ def test_a_job_counts_once_however_often_it_is_listed(zone):
     assert sorted(merged([here, read(CLEAN).jobs])["core_hours"]) == sorted(BILL)
 
 
+def one_job(*rows, header="JobID|User|State|Start|ElapsedRaw|AllocCPUS"):
+    return read("\n".join([header, *rows, ""])).jobs
+
+
+def test_the_days_of_a_truncated_job_are_one_job():
+    days = [
+        one_job("7|ann|RUNNING|2026-03-01T18:00:00|21600|2"),
+        one_job("7|ann|RUNNING|2026-03-02T00:00:00|86400|2"),
+        one_job("7|ann|RUNNING|2026-03-03T00:00:00|86400|2"),
+        one_job("7|ann|TIMEOUT|2026-03-04T00:00:00|3600|2"),
+    ]
+    two_days = one_job("7|ann|RUNNING|2026-03-02T00:00:00|172800|2")
+    for files in (days, days[::-1], [*days, two_days]):
+        assert merged(files)[["state", "core_hours"]].to_numpy().tolist() == [["TIMEOUT", 2 * (6 + 24 + 24 + 1)]]
+
+
+def test_a_resized_job_is_one_job_and_one_that_restarts_at_once_is_two():
+    for state, expected in (("RESIZING", [10]), ("REQUEUED", [8, 2])):
+        jobs = one_job(f"7|ann|{state}|2026-03-01T10:00:00|3600|8", "7|ann|COMPLETED|2026-03-01T11:00:00|3600|2")
+        assert merged([jobs])["core_hours"].tolist() == expected
+
+
+def test_a_file_with_fewer_columns_takes_nothing_away():
+    scant = table(lambda rows: rows[["JobID", "JobIDRaw", "Start", "Elapsed", "AllocCPUS"]][rows["User"] != ""])
+    columns, full = ["job", "user", "account", "state", "steps", "core_hours"], read(CLEAN).jobs
+    for files in ([full, read(scant).jobs], [read(scant).jobs, full]):
+        assert merged(files)[columns].to_numpy().tolist() == merged([full])[columns].to_numpy().tolist()
+
+
+def test_two_days_in_one_file_without_starts():
+    jobs = one_job("7|RUNNING|3600", "7|COMPLETED|7200", header="JobID|State|CPUTimeRAW")
+    assert merged([jobs])["core_hours"].tolist() == [2]
+
+
 RUNS = pd.DataFrame(
     [
         ("10", "", "ann", "2026-03-01 10:00:05", 3500, 4),

@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> int:
     elif not arguments.output:
         for sentence in filter(None, [overview.waste_sentence(result), overview.headline(result)]):
             show(sentence)
-        for panel in [*whole.tables(result.runs, has_list), *status.intake_panels(workspace.library)]:
+        for panel in [*whole.tables(result, has_list), *status.intake_panels(workspace.library)]:
             show(f"\n{panel.title}")
             show_table(panel.body.as_text()) if isinstance(panel.body, Table) else show(str(panel.body))
     return 0

@@ -78,7 +78,8 @@ def overview(workspace: Workspace, settings: Settings) -> Any:
         html.P(words.headline(result), className="facts", id="workload-headline"),
         None if current else cards.notice("These figures are being worked out again, for the library as it is now."),
     ]
-    shown = [cards.card(panel, rows=5) for panel in status.intake_panels(workspace.library)]
+    last = [*lists.unrecorded_panels(result.unrecorded), *status.intake_panels(workspace.library)]
+    shown = [cards.card(panel, rows=5) for panel in last]
     if len(runs := result.runs):
         attention = lists.attention_panels(runs, bool(workspace.library.authorised()))
         shown = [

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from ipmviz import units
+from ipmviz.analysis.centre.waste import first_of_job
 from ipmviz.figures.workload import bars_figure
 from ipmviz.views.centre.overview import HEADINGS
 from ipmviz.views.panels import Panel, Table
@@ -17,8 +18,11 @@ _BLANK = {"code": "not identified", "dwarf": "no dwarf", "user": "no user", "wee
 
 def totals(runs: pd.DataFrame, by: str) -> pd.DataFrame:
     """Columns: `by`, source, jobs, core_hours. An unknown run's code is the name of its family."""
-    groups = runs[["first_of_job", "core_hours"]].groupby([_values(runs, by).rename(by), runs["source"]])
-    return groups.sum(min_count=1).rename(columns={"first_of_job": "jobs"}).astype({"jobs": int}).reset_index()
+    values = _values(runs, by).rename(by)
+    # A job that ran two codes counts under each.
+    jobs = first_of_job(runs, *((values, runs["source"]) if by in ("code", "dwarf") else ()))
+    groups = runs[["core_hours"]].assign(jobs=jobs).groupby([values, runs["source"]])
+    return groups[["jobs", "core_hours"]].sum(min_count=1).astype({"jobs": int}).reset_index()
 
 
 def _values(runs: pd.DataFrame, by: str) -> pd.Series:
@@ -56,7 +60,7 @@ def bars_panel(runs: pd.DataFrame, by: str, measure: str) -> Panel:
     table = totals(runs, by)
     bars, others = _bars(table, by, measure)
     caption = units.sentences(
-        "A week is named by its Monday, and a job counts in the week of its start, in UTC." if by == "week" else "",
+        "A week is named by its Monday, and a run counts in the week of its start, in UTC." if by == "week" else "",
         "Click a bar for its runs.",
     )
     body = bars_figure(bars, [_name(by, value, others) for value in bars.index], by, measure)

@@ -3,7 +3,9 @@
 import pandas as pd
 
 from ipmviz import units
-from ipmviz.views.centre.overview import HEADINGS
+from ipmviz.analysis.centre.waste import first_of_job
+from ipmviz.model.jobs import FAILED
+from ipmviz.views.centre.overview import HEADINGS, failure
 from ipmviz.views.panels import PLAIN, Panel, Table
 from ipmviz.workspace.workload import Source
 
@@ -20,8 +22,8 @@ def unauthorised(runs: pd.DataFrame) -> pd.DataFrame:
 
 def _grouped(runs: pd.DataFrame, keys: list[str], *commonest: str) -> pd.DataFrame:
     """The most costly first."""
-    groups = runs.groupby(keys)
-    table = pd.DataFrame({"jobs": groups["first_of_job"].sum(), "core_hours": groups["core_hours"].sum(min_count=1)})
+    groups = runs.assign(jobs=first_of_job(runs, *(runs[key] for key in keys))).groupby(keys)
+    table = pd.DataFrame({"jobs": groups["jobs"].sum(), "core_hours": groups["core_hours"].sum(min_count=1)})
     for column in commonest:
         counts = runs.groupby([*keys, column]).size().sort_values(kind="stable").reset_index(column)
         table[column] = counts[column][~counts.index.duplicated(keep="last")]
@@ -82,24 +84,14 @@ def run_list_panels(runs: pd.DataFrame) -> list[Panel]:
         "efficiency leaves of the rest.",
         f"The efficiency of {units.plural(shared, 'run')} on shared cores is not judged." if shared else "",
     )
-    found = (wasted["finding"] + ": " + wasted["summary"]).where(wasted["finding"] != "", "no known fault")
-    also = (" Also " + found).where(wasted["finding"] != "", "")
-    found = found.mask(wasted["unused"] > wasted["inefficient"], "Much of the allocation was not used." + also)
-    failed = (wasted["failed"] > 0) & (wasted["finding"] != "stuck")
-    wasted = wasted.assign(
-        summary=found.mask(
-            failed,
-            "The job did not end well: "
-            + (wasted["state"] + " " + wasted["ending"].replace("finished", "")).str.strip(),
-        )
-    )
+    wasted = wasted.assign(summary=[_why(run) for run in wasted.to_dict("records")])
     columns = ["user", "core_hours", "efficiency", "wasted", "summary"]
     more = f"These are the newest {MOST_LISTED} of {len(odd):,}." if len(odd) > MOST_LISTED else ""
     odd_caption = "Each is compared with the earlier runs that are labelled with its code and its input."
     return [
         Panel(
             "Most core-hours wasted",
-            _linked(wasted, columns) if len(wasted) else units.sentences("No job's efficiency can be judged.", caption),
+            _linked(wasted, columns) if len(wasted) else units.sentences("No run has waste that can be judged.", caption),
             caption,
             wide=True,
         ),
@@ -112,6 +104,33 @@ def run_list_panels(runs: pd.DataFrame) -> list[Panel]:
             wide=True,
         ),
     ]
+
+
+def unrecorded_panels(jobs: pd.DataFrame) -> list[Panel]:
+    """Whose the jobs without a log are, if there are any."""
+    if jobs.empty:
+        return []
+    sums = jobs[["core_hours"]].assign(jobs=1, failed=jobs["core_hours"] * jobs["state"].isin(FAILED))
+    rows = sums.groupby(jobs["user"]).sum().sort_values("core_hours", ascending=False).reset_index()
+    summed, headings = ("jobs", "core_hours", "failed"), HEADINGS | {"failed": "of failed jobs"}
+    rows = rows.assign(user=rows["user"].astype("str").replace("", "no user"))[["user", *summed]]
+    if len(rest := rows[MOST_LISTED:]) > 1:
+        others = {"user": f"{len(rest):,} others", **{name: rest[name].sum() for name in summed}}
+        rows = pd.concat([rows[:MOST_LISTED], pd.DataFrame([others])], ignore_index=True)
+    caption = "These jobs are in the accounting only, and in none of the other tables."
+    return [Panel("Jobs without a log", Table(rows, headings=headings, summed=summed), caption, wide=True)]
+
+
+def _why(run: dict) -> str:
+    if run["finding"] == "stuck":
+        return str(run["summary"])
+    if run["failed"] > 0:
+        return f"The job did not end well: {failure(run['ending'], run['state'])}."
+    found = f"{run['finding']}: {run['summary']}" if run["finding"] else ""
+    if run["unused"] > run["inefficient"]:
+        unused = units.percent(run["unused"] / run["core_hours"])
+        return units.sentences(f"{unused} of the allocation was not used.", found and f"Also {found}")
+    return found or "no known fault"
 
 
 def _linked(runs: pd.DataFrame, columns: list[str]) -> Table:

@@ -8,6 +8,7 @@ from ipmviz import units
 from ipmviz.analysis.centre.joining import FROM_ACCOUNTING
 from ipmviz.analysis.centre.waste import Loss, job_count, worst_groups
 from ipmviz.model.jobs import FAILED
+from ipmviz.model.run import Ending
 from ipmviz.views.panels import Panel, Table
 from ipmviz.workspace.workload import Source, Workload
 
@@ -17,7 +18,7 @@ HEADINGS = {"core_hours": "core-hours", "wasted": "wasted core-hours", "summary"
 NOISE = 0.05
 FAILED_UNRECORDED = "failed_unrecorded"
 _LOSSES: dict[str, str] = {
-    Loss.INEFFICIENT: "to waiting and communication",
+    Loss.INEFFICIENT: "to waiting, communication and idle threads",
     Loss.UNUSED: "to allocated cores that no recorded run used",
     Loss.FAILED: "to jobs that hung or failed",
     FAILED_UNRECORDED: "to failed jobs that were not recorded",
@@ -53,13 +54,14 @@ def headline(workload: Workload) -> str:
     sources, untimed = runs["source"].value_counts(), int(runs["core_hours"].isna().sum())
     counts = units.listing(f"{sources[source]:,} {word}" for source, word in _SOURCES.items() if source in sources)
     cost = f" and {units.number(runs['core_hours'].sum())} core-hours" if untimed < len(runs) else ""
-    jobs = units.plural(job_count(runs), "job") + (f", with {len(runs):,} runs," if job_count(runs) < len(runs) else "")
+    count = job_count(runs)
+    jobs = units.plural(count, "job") + (f" ({len(runs):,} runs)" if count < len(runs) else "")
     return units.sentences(
-        f"{jobs}{cost}: {counts}." if len(runs) else "There are no such recorded jobs.",
-        _basis(runs) if cost else "",
-        f"They leave out {units.plural(untimed, 'run')} without times." if untimed and cost else "",
-        f"Accounting has {units.number(others['core_hours'].sum())} more core-hours, of "
-        f"{units.plural(len(others), 'job')} without a log."
+        f"{jobs}{cost}: {counts}." if len(runs) else "No recorded job is counted.",
+        _basis(runs, workload.has_accounting) if cost else "",
+        f"The core-hours leave out {units.plural(untimed, 'run')} without times." if untimed and cost else "",
+        f"The accounting has {units.plural(len(others), 'job')} without a log, "
+        f"with {units.number(others['core_hours'].sum())} core-hours."
         if len(others)
         else "",
         "These are the samples, until the library has runs of its own." if workload.of_samples else "",
@@ -67,14 +69,15 @@ def headline(workload: Workload) -> str:
     )
 
 
-def _basis(runs: pd.DataFrame) -> str:
+def _basis(runs: pd.DataFrame, has_accounting: bool) -> str:
     by_source = runs["core_hours"].groupby(runs["core_hours_from"] == FROM_ACCOUNTING).sum()
     if not by_source.get(True):
-        return "The core-hours are those of the cores that the logs show; add the output of sacct for the allocations'."
+        why = "none of these runs matches a job in the accounting" if has_accounting else "the library has no accounting"
+        return f"The core-hours are those that the logs show, since {why}."
     if not by_source.get(False):
-        return "The core-hours are the allocations', from accounting."
+        return "The core-hours are those that were allocated, from the accounting."
     billed, logged = (units.number(by_source[one]) for one in (True, False))
-    return f"Of the core-hours, {billed} are allocations from accounting, and {logged} are what the logs show."
+    return f"Of the core-hours, {billed} are from the accounting, and {logged} from logs that match no job in it."
 
 
 def _trend(shares: list[float], earlier: float, lately: float) -> str:
@@ -86,11 +89,21 @@ def _trend(shares: list[float], earlier: float, lately: float) -> str:
     return f"{steps} {'up' if lately > earlier else 'down'} from {earlier:.0%} to {lately:.0%}"
 
 
-def _cause(loss: str, finding: str, site: str) -> str:
-    found = f"{finding} at {site}" if site else finding
-    if loss == Loss.UNUSED:
-        return "unused allocation" + (f"; also {found}" if found else "")
-    return found or ("failed jobs" if loss == Loss.FAILED else "no known fault")
+def failure(ending: str, state: str) -> str:
+    """How a run that counts as failed has ended. The scheduler knows why it killed a job."""
+    if ending in (Ending.ABORTED, Ending.CRASHED):
+        return ending
+    return state if state in FAILED or state == "CANCELLED" else "killed" if ending == Ending.KILLED else "stuck"
+
+
+def _cause(loss: str, finding: str, site: str, ending: str, state: str) -> str:
+    at = f" at {site}" if site else ""
+    if loss == Loss.FAILED and finding == "stuck":
+        return (ending if ending in (Ending.ABORTED, Ending.CRASHED) else "stuck") + at
+    if loss == Loss.INEFFICIENT:
+        return finding + at if finding else "no known fault"
+    cause = "unused allocation" if loss == Loss.UNUSED else f"did not end well ({failure(ending, state)})"
+    return f"{cause}; also {finding}{at}" if finding else cause
 
 
 def fixes_panel(runs: pd.DataFrame) -> Panel:
@@ -99,12 +112,12 @@ def fixes_panel(runs: pd.DataFrame) -> Panel:
         return Panel(title, "No recorded job has waste that can be judged.", wide=True)
     rows = groups.assign(
         name=groups["executable"].replace("", "not named"),
-        cause=[_cause(*row) for row in groups[["loss", "finding", "site"]].to_numpy()],
+        cause=[_cause(*row) for row in groups[["loss", "finding", "site", "ending", "state"]].to_numpy()],
         trend=[_trend(*row) for row in groups[["shares", "earlier", "lately"]].to_numpy()],
     )[["id", "name", "user", "jobs", "core_hours", "wasted", "cause", "trend"]]
     caption = (
-        "The programs that waste the most, by user. The trend is the share that was wasted, from the first run to the "
-        "last, and compares the latest runs with those before. A name leads to the latest run with that cause."
+        "The programs that waste the most, by user. The trend shows the share that was wasted, from the first run to "
+        "the last. Its figures compare the earlier runs with the latest."
     )
     headings = HEADINGS | {"name": "executable", "cause": "common finding", "trend": "trend of the waste"}
     return Panel(title, Table(rows, headings=headings, summed=("jobs", "core_hours", "wasted")), caption, wide=True)

@@ -5,7 +5,7 @@ import time
 import pandas as pd
 
 from ipmviz import units
-from ipmviz.model.run import Ending
+from ipmviz.analysis.centre import waste
 from ipmviz.storage import accounting, watch_notes
 from ipmviz.storage.library import Library
 from ipmviz.storage.watch_notes import Status
@@ -16,7 +16,7 @@ OVERDUE = 900  # seconds
 
 
 def running_panel(runs: pd.DataFrame) -> Panel:
-    running, title = runs[runs["ending"] == Ending.RUNNING], "Running and stuck jobs"
+    running, title = waste.running(runs), "Running and stuck jobs"
     if running.empty:
         return Panel(title, "No job was running when its log was last read.", wide=True)
     stuck = running["finding"] == "stuck"

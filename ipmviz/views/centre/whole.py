@@ -1,5 +1,6 @@
 """A whole workload, for a file or a program."""
 
+from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -8,25 +9,25 @@ import pandas as pd
 
 from ipmviz import units
 from ipmviz.analysis.centre.joining import FROM_ACCOUNTING, FROM_LOG
-from ipmviz.analysis.centre.waste import job_count, worst_groups
-from ipmviz.model.run import Ending
+from ipmviz.analysis.centre.waste import job_count, running, worst_groups
 from ipmviz.views.centre import bars, lists, overview, status
 from ipmviz.views.files import report
 from ipmviz.views.panels import Panel, Table
 from ipmviz.workspace.workload import Workload
 
 
-def tables(runs: pd.DataFrame, has_list: bool) -> list[Panel]:
-    if runs.empty:
-        return []
+def tables(workload: Workload, has_list: bool) -> list[Panel]:
+    if (runs := workload.runs).empty:
+        return lists.unrecorded_panels(workload.unrecorded)
     first = [overview.fixes_panel(runs), *lists.attention_panels(runs, has_list), status.running_panel(runs)]
-    return [*first, *lists.run_list_panels(runs), *(bars.totals_panel(runs, by) for by in bars.GROUPINGS)]
+    sums = [bars.totals_panel(runs, by) for by in bars.GROUPINGS]
+    return [*first, *lists.run_list_panels(runs), *sums, *lists.unrecorded_panels(workload.unrecorded)]
 
 
 def report_html(workload: Workload, conditions: str, has_list: bool) -> str:
     """It says nothing of a job that does not meet the conditions, since it may be sent to one user."""
     # What makes a run unusual may be a figure of somebody else's.
-    shown = tables(workload.runs.assign(unusual=""), has_list)
+    shown = tables(replace(workload, runs=workload.runs.assign(unusual="")), has_list)
     header = [("finding", overview.waste_sentence(workload)), ("facts", overview.headline(workload))]
     return report.document(
         units.sentences("Workload", conditions and f"where {conditions}"),
@@ -62,7 +63,7 @@ def as_data(workload: Workload) -> dict[str, Any]:
         "waste": waste,
         "samples": workload.of_samples,
         "fix_first": _records(worst_groups(runs, overview.MOST_GROUPS)),
-        "running": _records(runs[runs["ending"] == Ending.RUNNING], *who, "finding", "summary"),
+        "running": _records(running(runs), *who, "finding", "summary"),
         "unknown_families": _records(unknown.assign(runs=unknown["family"].map(members))),
         "unauthorised": _records(runs[~runs["allowed"]], *who),
         "wasted": _records(lists.wasteful(runs), *who, "efficiency", "wasted", "finding", "summary"),

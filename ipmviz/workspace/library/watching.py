@@ -1,6 +1,7 @@
 """Take the logs of a folder into the library as jobs write them. docs/watching.md gives the rules."""
 
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -38,6 +39,9 @@ from ipmviz.workspace.workspace import Workspace
 # The notes are saved, and the user is told, after this many files.
 BATCH_FILES = 2000
 _INCOMPLETE = (WarningKind.TRUNCATED, WarningKind.PARTIAL, WarningKind.RUNNING)
+_NOT_THE_CENTRE_S = (
+    "Anybody can write to this folder, so another user's accounting is not taken; if you trust it, use `ipmviz add`."
+)
 
 
 @dataclass(frozen=True)
@@ -151,6 +155,9 @@ class Watch:
                 else:  # as the log's own labels, which never undo a person's corrections
                     wanted.append((replace(source, labels=source.labels | self._labels), own))
             finder.sources = [source for source, _ in wanted]
+            foreign = self._of_strangers(ledgers := finder.ledgers or [], batch)
+            finder.ledgers = [one for one in ledgers if one not in foreign]
+            finder.failures += [(title, _NOT_THE_CENTRE_S) for title, _ in foreign]
             report = add_sources(self._workspace, finder, stamps, pool, {})
         outcomes, grown, running = [], set(), set()
         failures = self._by_file(report.outcomes[len(wanted) :], batch)
@@ -179,6 +186,18 @@ class Watch:
             self._settling.read_again(name, now)
         booked = tuple(one for one in report.booked if one.is_new)
         return News(replace(report, outcomes=outcomes, booked=booked), frozenset(grown), left_out)
+
+    def _of_strangers(self, ledgers: list[tuple[str, Path]], batch: list[str]) -> list[tuple[str, Path]]:
+        """A user must not be able to change the bill. The path of an archive's member is that of a copy."""
+        if not ledgers or not (folder := self.folder.stat()).st_mode & stat.S_IWOTH:
+            return []
+        trusted, names = (0, os.geteuid(), folder.st_uid), {title_of(self.folder, name): name for name in batch}
+
+        def is_trusted(title: str) -> bool:
+            files = (names[str(place)] for place in (PurePath(title), *PurePath(title).parents) if str(place) in names)
+            return any((self.folder / name).lstat().st_uid in trusted for name in files)
+
+        return [(title, path) for title, path in ledgers if not is_trusted(title)]
 
     def _rest(self, batch: list[str], has_sheets: bool) -> Rest:
         unread = {name for name, state in self._files.items() if state != self._notes.states.get(name)}
