@@ -100,6 +100,7 @@ def cluster(folder, more=""):
     (folder / "slurm.conf").write_text(SLURM.format(**values))
     (folder / "slurmdbd.conf").write_text(SLURMDBD.format(**values))
     (folder / "slurmdbd.conf").chmod(0o600)
+    # Over TCP, Debian's MPICH often hangs in MPI_Finalize, with or without the recorder.
     settings = {"SLURM_CONF": str(folder / "slurm.conf"), "UCX_TLS": "self,sm"}
     files = {"key-file": "key", "socket": "munge", "pid-file": "munge.pid", "seed-file": "seed"}
     (folder / "data").mkdir()

@@ -47,7 +47,7 @@ def attention_panels(runs: pd.DataFrame, has_list: bool) -> list[Panel]:
     unknown = unknown.assign(id=[f"code|{Source.UNKNOWN}|unknown family {family}" for family in unknown["family"]])
     barred = barred.assign(id=[f"code|{source}|{code}" for code, source in barred[["code", "source"]].to_numpy()])
     no_list = "There is no list of authorised codes; make one on the Identify page, or with `ipmviz authorise`."
-    headings = HEADINGS | {"nearest": "nearest known code", "source": "known by"}
+    headings = HEADINGS | {"nearest": "nearest known code", "executable": "commonest executable", "source": "known by"}
 
     def table(rows: pd.DataFrame) -> Table:
         rows = rows.assign(users=[units.listing(users, 3) for users in rows["users"]])

@@ -85,8 +85,8 @@ def _trend(shares: list[float], earlier: float, lately: float) -> str:
         return f"{lately:.0%} in its one run"
     steps = "".join(_STEPS[min(int(share * len(_STEPS)), len(_STEPS) - 1)] for share in shares)
     if abs(lately - earlier) < NOISE:
-        return f"{steps} steady at {lately:.0%}"
-    return f"{steps} {'up' if lately > earlier else 'down'} from {earlier:.0%} to {lately:.0%}"
+        return f"steady at {lately:.0%} {steps}"
+    return f"{'up' if lately > earlier else 'down'} from {earlier:.0%} to {lately:.0%} {steps}"
 
 
 def failure(ending: str, state: str) -> str:

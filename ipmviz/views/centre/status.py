@@ -18,7 +18,7 @@ OVERDUE = 900  # seconds
 def running_panel(runs: pd.DataFrame) -> Panel:
     running, title = waste.running(runs), "Running and stuck jobs"
     if running.empty:
-        return Panel(title, "No job was running when its log was last read.", wide=True)
+        return Panel(title, "No recorded job is known to be running.", wide=True)
     stuck = running["finding"] == "stuck"
     rows = running.assign(name=running["title"], now=("stuck: " + running["summary"]).where(stuck, "running"))
     rows = rows.loc[stuck.sort_values(ascending=False, kind="stable").index]
@@ -40,7 +40,7 @@ def intake_panels(library: Library) -> list[Panel]:
         Panel("Watched folders", Table(folders) if watches else none),
         Panel(
             "Files and rows that failed",
-            Table(pd.DataFrame({"problem": problems})) if problems else "None, of watched folders and of accounting.",
+            Table(pd.DataFrame({"problem": problems})) if problems else "No watched file and no row of accounting has failed.",
             units.sentences(
                 "A watched file is tried again when it changes.", f"{more:,} more are not listed." if more else ""
             ),
