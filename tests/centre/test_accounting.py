@@ -108,6 +108,7 @@ def test_bad_rows_are_counted_and_named():
         ("JobID|JobName|Partition|Account|AllocCPUS|State|ExitCode\n1|a|b|c|2|COMPLETED|0:0\n", "--format="),
         ("JobID   State  Elapsed AllocCPUS\n------ ----- ------- -----\n", "--parsable2"),
         (CLEAN.replace("2026-", "26/").replace("11_[2-9%2]", "x"), "its start cannot be read"),
+        ("JobID,User,CPUTimeRAW\n10.0,ann,3600\n11.0,bob,60\n", "is a step's"),
         ('{"meta": {"Slurm": {}}, "jobs": [{"job_id": 1', "cut off"),
     ],
 )

@@ -54,6 +54,8 @@ def _of_text(content: Content) -> tuple[pa.Table, dict[int, str]]:
         jobs = jobs.sort_by("line")
     # A job's steps follow its own row.
     owner = np.searchsorted(jobs["line"].to_numpy(), np.concatenate([part.steps for part in parts]))
+    if len(owner) and not len(jobs) and not any(part.bad for part in parts):
+        raise InputError("Every id in this accounting is a step's, such as 17.0; save sacct's output with its jobs.")
     steps = np.bincount(owner, minlength=len(jobs) + 1)[1:].astype(np.int32)
     jobs = jobs.drop_columns("line").set_column(JOBS.get_field_index("steps"), "steps", pa.array(steps))
     return jobs, {line: why for part in parts for line, why in part.bad.items()}
