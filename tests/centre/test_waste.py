@@ -83,7 +83,7 @@ def test_a_user_s_report_has_nobody_else_s_jobs(centre, cli, tmp_path):
     assert "9 of 28 core-hours" in own
     assert not re.search(r"bob|ocean|job[45]|spool", own)
     assert "&lt;b&gt;cy" in whole
-    assert ("dee" in own, "dee" in whole) == (False, True)
+    assert (">dee<" in own, ">dee<" in whole) == (False, True)
 
 
 def test_the_page_s_other_answers(centre):
