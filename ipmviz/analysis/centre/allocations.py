@@ -63,7 +63,7 @@ def _once(jobs: pd.DataFrame, key: np.ndarray) -> pd.DataFrame:
 
 
 def _in_one_piece(rows: pd.DataFrame) -> pd.DataFrame:
-    """sacct has several rows for a job that was resized, and with --truncate one for each span that it was asked for."""
+    """sacct has several rows for a job that was resized, and with --truncate one for each span of time."""
     rows = rows.sort_values(["key", "started"])
     end = rows["started"] + rows["wall"]
     before, reached = rows.shift(), end.groupby(rows["key"]).cummax().shift()

@@ -91,7 +91,9 @@ def run_list_panels(runs: pd.DataFrame) -> list[Panel]:
     return [
         Panel(
             "Most core-hours wasted",
-            _linked(wasted, columns) if len(wasted) else units.sentences("No run has waste that can be judged.", caption),
+            _linked(wasted, columns)
+            if len(wasted)
+            else units.sentences("No run has waste that can be judged.", caption),
             caption,
             wide=True,
         ),

@@ -72,7 +72,9 @@ def headline(workload: Workload) -> str:
 def _basis(runs: pd.DataFrame, has_accounting: bool) -> str:
     by_source = runs["core_hours"].groupby(runs["core_hours_from"] == FROM_ACCOUNTING).sum()
     if not by_source.get(True):
-        why = "none of these runs matches a job in the accounting" if has_accounting else "the library has no accounting"
+        why = (
+            "none of these runs matches a job in the accounting" if has_accounting else "the library has no accounting"
+        )
         return f"The core-hours are those that the logs show, since {why}."
     if not by_source.get(False):
         return "The core-hours are those that were allocated, from the accounting."

@@ -40,7 +40,9 @@ def intake_panels(library: Library) -> list[Panel]:
         Panel("Watched folders", Table(folders) if watches else none),
         Panel(
             "Files and rows that failed",
-            Table(pd.DataFrame({"problem": problems})) if problems else "No watched file and no row of accounting has failed.",
+            Table(pd.DataFrame({"problem": problems}))
+            if problems
+            else "No watched file and no row of accounting has failed.",
             units.sentences(
                 "A watched file is tried again when it changes.", f"{more:,} more are not listed." if more else ""
             ),
