@@ -19,6 +19,7 @@ from benchmarks import (
     scaling,
     speed,
     tables,
+    trial,
 )
 from benchmarks.material import GENERATED, Material
 
@@ -30,7 +31,7 @@ BENCHMARKS = {
         diagnosing.diagnosing, speed.library, speed.start, tables.tables, recording.recording,
         accuracy.identification, centre.accounting,
         placement.placement, scaling.scaling, planted.planted, replacing.replacing,
-        replaying.replaying,
+        replaying.replaying, trial.trial,
         libraries.first, libraries.pages, libraries.workloads, libraries.maps, libraries.confirming,
     )
 }  # fmt: skip

@@ -10,15 +10,14 @@ import pandas as pd
 from benchmarks.changes import CHANGES
 from benchmarks.material import Material
 from benchmarks.measure import Line
-from ipmviz.classify.evaluation.results import EvaluationSettings
 from ipmviz.classify.folds import deal, input_groups, kinds_of_input
+from ipmviz.classify.identification import dwarfs
 from ipmviz.classify.identification.calibration import FALSE_ALARMS
 from ipmviz.classify.identification.families import pairwise_f1
 from ipmviz.classify.identification.reference import Reference, Subject
 from ipmviz.classify.summary import summarise
-from ipmviz.parallel import Pool
 from ipmviz.units import percent
-from ipmviz.workspace.classifying import evaluating, selection
+from ipmviz.workspace.classifying import selection
 from ipmviz.workspace.classifying.selection import Detail
 from tests.support import SAMPLES
 
@@ -78,11 +77,18 @@ def identification(material: Material) -> Iterator[Line]:
     yield Line("Those that passed", ", ".join(f"{n} of {a} as {b}" for (a, b), n in slips.items()) or "none")
     yield Line("Their families, pairwise F1", f"{np.mean(families):.2f}", "0.85", np.mean(families) >= 0.85)
     wrong = pd.concat([known, unknown]).query("passed and not named")["confidence"].max()
-    yield Line("The highest confidence of a wrong verdict", percent(wrong), "under 99%", not wrong >= 0.99)
+    yield Line(
+        "The highest confidence of a wrong verdict",
+        percent(wrong) if wrong >= 0 else "none is wrong",
+        "at most 80%",
+        not wrong > 0.8,
+    )
 
-    unseen = evaluating.evaluate(chosen, EvaluationSettings((METHOD,), "hard"), Pool()).results[METHOD].unseen
-    trusted = ", ".join(unseen.dwarfs["dwarf"][unseen.dwarfs["trusted"]]) or "none"
-    yield Line("The nearest code has an unknown run's dwarf", f"{percent(unseen.dwarf_right)}; trusted: {trusted}")
+    record = dwarfs.track_record([dwarfs.likely_dwarf(one.summary.blocks) for one in samples.subjects], runs)
+    given, right = record["runs"].sum(), record["runs right"].sum()
+    yield Line(
+        "Runs that get a likely dwarf", f"{percent(given / len(runs))}, of which {percent(right / given)} are right"
+    )
 
     smallest = runs.sort_values("ranks", kind="stable").drop_duplicates(["code", "input"]).index
     originals = [chosen.library.load(run_id) for run_id in runs["id"][smallest]]

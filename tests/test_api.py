@@ -21,6 +21,7 @@ def test_the_public_names():
         "runs",
         "scaling",
         "som",
+        "workload",
     ]
 
 

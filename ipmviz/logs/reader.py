@@ -1,8 +1,8 @@
 """What every reader offers, and what it is given."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -46,12 +46,13 @@ class OpenLog:
         self.log, self.progress, self._hashed, self.extremes = log, progress, hashed, extremes
         self.first = stack.enter_context(open_content(log.paths[0], hashed=hashed))
         self._digests: list[bytes] = []
-        self._others = self._open_others()
+        self._others = stack.enter_context(closing(self._open_others()))
 
     def contents(self) -> Iterator[Content]:
         """Each file in turn, once. A reader that hands `log.paths` to a library need not call this."""
         yield self.first
-        yield from self._others
+        for content in self._others:  # noqa: UP028 (`yield from` would close it before its file is hashed)
+            yield content
 
     def also_depends_on(self, data: bytes) -> None:
         """The run's id is to cover this too, which is not in the log's files."""
@@ -64,7 +65,7 @@ class OpenLog:
             pass
         return [self.first.digest(), *self._digests]
 
-    def _open_others(self) -> Iterator[Content]:
+    def _open_others(self) -> Generator[Content]:
         for path in self.log.paths[1:]:
             with open_content(path, hashed=self._hashed) as content:
                 yield content

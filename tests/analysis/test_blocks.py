@@ -32,6 +32,7 @@ PANELS = [(rank, "MPI_Bcast", 65536, rank - rank % 4 + root, 5) for rank in RANK
             "",
         ),
         (HALO + PARTICLES, {Block.GRID_HALO: 6400 / 14720, Block.MIGRATION: 8320 / 14720}, "n-Body Methods"),
+        ([(rank, "MPI_Send", 800, (rank + 1) % 16, 9) for rank in RANKS], {Block.SHIFTS: 1}, ""),
         (TRANSPOSE, {Block.TRANSPOSE: 1}, "Spectral Methods"),
         (PANELS, {Block.PANELS: 1}, "Dense Linear Algebra"),
     ],

@@ -91,10 +91,12 @@ def test_the_executable_is_heard_and_changes_no_verdict(recorded):
         other.executable,
         Executable("mine", "1234", ("libmpi.so.40", "liblammps.so.1")),
         Executable("python3.11", other.executable.build),
+        Executable("sibling", "1234", ("libmpi.so.40",)),
+        Executable("lmp_mpi", "1234", ("libmpi.so.40",)),
     ]
     judgements = reference.ask([replace(run, executable=one) for one in executables], Policy())
     assert {(one.verdict, one.code, one.score) for one in judgements} == {
         (Verdict.AUTHORISED, "lammps", judgements[0].score)
     }
-    assert [witness.agrees(one) for one in judgements] == [True, False, True, None]
+    assert [witness.agrees(one) for one in judgements] == [True, False, True, None, False, None]
     assert "ran mplrs in the reference, which disagrees" in witness.sentence(judgements[1])

@@ -46,7 +46,7 @@ def with_calls(rows, useful, wall):
 
 def test_a_worked_example_of_the_efficiencies():
     values = efficiency(with_times(run_of([(0, "MPI_Barrier", 0, -1, 1)], 4), [8, 6, 4, 2], wall=10))
-    assert vars(values) == pytest.approx({"parallel": 0.5, "load_balance": 5 / 8, "communication": 0.8})
+    assert (values.parallel, values.load_balance, values.communication) == pytest.approx((0.5, 5 / 8, 0.8))
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,9 @@ def test_a_worked_example_of_the_efficiencies():
 def test_logs_of_real_clusters(cli, name, balance, communication, kinds):
     answer = cli("diagnose", public(name), "--json").json
     expected = {"parallel": balance * communication, "load_balance": balance, "communication": communication}
-    assert answer["efficiency"] == pytest.approx(expected, abs=1e-3)
+    assert answer["efficiency"] == pytest.approx(
+        expected | dict.fromkeys(["serialisation", "transfer", "threads"]), abs=1e-3
+    )
     assert [finding["kind"] for finding in answer["findings"]] == kinds
 
 
@@ -297,9 +299,9 @@ def test_the_panels_behind_the_findings_have_the_times_of_the_log():
     assert np.round(panels["Time on the grid"].data[0].z).tolist() == [[4] * 4] * 3 + [[8] * 4]
 
 
-def test_the_report_opens_with_the_findings(cli, tmp_path):
+def test_the_report_opens_with_a_summary(cli, tmp_path):
     cli("report", case("ring"), "-o", tmp_path / "report.html")
-    assert re.findall("<h2>(.*?)</h2>", (tmp_path / "report.html").read_text().rpartition("<body>")[2])[0] == "Findings"
+    assert re.findall("<h2>(.*?)</h2>", (tmp_path / "report.html").read_text().rpartition("<body>")[2])[0] == "Summary"
 
 
 def planes(slow_planes, seed, side=4):

@@ -192,12 +192,12 @@ def test_a_library_of_format_1_opens_whole(workspace):
     assert add(workspace, RING).status == adding.Status.KNOWN
 
 
-def test_the_first_write_marks_a_library_as_format_2(workspace):
+def test_the_first_write_marks_a_library_as_format_3(workspace):
     shutil.copytree(ROOT / "tests" / "library-format-1", workspace.library_folder)
     marker, run_id = workspace.library_folder / "format.json", workspace.find("Ring Größe")
     assert json.loads(marker.read_text()) == {"format": 1}
     workspace.library.relabel(run_id, {"input": "long"})
-    assert json.loads(marker.read_text()) == {"format": 2}
+    assert json.loads(marker.read_text()) == {"format": 3}
     assert (workspace.library.labels(run_id).code, workspace.library.labels(run_id).input) == ("ring", "long")
 
 

@@ -41,6 +41,7 @@ class Block(IntEnum):
     LARGE_SUMS = 9
     ROOT = 10
     BARRIERS = 11
+    SHIFTS = 12
 
 
 @dataclass(frozen=True)
@@ -140,16 +141,17 @@ def _shape(sends: _Sends, known: np.ndarray) -> Block:
     pairs = pd.DataFrame(
         {"sender": sender, "receiver": receiver, "messages": np.bincount(link, sends.count), "bytes": volume}
     )
+    answered = np.isin(receiver * ranks + sender, links)[known[receiver]]
+    both_ways = answered.sum() >= 0.9 * len(answered)
     # Weighed by messages first, since the faces of a grid can be far heavier along one axis.
     for blank in (("bytes",), ()):
         if (kind := describe(Matrix(pairs, known, blank)).kind) is Topology.GRID:
-            return Block.GRID_HALO
+            return Block.GRID_HALO if both_ways else Block.SHIFTS
     if kind in (Topology.ALL_TO_ALL, Topology.GROUPS) and volume.std() <= EVEN * volume.mean() and ranks > 3:
         fixed = len(np.unique(rounded(sends.size))) <= FIXED_SIZES and volume.sum() >= PANEL_BYTES * sends.count.sum()
         return Block.TRANSPOSE if fixed else Block.SCATTERED
-    answered = np.isin(receiver * ranks + sender, links)[known[receiver]]
     sparse = len(links) <= MOST * known.sum() * (ranks - 1) or ranks <= FEW_RANKS
-    return Block.NEIGHBOURS if sparse and answered.sum() >= 0.9 * len(answered) else Block.SCATTERED
+    return Block.NEIGHBOURS if sparse and both_ways else Block.SCATTERED
 
 
 def _changing(sends: _Sends, ranks: int) -> np.ndarray:

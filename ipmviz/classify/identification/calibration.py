@@ -13,8 +13,8 @@ from ipmviz.errors import InputError
 FALSE_ALARMS = 0.075
 MOST_FALSE_ALARMS = 0.5
 RATES = (0, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
-# No test on a reference shows that a program has no twin outside it.
-MOST_CONFIDENCE = 0.98
+# Nothing in a log rules out a sibling that communicates through the same library, and such programs are common.
+MOST_CONFIDENCE = 0.8
 PENALTY = 0.05  # on the squared slope, which keeps it finite when known and unknown runs do not overlap
 
 

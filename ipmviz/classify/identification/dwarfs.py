@@ -22,7 +22,7 @@ def likely_dwarf(blocks: np.ndarray) -> str:
     if calls[Block.PANELS] >= CLEAR:  # plane-wave codes have dense algebra too
         return "Spectral Methods" if volume[Block.TRANSPOSE] >= CLEAR else "Dense Linear Algebra"
     halo, moving = calls[Block.GRID_HALO], calls[Block.MIGRATION]
-    if moving >= TRACE and halo >= CLEAR and halo + moving >= HALF:
+    if moving >= TRACE and halo >= TRACE and halo + moving >= HALF:
         return "n-Body Methods"
     if halo >= NEARLY_ALL and calls[Block.DOT_PRODUCTS] < TRACE:
         return "Structured Grids"

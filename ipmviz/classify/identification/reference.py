@@ -25,8 +25,6 @@ from ipmviz.parallel import Pool
 
 RUNNERS_UP = 3
 SIMILAR_RUNS = 4
-# Calls and sizes cannot rule out a fork or a sibling of the code. Only the order of the calls lifts this limit.
-MOST_WITHOUT_ORDER = 0.8
 HERE = Pool(1)
 
 
@@ -230,12 +228,12 @@ class Reference:
             verdict = Verdict.UNKNOWN
         else:
             verdict = Verdict.AUTHORISED if policy.allows(code) else Verdict.NOT_AUTHORISED
-        unknown, (order_kept, proved) = verdict is Verdict.UNKNOWN, self._order(subject, best)
+        unknown = verdict is Verdict.UNKNOWN
         return Judgement(
             verdict,
             code,
             self._dwarfs[code],
-            float(confidence if proved else min(confidence, MOST_WITHOUT_ORDER)),
+            float(confidence),
             float(scores[best]),
             [(self.codes[label], float(scores[label])) for label in others[:RUNNERS_UP]],
             [
@@ -248,20 +246,17 @@ class Reference:
             self.subjects[of_code[0]].pattern,
             likely_dwarf(subject.summary.blocks) if unknown else "",
             bool(unknown and self.model and scores[best] >= LIKE),
-            order_kept,
+            self._keeps_order(subject, best),
             subject.executable,
-            self._witness(subject).ask(subject.executable),
+            self._witness(subject).ask(subject.executable, "" if unknown else code),
         )
 
-    def _order(self, subject: Subject, label: int) -> tuple[bool | None, bool]:
-        """Whether the run keeps to the code's order of calls, and whether that rules out a sibling."""
+    def _keeps_order(self, subject: Subject, label: int) -> bool | None:
         if not self.model or not subject.summary.paths.any():
-            return None, False
+            return None
         others = (self._labels == label) & (self._ids != subject.id)
-        if not (order := SteadyOrder.of(self.model.paths[others], self.model.inputs[others])):
-            return None, False
-        kept = bool(order.kept(subject.summary.paths[None])[0] >= ORDER_KEPT)
-        return kept, kept and order.telling
+        order = SteadyOrder.of(self.model.paths[others], self.model.inputs[others])
+        return bool(order.kept(subject.summary.paths[None])[0] >= ORDER_KEPT) if order else None
 
     def _witness(self, subject: Subject) -> Witness:
         others = [place for place in self._with_executables if self._ids[place] != subject.id]

@@ -27,6 +27,7 @@ class Executable:
 class Ground(Enum):
     SAME_BUILD = auto()
     OWN_LIBRARY = auto()  # one that is named after the code, and that all its runs load
+    UNLIKE = auto()  # neither its build, its name nor its libraries are those of the code that it was taken for
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,16 @@ class Witness:
                 shared[code] = shared.get(code, stems) & stems
         self._by_library = {stem: code for code, stems in shared.items() for stem in stems if stem == code.casefold()}
 
-    def ask(self, executable: Executable) -> Testimony | None:
+    def ask(self, executable: Executable, taken_for: str = "") -> Testimony | None:
         if codes := self._by_build.get(executable.identity):
             return Testimony(tuple(sorted(codes)), Ground.SAME_BUILD)
         for place, library in enumerate(executable.libraries):
             code = self._by_library.get(_stem(library))
             if code and (place == 0 or (code, _stem(executable.name)) in self._names):
                 return Testimony((code,), Ground.OWN_LIBRARY, library)
-        return None
+        names = {name for code, name in self._names if code == taken_for}
+        unlike = executable.identity and names and _stem(executable.name) not in names
+        return Testimony((), Ground.UNLIKE) if unlike else None
 
 
 def _stem(library: str) -> str:

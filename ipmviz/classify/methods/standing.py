@@ -18,9 +18,8 @@ LIKE = 0.4  # unrelated programs hardly get so far
 TIED, CLEAR_LEAD = 0.25, 0.1
 # A match is plain if the rarities of its traits add up to less than this. Each halving then costs so much standing.
 PLAIN, COST_OF_PLAIN = 2.5, 0.2
-# With so many steady paths, the order of calls tells a program from its siblings.
-TELLING_PATHS = 15
-# A run that has this much of the usual share of them keeps to the order. A fork lacks about a quarter, and is LIKE.
+# A run that has this much of the usual share of a code's steady paths keeps to its order.
+# A fork lacks about a quarter, and is only LIKE the code.
 ORDER_KEPT, COST_OF_ORDER = 0.9, 2.4
 
 
@@ -73,10 +72,6 @@ class SteadyOrder:
             return None
         shares = [_share(paths[inputs == one], np.bitwise_and.reduce(paths[inputs != one])).min() for one in names]
         return cls(np.bitwise_and.reduce(paths), float(np.median(shares)))
-
-    @property
-    def telling(self) -> bool:
-        return bool(np.unpackbits(self.paths).sum() >= TELLING_PATHS)
 
     def kept(self, paths: np.ndarray) -> np.ndarray:
         """1 for a run that keeps to this order as well as the code's own do, or whose order is unknown."""

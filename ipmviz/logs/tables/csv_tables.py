@@ -89,7 +89,7 @@ def read(opened: OpenLog) -> Run:
         _check_size(values.columns, names["bytes"])
     if "call" in values.columns:
         run = _run_of_entries(values, size_name)
-    elif size_name in csv_columns.WITHOUT_UNIT and len(values.columns) == 3:
+    elif size_name in csv_columns.WITHOUT_UNIT and len(values.columns) == 3 and "bytes" not in _chosen_roles(options):
         run = _run_without_unit(values.columns, options.unit)
     else:
         run = _run_of_pairs(values.columns, size_name)

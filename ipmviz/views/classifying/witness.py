@@ -30,6 +30,8 @@ def sentence(judgement: Judgement) -> str:
     codes = units.listing(testimony.codes)
     if testimony.ground is Ground.SAME_BUILD:
         fact = f"{name} is the one that ran {codes} in the reference"
+    elif testimony.ground is Ground.UNLIKE:
+        fact = f"{name} has another build and another name than those that ran {judgement.code} in the reference"
     else:
         fact = f"{name} loads {testimony.library}, as {codes} does in the reference"
     return f"{fact}, which {WORDS[agrees(judgement)]} with this verdict."

@@ -26,6 +26,7 @@ NAMES = {
     Block.LARGE_SUMS: "sums and gathers of whole arrays",
     Block.ROOT: "one rank hands out or collects",
     Block.BARRIERS: "barriers",
+    Block.SHIFTS: "one-way shifts, as in a ring or a pipeline",
 }
 
 
