@@ -34,7 +34,13 @@ SLOW_FIXTURES = {
     "start_server": "a server",
     "jupyter": "a server",
     "checkout": "the manual's examples, which use the samples",
+    "many_runs": "ten seconds or more of simulating, reading or comparing runs",
 }
+
+
+@pytest.fixture
+def many_runs():
+    pass
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -4,7 +4,6 @@ A program is a function of the rank and the number of ranks. It yields `work`, `
 """
 
 from collections import Counter, defaultdict
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -103,19 +102,19 @@ def simulated(program, ranks, latency=1e-5, hosts=1, skew=0.0):
 
 
 def _timeline(calls, edges):
-    parts = []
-    for number, (low, high) in enumerate(pairwise(edges)):
-        rows = calls[(calls["end"] > low) & (calls["start"] - calls["work"] < high)]
-        worked = rows["start"].clip(low, high) - (rows["start"] - rows["work"]).clip(low, high)
-        rows = rows.assign(
-            count=rows["start"].between(low, high, "left"),
-            io=(worked * rows["io"] / rows["work"]).fillna(0),
-            work=worked,
-            mpi=rows["end"].clip(low, high) - rows["start"].clip(low, high),
-        )
-        sums = rows.groupby(["rank", "before", "after"], as_index=False)[["count", "work", "io", "mpi"]].sum()
-        parts.append(sums.assign(slice=number))
-    return pd.concat(parts)
+    first = np.searchsorted(edges, calls["start"] - calls["work"], "right").clip(1, SLICES) - 1
+    count = (np.searchsorted(edges, calls["end"]).clip(1, SLICES) - first).clip(1)
+    rows = calls.loc[calls.index.repeat(count)]
+    rows = rows.assign(slice=first.repeat(count) + rows.groupby(level=0).cumcount().to_numpy()).reset_index(drop=True)
+    low, high, start = edges[rows["slice"]], edges[rows["slice"] + 1], rows["start"].to_numpy()
+    worked = start.clip(low, high) - (start - rows["work"].to_numpy()).clip(low, high)
+    rows = rows.assign(
+        count=(low <= start) & (start < high),
+        io=(worked * rows["io"] / rows["work"]).fillna(0),
+        work=worked,
+        mpi=rows["end"].to_numpy().clip(low, high) - start.clip(low, high),
+    )[(rows["end"] > low) & (rows["start"] - rows["work"] < high)]
+    return rows.groupby(["slice", "rank", "before", "after"], as_index=False)[["count", "work", "io", "mpi"]].sum()
 
 
 def _windows(calls, wall):

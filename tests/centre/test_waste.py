@@ -146,18 +146,20 @@ def test_a_condition_names_one_user():
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="Giving a file away needs root")
-def test_a_user_cannot_change_the_bill_through_the_spool(workspace, tmp_path):
+def test_a_user_cannot_change_the_bill_or_a_label_through_the_spool(workspace, tmp_path):
     (folder := tmp_path / "spool").mkdir()
     folder.chmod(0o3733)
     for number, name in enumerate(["spool/centre.txt", "spool/user.txt", "packed.txt"], 1):
         (tmp_path / name).write_text(f"JobID|User|CPUTimeRAW\n{number}|ann|3600\n")
     with tarfile.open(folder / "user.tar", "w") as archive:
         archive.add(tmp_path / "packed.txt", "packed.txt")
-    for path in folder.glob("user.*"):
+    (folder / "job.xml").write_bytes(sample_bytes("comd-lj-np8"))
+    (folder / "labels.csv").write_text("file,code\njob.xml,harmless\n")
+    for path in [*folder.glob("user.*"), folder / "labels.csv"]:
         os.chown(path, 61001, 61001)
     watch = Watch(workspace, folder, 1)
     for now in (0, 5):
         watch.look()
         list(watch.take(Pool(1), now))
-    assert workspace.jobs()["job"].tolist() == ["1"]
+    assert (workspace.jobs()["job"].tolist(), workspace.runs()["code"].tolist()) == (["1"], [""])
     assert len(status.intake_panels(workspace.library)[1].body.rows) == 2

@@ -89,7 +89,7 @@ def test_the_executable_is_heard_and_changes_no_verdict(recorded):
     executables = [
         run.executable,
         other.executable,
-        Executable("mine", "1234", ("libmpi.so.40", "liblammps.so.1")),
+        Executable("mine", "1234", ("liblammps.so.1", "libmpi.so.40")),
         Executable("python3.11", other.executable.build),
         Executable("sibling", "1234", ("libmpi.so.40",)),
         Executable("lmp_mpi", "1234", ("libmpi.so.40",)),

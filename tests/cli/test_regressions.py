@@ -87,6 +87,7 @@ def test_the_ks_test_says_what_else_differs(cli, edited):
         ({}, {}, "partners>+0%", 0),
     ],
 )
+@pytest.mark.usefixtures("many_runs")
 def test_a_rule_is_decided_only_if_rounding_cannot_change_it(cli, edited, old, new, rule, expected):
     assert status(cli, edited(**old), edited(**new), rule) == expected
 
@@ -107,6 +108,7 @@ def test_the_bounds_hold_for_sizes_that_were_really_rounded():
      ("efficiency ≤ 99%", 3), ("wall>1h", 0), ("wall>1h, wall>1ms", 3),
      ("communication_efficiency<-1%", 0), ("MPI_Allreduce.seconds>+10%", 3), ("bytes>+1%", 0)],
 )  # fmt: skip
+@pytest.mark.usefixtures("many_runs")
 def test_rules_on_true_times(cli, rule, expected):
     assert status(cli, fault("none"), fault("heavy_row"), rule) == expected
 

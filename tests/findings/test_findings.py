@@ -88,6 +88,7 @@ def test_recorded_programs_with_planted_faults(name, kinds, words):
     assert all(words in finding["summary"] for finding in listed[:1])
 
 
+@pytest.mark.usefixtures("many_runs")
 def test_the_samples_with_call_sites_name_their_lines_and_predict_the_fix():
     (row,), (slab,) = (
         ipmviz.diagnose(sample(f"faults-{name}"))["findings"] for name in ("heavy_row-np16", "lammps_slab-np2")

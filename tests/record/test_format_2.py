@@ -185,6 +185,7 @@ def test_the_course(read):
     assert stack_of(run, run.positions["site"][1]) == ["a b.c:7", "a b.c:20"]
 
 
+@pytest.mark.usefixtures("many_runs")
 def test_a_cut_keeps_exactly_the_whole_ranks(read):
     ends = [LOG.index(b"1 wait-receive"), LOG.index(b"# flow"), LOG.rindex(b"# axis")]
     for cut in {*range(1, len(LOG), 37), *(end + step for end in ends for step in (-1, 0, 1, 3))}:
@@ -223,6 +224,7 @@ def test_damage_is_refused(read, old, new):
         read(LOG.replace(old, new))
 
 
+@pytest.mark.usefixtures("many_runs")
 def test_any_changed_word_is_read_or_refused(read, cli, tmp_path):
     chance, refused = random.Random(1), 0
     words = LOG.replace(b"\n", b" \n ").split(b" ")

@@ -94,6 +94,7 @@ def slowing(rank, ranks):
         (slowing, [1.0], [100, 50]),
     ],
 )
+@pytest.mark.usefixtures("many_runs")
 def test_phases_and_their_steps(program, ends, steps, change):
     run = opened(program, change=change)
     phases, width = courses.outline(run).phases, run.run.slices["end"].iloc[0]
@@ -214,6 +215,7 @@ def test_a_new_call_is_new_and_the_code_around_it_is_not():
         ([0.015] * 2, 60, "unsure"),
     ],
 )
+@pytest.mark.usefixtures("many_runs")
 def test_whether_a_predicted_saving_came_true(times, steps, outcome):
     prediction = Pair(edited(0, UNEVEN), edited(3, times, steps)).as_json()["prediction"]
     assert (prediction["outcome"], prediction["predicted"]) == (outcome, pytest.approx(0.9, rel=0.05))

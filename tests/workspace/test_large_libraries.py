@@ -39,7 +39,7 @@ def test_the_listing_reads_only_the_runs_that_changed(workspace, monkeypatch):
     workspace.library.relabel(third, {"code": "other"})
     runs = settled(workspace)
     assert set(read) == {first, third}
-    pd.testing.assert_frame_equal(runs, workspace.library.listing())
+    pd.testing.assert_frame_equal(runs[(fresh := workspace.library.listing()).columns], fresh)
 
 
 def test_a_confirmed_label_counts_at_once_without_a_new_fit(workspace, monkeypatch):

@@ -30,6 +30,7 @@ def keep_writing(watcher, seconds):
     return news
 
 
+@pytest.mark.usefixtures("many_runs")
 def test_a_running_job_is_one_run_until_its_final_state_replaces_it(watcher, workspace):
     assert len(keep_writing(watcher, 20)) == 1
     first = watcher.only_run()

@@ -37,7 +37,7 @@ def assert_equal(ours, fresh, where, tolerance):
     elif isinstance(fresh, list | tuple):
         for own, other in zip(ours, fresh, strict=True):
             assert_equal(own, other, where, tolerance)
-    elif isinstance(fresh, bytes):
+    elif where.endswith("traits of Digest"):
         assert_equal(*(np.frombuffer(one, TRAIT).tolist() for one in (ours, fresh)), where, tolerance)
     elif isinstance(fresh, pd.DataFrame):
         pd.testing.assert_frame_equal(ours, fresh.reset_index(drop=True), atol=tolerance, obj=where)

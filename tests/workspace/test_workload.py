@@ -38,7 +38,7 @@ def job_log(copy_of, user, day, hours, share):
 
 
 @pytest.fixture
-def centre(workspace, tmp_path):
+def centre(workspace, tmp_path, many_runs):
     load_samples(workspace)
     for name, *job, labels in JOBS:
         (tmp_path / f"{name}.xml").write_text(job_log(*job))

@@ -39,7 +39,7 @@ from ipmviz.workspace.workspace import Workspace
 # The notes are saved, and the user is told, after this many files.
 BATCH_FILES = 2000
 _INCOMPLETE = (WarningKind.TRUNCATED, WarningKind.PARTIAL, WarningKind.RUNNING)
-_NOT_THE_CENTRE_S = (
+_FOREIGN_ACCOUNTING = (
     "Anybody can write to this folder, so another user's accounting is not taken; if you trust it, use `ipmviz add`."
 )
 
@@ -92,7 +92,10 @@ class Watch:
     def look(self) -> list[str]:
         """List the folder. Returns a sentence for each folder that has ceased to be readable."""
         scan = folder_states.scan(self.folder, (self._workspace.library_folder, self._workspace.cache_folder))
-        before, self._files, self._troubles = self._troubles, scan.files, set(map(explain, scan.errors))
+        before, self._troubles = self._troubles, set(map(explain, scan.errors))
+        self._files = {
+            name: one for name, one in scan.files.items() if not (_is_sheet(name) and self._is_foreign(name))
+        }
         self.report(watching=True)
         return sorted(self._troubles - before)
 
@@ -106,9 +109,7 @@ class Watch:
         """Add what is ready, as of the last `look`."""
         if not (ready := self._settling.ready(self._files, self._notes.states, now)):
             return
-        sheets = [
-            name for name in self._files if name[-4:].lower() == ".csv" and label_sheets.is_sheet(PurePosixPath(name))
-        ]
+        sheets = [name for name in self._files if _is_sheet(name)]
         rows = {name: self._rows(name) for name in sheets if name in ready}
         ready |= self._labelled_anew(rows)
         for batch in _batches(self._settling.whole_runs(ready.difference(rows), self._files, now), list(rows)):
@@ -148,16 +149,18 @@ class Watch:
             library, stamps, options=self._options, by_folder=self._notes.by_folder, accounting=True
         ) as finder:
             finder.add_part(self.folder, sorted({*batch, *sheets}), self._rest(batch, bool(sheets)))
-            for source in finder.sources:
+            packed = self._foreign_titles([one.title for one in finder.sources if one.temporary], batch)
+            for found in finder.sources:
+                source = replace(found, labels={}) if found.title in packed else found
                 own = [names[path] for path in source.log.paths if path in names]  # an archive's member has none
                 if deleted and self._was_deleted(source, own, deleted):
                     left_out.append(source.title)
                 else:  # as the log's own labels, which never undo a person's corrections
                     wanted.append((replace(source, labels=source.labels | self._labels), own))
             finder.sources = [source for source, _ in wanted]
-            foreign = self._of_strangers(ledgers := finder.ledgers or [], batch)
-            finder.ledgers = [one for one in ledgers if one not in foreign]
-            finder.failures += [(title, _NOT_THE_CENTRE_S) for title, _ in foreign]
+            foreign = self._foreign_titles([title for title, _ in finder.ledgers or []], batch)
+            finder.ledgers = [one for one in finder.ledgers or [] if one[0] not in foreign]
+            finder.failures += [(title, _FOREIGN_ACCOUNTING) for title in sorted(foreign)]
             report = add_sources(self._workspace, finder, stamps, pool, {})
         outcomes, grown, running = [], set(), set()
         failures = self._by_file(report.outcomes[len(wanted) :], batch)
@@ -187,17 +190,17 @@ class Watch:
         booked = tuple(one for one in report.booked if one.is_new)
         return News(replace(report, outcomes=outcomes, booked=booked), frozenset(grown), left_out)
 
-    def _of_strangers(self, ledgers: list[tuple[str, Path]], batch: list[str]) -> list[tuple[str, Path]]:
-        """A user must not be able to change the bill. The path of an archive's member is that of a copy."""
-        if not ledgers or not (folder := self.folder.stat()).st_mode & stat.S_IWOTH:
-            return []
-        trusted, names = (0, os.geteuid(), folder.st_uid), {title_of(self.folder, name): name for name in batch}
+    def _is_foreign(self, name: str) -> bool:
+        """In a folder that anybody can write to, a user must not be able to change the bill or to label runs."""
+        with suppress(OSError):
+            folder, owner = self.folder.stat(), (self.folder / name).lstat().st_uid
+            return bool(folder.st_mode & stat.S_IWOTH) and owner not in (0, os.geteuid(), folder.st_uid)
+        return True
 
-        def is_trusted(title: str) -> bool:
-            files = (names[str(place)] for place in (PurePath(title), *PurePath(title).parents) if str(place) in names)
-            return any((self.folder / name).lstat().st_uid in trusted for name in files)
-
-        return [(title, path) for title, path in ledgers if not is_trusted(title)]
+    def _foreign_titles(self, titles: list[str], batch: list[str]) -> set[str]:
+        """Of files, or of the members of archives."""
+        foreign = {title_of(self.folder, name) for name in batch if self._is_foreign(name)} if titles else set()
+        return {title for title in titles if foreign & {*map(str, (PurePath(title), *PurePath(title).parents))}}
 
     def _rest(self, batch: list[str], has_sheets: bool) -> Rest:
         unread = {name for name, state in self._files.items() if state != self._notes.states.get(name)}
@@ -264,6 +267,10 @@ class Watch:
                     del table[name]
         watch_notes.write(self._workspace.library, self.folder, notes)
         self.report(watching=True)
+
+
+def _is_sheet(name: str) -> bool:
+    return name[-4:].lower() == ".csv" and label_sheets.is_sheet(PurePosixPath(name))
 
 
 def _batches(runs: Iterable[list[str]], last: list[str]) -> Iterator[list[str]]:
