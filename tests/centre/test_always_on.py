@@ -139,14 +139,17 @@ def test_under_slurm_every_job_is_recorded_and_the_bill_adds_up(site, spool, tmp
         slurm.wait()
         requeued, cancelled = (submit("-n2", "--wrap", f"{step} 100") for _ in range(2))
         recorded(7)
+        eventually(lambda: slurm.ask("squeue", "-h", "-o", "%M", "-j", cancelled).strip() > "0:01")
         slurm.ask("scontrol", "requeuehold", requeued)
         slurm.ask("scancel", cancelled)
         slurm.wait()
+        sacct = ["sacct", "--allusers", "--duplicates"]
+        # The controller tells the database a little later, and forgets what it has not told when it starts anew.
+        eventually(lambda: {"REQUEUED", "CANCELLED"} <= set(slurm.ask(*sacct, "-XnPo", "State").split()))
         slurm.start()
         assert submit("-n3", "--wrap", f"{step} 1") == "1"
         recorded(8)
         slurm.wait()
-        sacct = ["sacct", "--allusers", "--duplicates"]
         eventually(
             lambda: "RUNNING" not in (states := slurm.ask(*sacct, "-XPo", "JobID,State")) and states.count("\n1|") == 2
         )

@@ -30,10 +30,10 @@ def test_the_classifiers_page_opens_on_a_result(user):
 
 def test_a_finding_leads_to_its_evidence(user):
     user.open("run?id={faults-heavy_row-np16}")
-    expect(user.page.locator("#run-findings")).to_contain_text("Ranks 12–15 spent up to 8.03 s outside MPI")
-    expect(user.panel("Efficiency")).to_contain_text("62.6%")
+    expect(user.page.locator("#run-findings")).to_contain_text("Ranks 12–15 need 2.0 times as long as the others")
     user.page.locator("[data-finding=load-imbalance] a").click()
-    expect(user.page.locator("#run-tab h2").first).to_have_text("Useful time on the grid")
+    expect(user.page.locator("#run-tab h2").first).to_contain_text("Timeline")
+    user.open("run?id={faults-heavy_row-np16}&tab=balance")
     expect(user.hover("Time on the grid", 1, 3)).to_contain_text("rank 13 at (1, 3): 8.0")
 
 

@@ -35,6 +35,7 @@ static void go_wrong(const char *fault) {
     if (IS("collectives") && rank == 3) MPI_Barrier(WORLD); /* collectives */
     if (IS("collectives") && rank != 3) MPI_Allreduce(data, other, 1, MPI_DOUBLE, MPI_SUM, WORLD);
     if (IS("roots")) MPI_Bcast(data, 1 << 17, MPI_DOUBLE, rank == 1 ? 2 : 0, WORLD); /* roots */
+    if (IS("sums")) MPI_Reduce(data, other, 1 << 17, MPI_DOUBLE, MPI_SUM, rank == 1 ? 1 : 0, WORLD); /* sums */
     if (IS("absent") && rank != 2) MPI_Barrier(copy); /* absent */
     if (IS("itself") && rank == 3) MPI_Recv(other, 1, MPI_DOUBLE, 3, 5, WORLD, MPI_STATUS_IGNORE); /* itself */
     silent = IS("silent") && rank == 1;

@@ -74,9 +74,15 @@ def test_a_hang_is_explained_while_it_lasts_and_afterwards(job, fault, tmp_path)
 
 
 def test_a_rank_that_names_another_root(job, tmp_path):
+    ((finding,), _) = while_running(job, "sums", tmp_path)
+    assert (finding["kind"], 1 in finding["ranks"], line_of("sums") in finding["sites"]) == ("stuck", True, True)
+    assert "with root 1" in finding["summary"]
+
+
+def test_a_hang_that_the_log_cannot_explain_is_still_one(job, tmp_path):
+    """The rank with the other root has left the broadcast, so the log no longer has its root."""
     ((finding,), _) = while_running(job, "roots", tmp_path)
-    assert (finding["kind"], finding["ranks"], line_of("roots") in finding["sites"]) == ("stuck", [1], True)
-    assert "with root 2" in finding["summary"]
+    assert (finding["kind"], line_of("roots") in finding["sites"]) == ("stuck", True)
 
 
 @pytest.mark.parametrize("fault", ["none", "serial"])

@@ -57,4 +57,4 @@ def test_recorded_runs_are_identified_against_the_ipm_samples(openmpi, samples, 
         recording(openmpi, code)
     logs = [openmpi.folder / f"{code}.log" for code in codes]
     answer = cli("identify", "--workspace", samples.library_folder.parent, *logs)
-    assert [line.split()[1:3] for line in answer.out.splitlines()[1:]] == [["authorised", code] for code in codes]
+    assert [line.split()[1:3] for line in answer.out.splitlines()[1:]] == [["known", code] for code in codes]

@@ -96,8 +96,11 @@ def test_a_misspelt_authorised_code_is_refused(cli, reference):
 def test_logs_of_other_centres(cli, samples):
     logs = map(public, ["lulesh-2.0.6", "minidft-2.0.0", "partisn-0.983", "lulesh-terse"])
     verdicts = cli("identify", *logs, "--json", "--workspace", samples.cache_folder.parent).json
-    assert [one["verdict"] for one in verdicts] == ["known", "unknown", "unknown", "declined"]
-    assert verdicts[0]["code"] == "lulesh"
+    lulesh, minidft, partisn, terse = verdicts
+    assert [one["verdict"] for one in (lulesh, partisn, terse)] == ["known", "unknown", "declined"]
+    assert lulesh["code"] == "lulesh"
+    # MiniDFT is an excerpt of Quantum ESPRESSO's source.
+    assert (minidft["code"], minidft["confidence"] <= 0.8) == ("espresso", True)
 
 
 def test_the_library_s_list_of_authorised_codes_holds_until_the_command_names_its_own(cli, own_few_runs):

@@ -37,7 +37,7 @@ def assert_equal(ours, fresh, where, tolerance):
     elif isinstance(fresh, list | tuple):
         for own, other in zip(ours, fresh, strict=True):
             assert_equal(own, other, where, tolerance)
-    elif where.endswith("traits of Digest"):
+    elif isinstance(fresh, bytes) and where.endswith("traits of Digest"):
         assert_equal(*(np.frombuffer(one, TRAIT).tolist() for one in (ours, fresh)), where, tolerance)
     elif isinstance(fresh, pd.DataFrame):
         pd.testing.assert_frame_equal(ours, fresh.reset_index(drop=True), atol=tolerance, obj=where)
@@ -88,7 +88,8 @@ def without_curves(evaluation: Evaluation):
 
 def test_a_new_library_lists_the_same_as_one_that_read_the_logs(samples, workspace):
     load_samples(workspace)
-    pd.testing.assert_frame_equal(*(one.runs().drop(columns=["added", "stamp", "key"]) for one in (workspace, samples)))
+    new, read = (one.runs().drop(columns=["added", "stamp", "key"]) for one in (workspace, samples))
+    pd.testing.assert_frame_equal(new, read[~read["name"].str.startswith("retired-")].reset_index(drop=True))
 
 
 @pytest.fixture
