@@ -13,7 +13,9 @@ from tests.support import RING, ROOT, SAMPLES, case, sample
 
 PAGES = {path.name: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]}
 # Other tests run these, since they go on for good or need MPI, Chrome, a cluster or files of the user's own.
-ONLY_PARSED = re.compile(r"ipmviz (serve|record)|--watch|--scheduler|\.(pdf|png|log|txt)\b|--method all|--protocol paper")
+ONLY_PARSED = re.compile(
+    r"ipmviz (serve|record)|--watch|--scheduler|\.(pdf|png|log|txt)\b|--method all|--protocol paper"
+)
 
 
 def blocks(page, language):

@@ -7,7 +7,6 @@ import pytest
 
 from ipmviz.errors import InputError
 from ipmviz.logs.files import content
-from ipmviz.logs.recorded.format_1 import rows
 from ipmviz.model.run import WarningKind
 from tests.record import mpi
 from tests.record.mpi import counted, pairs
@@ -74,7 +73,6 @@ def test_every_field(read, data):
 def test_the_size_of_chunks_and_batches_does_not_matter(read, monkeypatch, size):
     monkeypatch.setattr(content, "HEAD_BYTES", size)
     monkeypatch.setattr(content, "CHUNK_BYTES", size - 15)
-    monkeypatch.setattr(rows, "_BATCH_BYTES", size)
     run = read(LOG)
     assert (pairs(run), run.warnings) == (PAIRS, ())
     assert counted(run.entries, 1, "other") == {("Recv", 0, 1_000_000_001): 5}

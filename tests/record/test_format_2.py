@@ -5,9 +5,13 @@ import json
 import random
 import time
 
+import pandas as pd
 import pytest
 
+from benchmarks.recordings import write_recording
 from ipmviz.errors import InputError
+from ipmviz.logs.files import content
+from ipmviz.logs.recorded.format_2 import blocks
 from ipmviz.model.run import COLUMNS
 from tests.record import mpi
 from tests.record.mpi import counted, pairs, stack_of
@@ -278,3 +282,15 @@ def test_the_library_keeps_all_tables(read, cli, workspace, tmp_path):
     stored = workspace.library.load(workspace.find("log"))
     assert stored.facts == run.facts
     assert all(getattr(stored, name).equals(getattr(run, name)) for name in COLUMNS)
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_log_in_many_batches_is_the_same_as_in_one(read, monkeypatch, tmp_path, format):
+    data = write_recording(tmp_path / "generated.log", (8, 8, 5), format).read_bytes()
+    whole = read(data)
+    monkeypatch.setattr(blocks, "BATCH_BYTES", 1000)
+    monkeypatch.setattr(content, "CHUNK_BYTES", 5000)
+    batched = read(data)
+    assert len(whole.entries) == 320 * 14
+    for name in COLUMNS:
+        pd.testing.assert_frame_equal(getattr(batched, name), getattr(whole, name), obj=name)

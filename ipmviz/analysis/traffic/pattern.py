@@ -257,20 +257,18 @@ def _shapes(links: _Links) -> Iterator[list[_Axis]]:
     """Every way to lay the ranks out in which all neighbours along every axis are linked."""
     ranks = links.ranks
     divisors = np.flatnonzero(ranks % np.arange(1, ranks + 1) == 0) + 1
-    known = np.flatnonzero(links.known)
 
     @cache
     def axis(stride: int, size: int) -> _Axis | None:
-        def steps(rank: np.ndarray) -> np.ndarray | None:
-            position = rank // stride % size
-            lower = np.union1d(rank[position < size - 1], rank[position > 0] - stride)
-            return links.required(lower, lower + stride)
-
-        # Most wrong axes fail on the first few ranks.
-        if steps(known[:16]) is None or (inner := steps(known)) is None:
+        # Most wrong axes fail on the first ranks.
+        rank = np.flatnonzero(links.known[:4096])
+        early = rank[rank // stride % size < size - 1]
+        if len(early) and links.required(early, early + stride) is None:
             return None
-        span, position = (size - 1) * stride, known // stride % size
-        first = np.union1d(known[position == 0], known[position == size - 1] - span)
+        span, lines = (size - 1) * stride, np.arange(ranks).reshape(-1, size, stride)
+        lower, first = lines[:, :-1].ravel(), lines[:, 0].ravel()
+        if (inner := links.required(lower, lower + stride)) is None:
+            return None
         wrap = links.required(first, first + span) if size > 2 else None
         if wrap is not None and wrap.mean() * STANDS_OUT**2 > inner.mean():
             return _Axis(stride, size, True, inner.sum() + wrap.sum(), len(inner) + len(wrap))

@@ -36,6 +36,10 @@ RECORDS = frozenset(
 )
 
 
+def text_of(word: str) -> str:
+    return "" if word == "-" else unquote(word)
+
+
 def fields_of(line: bytes, word: str, decode: Callable[[str], str] = unquote) -> dict[str, str]:
     first, *pairs = line.decode(errors="replace").split(" ")
     if first != word or not all("=" in pair for pair in pairs):

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.errors import InputError
+from ipmviz.logs.recorded.batches import Columns, added_up, joined, where
 from ipmviz.logs.recorded.fields import DAMAGED, OUTSIDE_THE_JOB, SECOND, whole_number
 from ipmviz.logs.recorded.format_2.sites import Sites
-from ipmviz.logs.recorded.format_2.tables import Table
 from ipmviz.logs.recorded.format_2.tasks import Tasks
+from ipmviz.logs.recorded.tables import Table
 from ipmviz.model.evidence import ANY_PEER, UNKNOWN, Doing, LinkKind, Stage, ThreadRole
 from ipmviz.model.run import NO_PEER, table
 
@@ -18,16 +19,16 @@ _SAME_AXIS = 0.1
 
 
 def read_course(tasks: Tasks, sites: Sites) -> dict[str, pd.DataFrame]:
-    flow = _steps(tasks.read("flow", "from to count work io mpi"), sites)
+    flow = tasks.batches(lambda rows: _by_step(_steps(rows, sites), "rank"), "flow", "from to count work io mpi")
     return {
-        "flow": table("flow", _by_step(flow, "rank")),
+        "flow": table("flow", joined(list(flow))),
         **_axis(tasks, sites),
         **_events(tasks, sites),
         "threads": _threads(tasks),
     }
 
 
-def _steps(rows: Table, sites: Sites) -> dict[str, np.ndarray]:
+def _steps(rows: Table, sites: Sites) -> Columns:
     return {
         "rank": rows.small_numbers("rank"),
         "before": sites.of(rows, "from", -1),
@@ -37,16 +38,14 @@ def _steps(rows: Table, sites: Sites) -> dict[str, np.ndarray]:
     }
 
 
-def _by_step(steps: dict[str, np.ndarray], *keys: str) -> dict[str, np.ndarray]:
+def _by_step(steps: Columns, *keys: str) -> Columns:
     """Two addresses on one line are one site, so steps may repeat."""
-    rows = pd.DataFrame(steps, copy=False).groupby([*keys, "before", "after"], as_index=False).sum()
-    return {str(name): values.to_numpy() for name, values in rows.items()}
+    return added_up(steps, [steps[key] for key in (*keys, "before", "after")], **dict.fromkeys(_AMOUNTS, np.add))
 
 
 def _axis(tasks: Tasks, sites: Sites) -> dict[str, pd.DataFrame]:
     """Each node has divided its own time, so its cells are shared out among the job's slices."""
-    rows = tasks.read("axis", "slice from to count work io mpi")
-    if not len(rows):
+    if not any(block.sections["axis"].rows for block in tasks.blocks if "axis" in block.sections):
         return {}
     start, end, counts = (
         np.array([whole_number(block.fields, key) for block in tasks.blocks]) for key in ("start", "end", "slices")
@@ -56,22 +55,30 @@ def _axis(tasks: Tasks, sites: Sites) -> dict[str, pd.DataFrame]:
         raise InputError(DAMAGED)
     start, end = (start + tasks.origins).clip(0), (end + tasks.origins).clip(1)
     width = end.max() / slices
-    cells = _steps(rows, sites) | {"slice": rows.small_numbers("slice", 0, slices - 1)}
-    if max(start.max(), end.max() - end.min()) > _SAME_AXIS * width:
-        own_width = ((end - start).clip(1) / slices / width)[rows.block]  # at most 1, so a cell meets two slices
-        begins = (start / width)[rows.block] + cells["slice"] * own_width
-        first = begins.astype(np.int32).clip(0, slices - 1)
-        share = np.where(first < slices - 1, ((first + 1 - begins) / own_width).clip(0, 1), 1)
-        kept = np.concatenate([share > 0, share < 1])
-        cells = {name: np.concatenate([values, values]) for name, values in cells.items()}
-        cells |= {name: cells[name] * np.concatenate([share, 1 - share]) for name in _AMOUNTS}
-        cells["slice"] = np.concatenate([first, first + 1])
-        cells = {name: values[kept] for name, values in cells.items()}
+    differ = max(start.max(), end.max() - end.min()) > _SAME_AXIS * width
+    own_start, own_width = start / width, (end - start).clip(1) / slices / width
+
+    def cells_of(rows: Table) -> Columns:
+        cells = _steps(rows, sites) | {"slice": rows.small_numbers("slice", 0, slices - 1)}
+        if differ:
+            cells = _shared_out(cells, own_start[rows.block], own_width[rows.block], slices)
+        cells = _by_step(cells, "rank", "slice")
+        return cells | {name: cells[name].astype(np.float32) for name in _AMOUNTS}
+
+    cells = joined(list(tasks.batches(cells_of, "axis", "slice from to count work io mpi")))
     bounds = np.arange(slices + 1) * width / SECOND
-    return {
-        "slices": table("slices", {"slice": np.arange(slices), "start": bounds[:-1], "end": bounds[1:]}),
-        "timeline": table("timeline", _by_step(cells, "rank", "slice")),
-    }
+    tables = {"slices": {"slice": np.arange(slices), "start": bounds[:-1], "end": bounds[1:]}, "timeline": cells}
+    return {name: table(name, columns) for name, columns in tables.items()} if len(cells["rank"]) else {}
+
+
+def _shared_out(cells: Columns, start: np.ndarray, width: np.ndarray, slices: int) -> Columns:
+    """`start` and `width` are those of each cell's own axis, in the job's slices. No cell meets more than two."""
+    begins = start + cells["slice"] * width
+    first = begins.astype(np.int32).clip(0, slices - 1)
+    share = np.where(first < slices - 1, ((first + 1 - begins) / width).clip(0, 1), 1)
+    cells = {name: np.concatenate([values, values]) for name, values in cells.items()}
+    cells |= {name: cells[name] * np.concatenate([share, 1 - share]) for name in _AMOUNTS}
+    return where(cells | {"slice": np.concatenate([first, first + 1])}, np.concatenate([share > 0, share < 1]))
 
 
 def _peers(rows: Table, tasks: Tasks) -> np.ndarray:

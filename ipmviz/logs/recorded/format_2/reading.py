@@ -19,7 +19,7 @@ _TEXTS = ("command", "user", "machine", "step", "array_task", "executable", "bui
 
 def read(log: OpenLog) -> Run:
     file = read_files(log)
-    tasks = read_tasks(file, limits.check_ranks(whole_number(file.job, "ranks")))
+    tasks = read_tasks(file, limits.check_ranks(whole_number(file.job, "ranks")), log.progress)
     if tasks.overdue.any():  # the same bytes were a running job a moment ago
         log.also_depends_on(tasks.overdue.tobytes())
     sites, regions = read_sites(file.blocks), read_regions(tasks)

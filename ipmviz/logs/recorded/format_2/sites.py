@@ -9,8 +9,8 @@ import pandas as pd
 
 from ipmviz.errors import InputError
 from ipmviz.logs.recorded.fields import DAMAGED
-from ipmviz.logs.recorded.format_2.blocks import Block
-from ipmviz.logs.recorded.format_2.tables import Numbering, Table, read_table
+from ipmviz.logs.recorded.format_2.blocks import Block, read_table
+from ipmviz.logs.recorded.tables import Numbering, Table
 from ipmviz.model.evidence import FILE_CALLS, SIGNAL
 from ipmviz.model.run import table_of_rows
 

@@ -1,18 +1,21 @@
 """The ranks of a log, their regions, and the job's clock."""
 
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ipmviz.errors import InputError
-from ipmviz.logs.recorded.fields import DAMAGED, DEEPEST, LABEL_BYTES, NO_WHOLE_RANK, SECOND, whole_number
-from ipmviz.logs.recorded.format_2.blocks import Block, File
+from ipmviz.logs.recorded.batches import Result, in_threads
+from ipmviz.logs.recorded.fields import DAMAGED, NO_WHOLE_RANK, SECOND, whole_number
+from ipmviz.logs.recorded.format_2.blocks import Block, File, read_table, spans
 from ipmviz.logs.recorded.format_2.sites import Sites
-from ipmviz.logs.recorded.format_2.tables import Numbering, Table, named, read_table
-from ipmviz.model.conventions import PATH_SEPARATOR
-from ipmviz.model.run import NO_REGION, Ending, table
+from ipmviz.logs.recorded.regions import Regions, regions_of
+from ipmviz.logs.recorded.tables import Table, named
+from ipmviz.model.run import Ending, table
+from ipmviz.parallel import Progress
 
 _NUMBERS = (
     "rank rows code site start end wall user system runnable memory mpi delegated io read written whole coarse dropped"
@@ -30,17 +33,27 @@ class Tasks:
     zero: int
     origins: np.ndarray  # of each block's clock, in nanoseconds after `zero`
     overdue: np.ndarray  # whether a block's keeper has stopped writing without a last word
+    progress: Progress
 
-    def read(self, name: str, numbers: str, words: str = "") -> Table:
+    def read(self, name: str, numbers: str, words: str = "", span: range | None = None) -> Table:
         """A table with a rank in each row."""
-        rows = read_table(self.blocks, name, f"rank {numbers}", words)
-        return rows.where(self.places[rows.numbers("rank", 0, len(self.places) - 1)] >= 0)
+        rows = read_table(self.blocks, name, f"rank {numbers}", words, span)
+        rank = rows.numbers("rank", 0, len(self.places) - 1)
+        return rows if len(self.rank) == len(self.places) else rows.where(self.places[rank] >= 0)
+
+    def batches(self, work: Callable[[Table], Result], name: str, numbers: str, words: str = "") -> Iterator[Result]:
+        """What `work` makes of such a table, a few blocks at a time."""
+        parts, stage = spans(self.blocks, name), f"Reading the table of {name}"
+        self.progress(stage, 0, len(parts))
+        for done, result in enumerate(in_threads(lambda span: work(self.read(name, numbers, words, span)), parts), 1):
+            self.progress(stage, done, len(parts))
+            yield result
 
     def moments(self, rows: Table, column: str) -> np.ndarray:
         return (rows.numbers(column, 0, 2**61) + self.origins[rows.block]) / SECOND
 
 
-def read_tasks(file: File, ranks: int) -> Tasks:
+def read_tasks(file: File, ranks: int, progress: Progress) -> Tasks:
     rows = read_table(file.blocks, "tasks", _NUMBERS, "state")
     if file.cut:
         last = rows.block == len(file.blocks) - 1
@@ -56,7 +69,7 @@ def read_tasks(file: File, ranks: int) -> Tasks:
         raise InputError(DAMAGED)
     origins, until = (np.array([whole_number(one.fields, key) for one in file.blocks]) for key in ("origin", "until"))
     zero = int((rows.numbers("start", 0, 2**61) + origins[rows.block]).min())
-    return Tasks(file.blocks, rows, rank, places, zero, origins - zero, (until > 0) & (until < time.time()))
+    return Tasks(file.blocks, rows, rank, places, zero, origins - zero, (until > 0) & (until < time.time()), progress)
 
 
 def task_table(tasks: Tasks, sites: Sites) -> pd.DataFrame:
@@ -87,54 +100,8 @@ def task_table(tasks: Tasks, sites: Sites) -> pd.DataFrame:
     return table("tasks", columns).sort_values("rank", ignore_index=True)
 
 
-@dataclass(frozen=True)
-class Regions:
-    """`numbering` takes a rank's place and its own number of a region to a place in `paths`."""
-
-    table: pd.DataFrame
-    paths: list[str]
-    numbering: Numbering
-
-
 def read_regions(tasks: Tasks) -> Regions:
-    """Region 0 of each rank is what its outermost regions leave of the run."""
-    rows = tasks.read("regions", "parent wall mpi", "label")
-    owner, parent, labels = tasks.places[rows.numbers("rank")], rows.numbers("parent"), rows.words("label")
-    counts = np.bincount(owner, minlength=len(tasks.rank)) + 1
-    firsts = counts.cumsum() - counts
-    own = np.arange(len(rows)) + owner + 1  # the place among all regions, with each rank's region 0
-    if (np.diff(owner) < 0).any() or (firsts[owner] + parent >= own).any():
-        raise InputError(DAMAGED)
-    if not all(0 < len(label) <= LABEL_BYTES for label in labels.categories):
-        raise InputError(DAMAGED)
-    around = firsts[owner] + parent
-    path, paths, names = np.full(counts.sum(), -1), [NO_REGION], [NO_REGION]
-    path[firsts] = 0
-    for _ in range(DEEPEST):  # one level of all ranks at a time
-        if not (ready := (path[own] < 0) & (path[around] >= 0)).any():
-            break
-        pairs, which = np.unique(
-            path[around[ready]] * len(labels.categories) + labels.codes[ready], return_inverse=True
-        )
-        path[own[ready]] = len(paths) + which
-        for outer, code in zip(*np.divmod(pairs, len(labels.categories)), strict=True):
-            names.append(labels.categories[code])
-            paths.append(paths[outer] + PATH_SEPARATOR + names[-1] if outer else names[-1])
-    if (path < 0).any():
-        raise InputError(DAMAGED)
-
-    outer_path = np.zeros(len(path), int)
-    outer_path[own] = path[around]
-    columns = {
-        "rank": np.repeat(tasks.rank, counts),
-        "region": pd.array(paths, dtype="str")[path],
-        "label": pd.array(names, dtype="str")[path],
-        "parent": pd.array(["", *paths[1:]], dtype="str")[outer_path],
-    }
-    totals = {"wall": tasks.rows.seconds("wall"), "mpi": tasks.rows.seconds("mpi") + tasks.rows.seconds("delegated")}
-    for name, total in totals.items():
-        columns[name] = times = np.zeros(len(path))
-        times[own] = rows.seconds(name)
-        times[firsts] = (total - np.bincount(owner, times[own] * (parent == 0), len(total))).clip(0)
-    regions = table("regions", columns).sort_values("rank", kind="stable", ignore_index=True)
-    return Regions(regions, paths, Numbering(path, counts))
+    own, rows = tasks.rows, tasks.read("regions", "parent wall mpi", "label")
+    totals = {"rank": tasks.rank, "wall": own.seconds("wall"), "mpi": own.seconds("mpi") + own.seconds("delegated")}
+    places = {"owner": tasks.places[rows.numbers("rank")], "parent": rows.numbers("parent")}
+    return regions_of(totals, places | {name: rows.seconds(name) for name in ("wall", "mpi")}, rows.words("label"))

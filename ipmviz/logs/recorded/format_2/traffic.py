@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.errors import InputError
-from ipmviz.logs import limits
+from ipmviz.logs.recorded.batches import Columns, added_up, joined, where
 from ipmviz.logs.recorded.fields import DAMAGED, OUTSIDE_THE_JOB
+from ipmviz.logs.recorded.format_2.blocks import read_table
 from ipmviz.logs.recorded.format_2.sites import Sites
-from ipmviz.logs.recorded.format_2.tables import Numbering, named, read_table
-from ipmviz.logs.recorded.format_2.tasks import Regions, Tasks
+from ipmviz.logs.recorded.format_2.tasks import Tasks
+from ipmviz.logs.recorded.regions import Regions
+from ipmviz.logs.recorded.tables import Numbering, Table, named
 from ipmviz.model.calls import MOVING, of_kind
 from ipmviz.model.evidence import Role
 from ipmviz.model.run import NO_PEER, table
@@ -21,8 +23,6 @@ MOST_BLOCKS = 2**25
 # The log's kinds of row, and their roles.
 _KINDS = {role.value: role.value for role in Role} | {"blocks": Role.SENT.value, "io": Role.CALL.value}
 _CALL, _SENT, _FETCHED, _RECEIVED, _BLOCKS = map(list(_KINDS).index, ("call", "sent", "fetched", "received", "blocks"))
-
-_Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -49,27 +49,40 @@ class _Groups:
 
 def read_traffic(tasks: Tasks, sites: Sites, regions: Regions) -> Traffic:
     groups = _read_groups(tasks)
-    rows = _read_rows(tasks, sites, regions, groups)
-    kind, blocks = rows["kind"], rows["kind"] == _BLOCKS
     calls, names = sites.sites["call"].cat.codes.to_numpy(), sites.sites["call"].cat.categories.tolist()
-    rows["call"] = calls[rows["site"]]
-    outside = rows["peer"] == OUTSIDE_THE_JOB
-    moves = np.where(kind[outside] == _CALL, of_kind(sites.sites["call"], *MOVING)[rows["site"][outside]], False)
-    strays = sum(rows["count"][outside][moves | np.isin(kind[outside], (_SENT, _FETCHED))].tolist())
-    rows["peer"][outside] = NO_PEER
+    moving, helper = of_kind(sites.sites["call"], *MOVING), sites.sites["helper"].to_numpy()
+    delegated = tasks.rows.seconds("delegated")
 
-    by_site = rows | {"role": named(kind, list(_KINDS.values())), "peer": np.where(blocks, NO_PEER, rows["peer"])}
-    by_site["count"] = rows["count"].copy()
-    by_site["count"][blocks] *= groups.sizes[rows["peer"][blocks]]
+    def tables_of(text: Table) -> tuple[Columns, Columns, Columns, Columns, int]:
+        rows = _read_rows(text, tasks, sites, regions, groups)
+        kind, blocks = rows["kind"], rows["kind"] == _BLOCKS
+        outside = np.flatnonzero(rows["peer"] == OUTSIDE_THE_JOB)
+        moves = np.where(
+            kind[outside] == _CALL, moving[rows["site"][outside]], np.isin(kind[outside], (_SENT, _FETCHED))
+        )
+        rows["peer"][outside] = NO_PEER
 
-    rows["seconds"] = _as_the_ranks_time(rows, tasks, sites)
-    entries = _added_up(
-        _where(rows, kind == _CALL), ("seconds", np.add), ("fastest", np.minimum), ("slowest", np.maximum)
+        by_site = rows | {"peer": np.where(blocks, NO_PEER, rows["peer"]), "count": rows["count"].copy()}
+        by_site["count"][blocks] *= groups.sizes[rows["peer"][blocks]]
+        del by_site["region"]
+
+        if helper.any():
+            rows["seconds"] = _as_the_ranks_time(rows, helper, delegated[tasks.places[rows["rank"]]])
+        rows["call"] = calls.take(rows.pop("site"))
+        entries = _without_sites(where(rows, kind == _CALL), seconds=np.add, fastest=np.minimum, slowest=np.maximum)
+        messages = {name: rows[name] for name in ("rank", "call", "peer", "region", "kind", "bytes", "count")}
+        single = where(messages, ((kind == _SENT) | (kind == _FETCHED) | (kind == _RECEIVED)) & (rows["peer"] >= 0))
+        return by_site, entries, single, where(messages, blocks), sum(rows["count"][outside[moves]].tolist())
+
+    *parts, strays = zip(
+        *tasks.batches(tables_of, "rows", "site peer region count bytes total fastest slowest", "kind"), strict=True
     )
-    messages = {name: rows[name] for name in ("rank", "call", "peer", "region", "kind", "bytes", "count")}
-    single = _where(messages, np.isin(kind, (_SENT, _FETCHED, _RECEIVED)) & (rows["peer"] >= 0))
-    expanded = _to_each_member(_added_up(_where(messages, blocks)), groups)
-    transfers = _added_up({name: np.concatenate([single[name], expanded[name]]) for name in messages})
+    by_site, entries, single, blocks = (joined(list(part)) for part in parts)
+    counts = np.diff(np.searchsorted(by_site["rank"], np.arange(len(tasks.places) + 1, dtype=np.int32)))
+    if (counts[tasks.rank] != tasks.rows.numbers("rows")).any():
+        raise InputError(DAMAGED)
+    expanded = _to_each_member(_without_sites(blocks), groups)
+    transfers = _without_sites({name: np.concatenate([single[name], expanded[name]]) for name in single})
 
     # The parts of a persistent collective go under the name that says they are a collective's.
     plain = [name.removesuffix("_init") for name in names]
@@ -87,24 +100,16 @@ def read_traffic(tasks: Tasks, sites: Sites, regions: Regions) -> Traffic:
                 "direction": named(transfers["kind"], list(_KINDS)),
             },
         ),
-        table("site_entries", by_site),
-        strays,
+        table("site_entries", by_site | {"role": named(by_site["kind"], list(_KINDS.values()))}),
+        sum(strays),
     )
 
 
-def _read_rows(tasks: Tasks, sites: Sites, regions: Regions, groups: _Groups) -> _Columns:
-    rows = tasks.read("rows", "site peer region count bytes total fastest slowest", "kind")
+def _read_rows(rows: Table, tasks: Tasks, sites: Sites, regions: Regions, groups: _Groups) -> Columns:
     rank, kinds = rows.small_numbers("rank"), rows.words("kind", _KINDS)
-    owner = tasks.places[rank]
-    kind = np.array([list(_KINDS).index(name) for name in kinds.categories], np.int8)[kinds.codes]
+    kind = np.array([list(_KINDS).index(name) for name in kinds.categories], np.int8).take(kinds.codes)
     peer, blocks = rows.small_numbers("peer", OUTSIDE_THE_JOB), kind == _BLOCKS
-    count, volume = rows.numbers("count", 1, limits.VALUE), rows.numbers("bytes")
-    size, rest = np.divmod(volume, count)
-    if (
-        (np.bincount(owner, minlength=len(tasks.rank)) != tasks.rows.numbers("rows")).any()
-        or np.where(blocks, peer < 0, peer >= len(tasks.places)).any()
-        or size.max(initial=0) > limits.VALUE
-    ):
+    if np.where(blocks, peer < 0, peer >= len(tasks.places)).any():
         raise InputError(DAMAGED)
     peer[blocks] = groups.numbering.of(rows.block[blocks], peer[blocks])
     return {
@@ -112,51 +117,26 @@ def _read_rows(tasks: Tasks, sites: Sites, regions: Regions, groups: _Groups) ->
         "kind": kind,
         "site": sites.of(rows),
         "peer": peer,
-        "region": regions.numbering.of(owner, rows.numbers("region")),
-        "count": count,
-        "bytes": size + rest / count,  # whole, unless the row merges several sizes
-        "seconds": rows.seconds("total"),
-        "fastest": rows.seconds("fastest").astype(np.float32),
-        "slowest": rows.seconds("slowest").astype(np.float32),
+        "region": regions.numbering.of(tasks.places.take(rank), rows.numbers("region")),
+        **rows.of_calls(),
     }
 
 
-def _as_the_ranks_time(rows: _Columns, tasks: Tasks, sites: Sites) -> np.ndarray:
-    """The calls of helper threads share only the time for which the rank had nothing to do but wait for them."""
-    helper = sites.sites["helper"].to_numpy()[rows["site"]]
-    if not helper.any():
-        return rows["seconds"]
-    owner = tasks.places[rows["rank"]]
-    total = np.bincount(owner, rows["seconds"] * helper, len(tasks.rank))
-    share = np.divide(tasks.rows.seconds("delegated"), total, np.zeros(len(total)), where=total > 0).clip(0, 1)
-    return np.where(helper, rows["seconds"] * share[owner], rows["seconds"])
+def _as_the_ranks_time(rows: Columns, helper: np.ndarray, delegated: np.ndarray) -> np.ndarray:
+    """The calls of helper threads share only the time for which the rank had nothing to do but wait for them.
+
+    `helper` is by site, and `delegated` by row.
+    """
+    helps, owner = helper[rows["site"]], pd.factorize(rows["rank"])[0]
+    total = np.bincount(owner, rows["seconds"] * helps)[owner]
+    share = np.divide(delegated, total, np.zeros(len(total)), where=total > 0).clip(0, 1)
+    return np.where(helps, rows["seconds"] * share, rows["seconds"])
 
 
-def _where(rows: _Columns, mask: np.ndarray) -> _Columns:
-    return rows if mask.all() else {name: values[mask] for name, values in rows.items()}
-
-
-def _added_up(rows: _Columns, *others: tuple[str, np.ufunc]) -> _Columns:
+def _without_sites(rows: Columns, **amounts: np.ufunc) -> Columns:
     """One row for all that differ only in their site, in the order of ranks."""
-    if not len(rows["rank"]):
-        return rows
-    key = np.zeros(len(rows["rank"]), np.int64)
-    for values in (
-        rows["rank"],
-        rows["kind"],
-        rows["call"],
-        rows["region"],
-        rows["peer"] + 1,
-        pd.factorize(rows["bytes"])[0],
-    ):
-        if int(key.max() + 1) * (span := int(values.max()) + 1) >= 2**63:
-            key = np.unique(key, return_inverse=True)[1]
-        key = key * span + values
-    order = np.argsort(key, kind="stable")
-    starts = np.flatnonzero(np.diff(key[order], prepend=-1))
-    first = order[starts]
-    sums = {name: add.reduceat(rows[name][order], starts) for name, add in (("count", np.add), *others)}
-    return {name: sums[name] if name in sums else values[first] for name, values in rows.items()}
+    keys = [*(rows[name] for name in ("rank", "kind", "call", "region", "peer")), pd.factorize(rows["bytes"])[0]]
+    return added_up(rows, keys, count=np.add, **amounts)
 
 
 def _read_groups(tasks: Tasks) -> _Groups:
@@ -184,7 +164,7 @@ def _counting_up(counts: np.ndarray) -> np.ndarray:
     return np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
 
 
-def _to_each_member(rows: _Columns, groups: _Groups) -> _Columns:
+def _to_each_member(rows: Columns, groups: _Groups) -> Columns:
     if groups.sizes[rows["peer"]].sum() > MOST_BLOCKS:
         rows = {name: values[:0] for name, values in rows.items()}
     group = rows["peer"]
