@@ -19,6 +19,7 @@ from benchmarks import (
     scaling,
     speed,
     tables,
+    taking_in,
     trial,
 )
 from benchmarks.material import GENERATED, Material
@@ -27,7 +28,8 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         reading.reading, reading.ten_gigabytes,
-        speed.adding, speed.heatmap, speed.simultaneous, speed.som, speed.weka, speed.evaluation,
+        taking_in.adding, taking_in.recordings, taking_in.million, taking_in.evaluating,
+        speed.heatmap, speed.simultaneous, speed.som, speed.weka, speed.evaluation,
         diagnosing.diagnosing, speed.library, speed.start, tables.tables, recording.recording,
         accuracy.identification, centre.accounting,
         placement.placement, scaling.scaling, planted.planted, replacing.replacing,

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks.generate import write_log
-from benchmarks.measure import IPMVIZ, Ended, process
 from ipmviz.parallel import Pool
 from ipmviz.storage import label_files
 from ipmviz.storage.labels import MINE, Labels
@@ -38,13 +37,10 @@ class Material:
     folder: Path
 
     @cached_property
-    def large_added(self) -> Ended:
-        return process(*IPMVIZ, "add", log("large"), "--workspace", self.folder / "generated")
-
-    @cached_property
     def generated(self) -> Workspace:
-        _, workspace = self.large_added, Workspace.at(self.folder / "generated")
-        adding.add_paths(workspace, [log("256"), log("50k")], Pool())
+        workspace = Workspace.at(self.folder / "generated")
+        for name in ("large", "256", "50k"):
+            adding.add_paths(workspace, [log(name)], Pool(), analyse=True)
         return workspace
 
     @cached_property

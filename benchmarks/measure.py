@@ -47,6 +47,11 @@ def in_turns(first: Callable[[int], object], second: Callable[[int], object], ro
     return statistics.median(one for one, _ in times), statistics.median(other for _, other in times)
 
 
+def quietly(*words: object) -> None:
+    """Run a command. Watching its memory, as `process` does, would take time from a core."""
+    subprocess.run([*map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+
+
 @dataclass(frozen=True)
 class Ended:
     seconds: float

@@ -52,7 +52,7 @@ def reading(material: Material) -> Iterator[Line]:
     grep = _worked("grep", "-c", "<hent", large, rounds=3)  # first, so that the file is in the cache for all
     ours, lxml = _worked(*IPMVIZ, "matrix", large, rounds=3), _worked(*LXML, large)
     work = f"`ipmviz matrix` on a {large.stat().st_size / 1e9:.2f} GB log, start to finish, against a lean lxml reader"
-    yield _with_cpu(faster(work, ours.wall, lxml.wall, 10), ours, lxml)
+    yield _with_cpu(faster(work, ours.wall, lxml.wall, 15), ours, lxml)
     against_grep = replace(
         scaled("The same, against `grep -c '<hent'`", ours.wall, grep.wall, 0), target="", holds=True
     )

@@ -10,7 +10,6 @@ from plotly.io.json import to_json_plotly
 from benchmarks import weka as weka_sample
 from benchmarks.material import Material, log
 from benchmarks.measure import IPMVIZ, Line, faster, in_turns, process, scaled, seconds
-from ipmviz import bundled
 from ipmviz.analysis.filters import Filter
 from ipmviz.analysis.learning.som import SomSettings
 from ipmviz.analysis.traffic.binning import Window
@@ -34,15 +33,6 @@ with ThreadPoolExecutor(count) as threads:
     list(threads.map(lambda _: OpenRun.from_library(workspace, sys.argv[3]).matrix(), range(count)))
 print(time.perf_counter() - start)
 """
-
-
-def adding(material: Material) -> Iterator[Line]:
-    added, file_size = material.large_added, log("large").stat().st_size
-    rate = f"{file_size / added.seconds / 1e6:.0f} MB/s, in {size(added.peak_bytes)}"
-    yield Line("`ipmviz add` of the large log", f"{added.seconds:.1f} s: {rate}")
-    many = process(*IPMVIZ, "add", bundled.folder("sample_logs"), "--workspace", material.folder / "added")
-    again = process(*IPMVIZ, "add", bundled.folder("sample_logs"), "--workspace", material.folder / "added")
-    yield Line("`ipmviz add` of the samples", f"{many.seconds:.0f} s; again, {again.seconds:.1f} s")
 
 
 def heatmap(material: Material) -> Iterator[Line]:

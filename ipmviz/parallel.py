@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -14,6 +14,8 @@ from ipmviz.workers import Progress as Progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# More threads than these would only wait for Python's lock.
+MOST_THREADS = 4
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 600
 _PROBE = "ipmviz.parallel:CONNECT_SECONDS"
@@ -32,28 +34,50 @@ class Pool:
     progress: Progress = silent
 
     def map(
-        self, stage: str, work: Callable[[Item], Result], items: Sequence[Item], *, light: bool = False
+        self,
+        stage: str,
+        work: Callable[[Item], Result],
+        items: Sequence[Item],
+        *,
+        light: bool = False,
+        threads: bool = False,
     ) -> list[Result]:
-        """Results in the order of `items`. `light` work is not worth starting local processes for."""
+        """Results in the order of `items`. `light` work is not worth starting local processes for.
+
+        Work that mostly runs outside Python's lock can have `threads` in their place.
+        """
         if not items:
             return []
         results = {}
         self.progress(stage, 0, len(items))
-        for index, result in self._finish(work, items, light):
+        for index, result in self._finish(work, items, light, threads):
             results[index] = result
             self.progress(stage, len(results), len(items))
         return [results[index] for index in range(len(items))]
 
     def _finish(
-        self, work: Callable[[Item], Result], items: Sequence[Item], light: bool
+        self, work: Callable[[Item], Result], items: Sequence[Item], light: bool, threads: bool
     ) -> Iterator[tuple[int, Result]]:
         if not self.scheduler and (light or self.jobs == 1 or len(items) == 1):
             yield from enumerate(map(work, items))
             return
-        with _cluster(self.scheduler) if self.scheduler else _processes(self.jobs, len(items)) as executor:
+        local = _threads if threads else _processes
+        with _cluster(self.scheduler) if self.scheduler else local(self.jobs, len(items)) as executor:
             futures = {executor.submit(work, item): index for index, item in enumerate(items)}
             for future in as_completed(futures):
                 yield futures[future], future.result()
+
+
+@contextmanager
+def _threads(jobs: int | None, items: int) -> Iterator[Executor]:
+    from threadpoolctl import threadpool_limits
+
+    executor = ThreadPoolExecutor(min(jobs or workers.cores(), items, MOST_THREADS))
+    try:
+        with threadpool_limits(1):
+            yield executor
+    finally:
+        executor.shutdown(cancel_futures=True)
 
 
 @contextmanager

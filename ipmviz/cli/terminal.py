@@ -57,7 +57,7 @@ class ProgressBar:
     def __call__(self, stage: str, done: int, total: int) -> None:
         if total < 2:
             return
-        if done == 0 or self._bar is None:
+        if done == 0 or self._bar is None or self._bar.desc != stage:
             from tqdm import tqdm
 
             # In a log file, a line now and then is enough.

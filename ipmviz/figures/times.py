@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ipmviz.analysis.traffic.pattern import grid_positions
 from ipmviz.figures.colours import ACCENT, INK, SEQUENTIAL, UNKNOWN
 from ipmviz.figures.theme import colour_bar, figure, plain, ticks
 from ipmviz.units import duration
@@ -15,8 +14,8 @@ MOST_NAMED = 48
 _MARKED = "#c2401c"
 
 
-def by_host_figure(hosts: pd.DataFrame, marked: tuple[str, ...]) -> go.Figure:
-    """`hosts` has host, useful, mpi, least and most. The `marked` ones get a colour of their own."""
+def by_host_figure(hosts: pd.DataFrame) -> go.Figure:
+    """`hosts` has host, useful, mpi, least, most and slow. The slow ones get a colour of their own."""
     names, place = [plain(host) for host in hosts["host"]], np.arange(len(hosts))
     hover = [
         f"{name}<br>useful: {duration(row.useful)}, from {duration(row.least)} to {duration(row.most)}"
@@ -24,7 +23,7 @@ def by_host_figure(hosts: pd.DataFrame, marked: tuple[str, ...]) -> go.Figure:
         for name, row in zip(names, hosts.itertuples(), strict=True)
     ]
     bar = {"type": "bar", "x": place, "customdata": hover, "hovertemplate": "%{customdata}<extra></extra>"}
-    slow = hosts["host"].isin(marked)
+    slow = hosts["slow"]
     series = [
         ("useful", hosts["useful"].mask(slow, 0), ACCENT),
         ("useful, on a slow host", hosts["useful"].where(slow, 0), _MARKED),
@@ -61,18 +60,25 @@ def by_host_figure(hosts: pd.DataFrame, marked: tuple[str, ...]) -> go.Figure:
     )
 
 
-def on_grid_figure(values: np.ndarray, shape: tuple[int, ...], what: str) -> go.Figure:
-    """`values` are by rank. Each position along a third and fourth axis is a tile, and the tiles fill rows."""
+def on_grid_figure(values: pd.Series, grid: tuple[int, ...], sides: tuple[int, ...], what: str) -> go.Figure:
+    """`values` has one rank of each block with these `sides`, in the grid's order.
+
+    Each position along a third and fourth axis is a tile, and the tiles fill rows.
+    """
+    shape = tuple(math.ceil(whole / side) for whole, side in zip(grid, sides, strict=True))
     wide, high = shape[:2]
     tiles = math.prod(shape[2:])
     across = shape[2] if len(shape) > 3 else min(tiles, max(1, round(math.sqrt(2.5 * tiles * high / wide))))
-    rank = np.arange(len(values))
-    tile = rank // (wide * high)
-    x, y = tile % across * (wide + 1) + rank % wide, tile // across * (high + 1) + rank // wide % high
+    cell = np.arange(len(values))
+    tile = cell // (wide * high)
+    x, y = tile % across * (wide + 1) + cell % wide, tile // across * (high + 1) + cell // wide % high
     cells, text = np.full((y.max() + 1, x.max() + 1), np.nan), np.full((y.max() + 1, x.max() + 1), "", object)
     cells[y, x] = values
-    positions = grid_positions(shape).T.tolist()
-    text[y, x] = [f"rank {one} at {tuple(positions[one])}: {duration(values[one])} {what}" for one in rank.tolist()]
+    positions = np.transpose(np.unravel_index(values.index, grid, order="F")).tolist()
+    text[y, x] = [
+        f"rank {rank} at {tuple(position)}: {duration(value)} {what}"
+        for (rank, value), position in zip(values.items(), positions, strict=True)
+    ]
     # From zero, so that an even load looks even.
     highest = float(np.nanmax(values))
     trace = {
@@ -87,7 +93,7 @@ def on_grid_figure(values: np.ndarray, shape: tuple[int, ...], what: str) -> go.
         "colorbar": colour_bar(**ticks(0, highest, "seconds")),
         **dict.fromkeys(["xgap", "ygap"], 1 if max(cells.shape) <= 64 else 0),
     }
-    axis = {"showgrid": False, "constrain": "domain", "showticklabels": tiles == 1, "tickformat": "d"}
+    axis = {"showgrid": False, "constrain": "domain", "showticklabels": tiles == 1 and shape == grid, "tickformat": "d"}
     return figure(
         [trace],
         xaxis=axis | {"title": {"text": "first axis"}, "dtick": math.ceil(wide / 16)},

@@ -1,6 +1,7 @@
 """Whether busy ranks follow the process grid. `shape` is that of a Pattern, and values are by rank."""
 
 import numpy as np
+import scipy
 
 from ipmviz.analysis.traffic.pattern import grid_positions
 from ipmviz.units import rank_ranges
@@ -70,9 +71,7 @@ def is_region(chosen: np.ndarray, shape: tuple[int, ...], inner: bool) -> bool:
 
 def patches(chosen: np.ndarray, shape: tuple[int, ...]) -> int:
     """How many separate pieces of the grid the ranks make. Without a grid, they are taken to lie in a line."""
-    from scipy import ndimage  # slow to import
-
-    return int(ndimage.label(chosen.reshape(shape or len(chosen), order="F"))[1])
+    return int(scipy.ndimage.label(chosen.reshape(shape or len(chosen), order="F"))[1])
 
 
 def _explained(values: np.ndarray, groups: np.ndarray) -> float:

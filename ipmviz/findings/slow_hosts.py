@@ -97,8 +97,8 @@ def _partly_slow(case: Case, by_host: pd.api.typing.SeriesGroupBy, number: np.nd
     log_chance = (~on_affected).sum() * math.log1p(-slow.mean()) + math.log(math.comb(len(most), int(affected.sum())))
     if (
         log_chance > math.log(BY_CHANCE)
-        or grid.patches(on_affected, case.pattern.shape) < LEAST_PATCHES
         or grid.axis_beats_hosts(useful, case.pattern.shape, number, slow)
+        or grid.patches(on_affected, case.pattern.shape) < LEAST_PATCHES
     ):
         return None
     return slow

@@ -23,8 +23,8 @@ def collectives(case: Case) -> Outcome:
     ranks, rows = len(case.useful), case.sized(*names.COLLECTIVES)
     if _lacks_sizes(case, rows, MANY_COLLECTIVES):
         return NO_SIZES
-    call = rows["call"].str.casefold()
-    in_blocks, unequal = call.str.contains("gather|scatter|alltoall"), call.str.contains("[vw]$|reduce_scatter")
+    in_blocks = names.matching(rows["call"], "gather|scatter|alltoall")
+    unequal = names.matching(rows["call"], "[vw]$|reduce_scatter")
     rows = rows[(rows["bytes"] <= TINY) & ~unequal & ~(in_blocks & (rows["bytes"] * ranks > TINY_IN_ALL))]
     # A rare call in which the ranks wait does not become tiny by being added to a frequent one.
     by_call = rows.groupby("call")[["count", "seconds"]].sum().sort_values("seconds", ascending=False)

@@ -131,6 +131,11 @@ def named(calls: pd.Series, names: tuple[str, ...]) -> np.ndarray:
     return spread(calls, [plain_form(name) in names for name in calls.cat.categories], bool)
 
 
+def matching(calls: pd.Series, pattern: str) -> np.ndarray:
+    """A mask over a categorical column of call names, in any letter case."""
+    return spread(calls, [bool(re.search(pattern, name, re.IGNORECASE)) for name in calls.cat.categories], bool)
+
+
 def of_kind(calls: pd.Series, *kinds: Kind) -> np.ndarray:
     """A mask over a categorical column of call names."""
     return spread(calls, [kind_of(name) in kinds for name in calls.cat.categories], bool)

@@ -90,7 +90,8 @@ def write(folder: Path, run: Run, origin: Origin) -> None:
     for name in COLUMNS:
         if len(rows := getattr(run, name)):
             sink = pa.BufferOutputStream()
-            parquet.write_table(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1), sink, compression="zstd")
+            columns = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
+            parquet.write_table(columns, sink, compression="zstd", write_statistics=False)
             data = sink.getvalue()
             with create(folder / f"{name}.parquet") as file:
                 file.write(data)

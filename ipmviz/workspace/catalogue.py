@@ -30,7 +30,11 @@ _COLUMNS = {
 
 def catalogue(workspace: Workspace, pool: Pool) -> pd.DataFrame:
     """The columns of the listing, and the fields of each run's Digest."""
-    return _catalogue(workspace, workspace.edition(), pool)
+    return request(workspace).get(pool)
+
+
+def request(workspace: Workspace) -> Request[pd.DataFrame]:
+    return Request(_catalogue, (workspace, workspace.edition()))
 
 
 def with_fingerprints(runs: pd.DataFrame) -> tuple[pd.DataFrame, sparse.csr_array]:
@@ -57,7 +61,7 @@ def _rows(workspace: Workspace, keys: list[str], pool: Pool) -> pd.DataFrame:
     ids, library = [key.partition(" ")[0] for key in keys], workspace.library
     read = pool.map("Reading summaries", partial(_stored_digest, workspace, library), ids, light=True)
     missing = [run_id for run_id, digest in zip(ids, read, strict=True) if digest is None]
-    made = iter(pool.map("Summarising runs", partial(_digest, workspace), missing, light=len(missing) < LIGHT_RUNS))
+    made = iter(pool.map("Analysing runs", partial(_digest, workspace), missing, light=len(missing) < LIGHT_RUNS))
     rows = pd.DataFrame([vars(digest or next(made)) for digest in read], columns=list(_COLUMNS))
     return rows.astype(_COLUMNS).assign(key=pd.Series(keys, dtype="str"))
 
@@ -69,6 +73,7 @@ def _stored_digest(workspace: Workspace, library: Library, run_id: str) -> Diges
 
 def _digest(workspace: Workspace, run_id: str) -> Digest:
     try:
-        return OpenRun.from_library(workspace, run_id).digest()
+        (run := OpenRun.from_library(workspace, run_id)).analyse()
+        return run.digest()
     except InputError:  # damaged, or deleted meanwhile
         return Digest()

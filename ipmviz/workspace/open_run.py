@@ -21,11 +21,12 @@ from ipmviz.analysis.measures import Measures, measures
 from ipmviz.analysis.overview import Overview, overview
 from ipmviz.analysis.profile import calls
 from ipmviz.analysis.profile.collectives import Collectives, collectives
+from ipmviz.analysis.profile.resources import rank_table
 from ipmviz.analysis.profile.roles import rank_groups
 from ipmviz.analysis.reasons import Reason
 from ipmviz.analysis.traffic import sketch
 from ipmviz.analysis.traffic.coverage import Coverage, coverage
-from ipmviz.analysis.traffic.matrix import INSIDE_COLLECTIVES, REQUESTS, Matrix, Traffic
+from ipmviz.analysis.traffic.matrix import INSIDE_COLLECTIVES, REQUESTS, Matrix, Traffic, whole_matrix
 from ipmviz.analysis.traffic.pattern import Pattern, describe
 from ipmviz.analysis.traffic.placement import Placement, place
 from ipmviz.classify.summary import Summary, summary_or_reason
@@ -112,12 +113,12 @@ class OpenRun:
             )
         return cls.from_library(workspace, run_id)
 
-    def prepare(self, run: Run) -> None:
-        """Make now, from the `run` that was just stored, what would be slow to make later."""
-        in_memory = replace(self, _store=Store(), _source=run)
+    def analyse(self, run: Run | None = None) -> None:
+        """Make what pages of many runs need, and nothing for the cache. `run` spares loading one that is at hand."""
+        in_memory = replace(self, _store=Store(), _source=run or self._source)
         for result in (OpenRun.summary, *SMALL_RESULTS):
             result(in_memory)
-        if len(run.entries) > features.SAMPLE_ROWS:
+        if len(in_memory.run.entries) > features.SAMPLE_ROWS:
             in_memory.sample()
 
     @property
@@ -145,7 +146,7 @@ class OpenRun:
 
     @stored(Keep.CACHE)
     def _whole_matrix(self, kinds: tuple[Kind, ...]) -> Matrix:
-        return self._traffic(kinds).matrix()
+        return whole_matrix(self.run, kinds)
 
     @stored(Keep.MEMORY)
     def _filtered_matrix(self, kinds: tuple[Kind, ...], filter: Filter) -> Matrix:
@@ -154,7 +155,7 @@ class OpenRun:
 
     @stored(Keep.CACHE)
     def coverage(self, filter: Filter = EVERYTHING) -> Coverage:
-        return coverage(self.narrowed(filter), self.matrix(filter), self.rank_calls(filter), filter)
+        return coverage(self.narrowed(filter), self.matrix(filter), filter)
 
     @stored(Keep.CACHE)
     def overview(self) -> Overview:
@@ -230,6 +231,10 @@ class OpenRun:
     def rank_calls(self, filter: Filter = EVERYTHING) -> calls.RankCalls:
         return calls.rank_calls(self.narrowed(filter), filter)
 
+    @stored(Keep.LARGE)
+    def rank_table(self) -> pd.DataFrame:
+        return rank_table(self.run, self.matrix())
+
     @stored(Keep.CACHE)
     def collectives(self, filter: Filter = EVERYTHING) -> Collectives:
         return collectives(self.narrowed(filter), self.rank_calls(filter), filter)
@@ -255,7 +260,7 @@ class OpenRun:
         return distributions.compare_ranks(comparable(self.run), comparable(other.run))
 
 
-# Pages of many runs need these of each one, so they are made when a run is added, and are in the seed.
+# Pages of many runs need these of each one, so they are made together, and are in the seed.
 SMALL_RESULTS = (
     OpenRun.pattern,
     OpenRun.sketch,

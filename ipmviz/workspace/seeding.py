@@ -22,7 +22,7 @@ from ipmviz.workspace.workspace import Workspace
 
 def read_samples(workspace: Workspace, pool: Pool) -> None:
     """From their logs, as any other runs are read."""
-    adding.add_paths(workspace, [bundled.folder("sample_logs")], pool, {"collection": SAMPLES})
+    adding.add_paths(workspace, [bundled.folder("sample_logs")], pool, {"collection": SAMPLES}, analyse=True)
     samples.decline_samples(workspace.library)
 
 

@@ -45,7 +45,7 @@ def filled(workspace):
 def test_nothing_is_computed_again_after_a_restart(filled, monkeypatch):
     first = results(filled)
     restart()
-    for module, name in ((open_run, "Traffic"), (exploring, "train_som"), (cross_validation, "cross_validate")):
+    for module, name in ((open_run, "whole_matrix"), (exploring, "train_som"), (cross_validation, "cross_validate")):
         monkeypatch.setattr(module, name, None)
     assert results(filled) == first
 

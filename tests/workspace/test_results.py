@@ -23,16 +23,16 @@ def test_simultaneous_requests_compute_once(workspace, monkeypatch):
     (outcome,) = adding.add_paths(workspace, [RING], Pool(1)).outcomes
     together, built = threading.Barrier(8), []
 
-    def slow_traffic(*arguments):
+    def slow_matrix(*arguments):
         built.append(threading.Event().wait(0.05))
-        return matrix.Traffic(*arguments)
+        return matrix.whole_matrix(*arguments)
 
     def ask(_):
         run = OpenRun.from_library(workspace, outcome.id)
         together.wait()
         return run.matrix()
 
-    monkeypatch.setattr(open_run, "Traffic", slow_traffic)
+    monkeypatch.setattr(open_run, "whole_matrix", slow_matrix)
     with ThreadPoolExecutor(8) as threads:
         answers = list(threads.map(ask, range(8)))
     assert (len(built), len({id(answer) for answer in answers})) == (1, 1)

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from ipmviz.analysis.course.course import Course
 from ipmviz.analysis.course.parts import PARTS, STRETCH
@@ -139,8 +138,8 @@ def axis_of(run: Run, course: Course) -> Axis:
 def _components(stretches: pd.DataFrame, sites: int) -> tuple[np.ndarray, np.ndarray]:
     """For both ends of each stretch, the number of the group of sites that all lead to each other."""
     before, after = stretches["before"].replace(NO_SITE, sites), stretches["after"].replace(NO_SITE, sites + 1)
-    graph = sparse.csr_array((np.ones(len(before)), (before, after)), (sites + 2, sites + 2))
-    component = connected_components(graph, connection="strong")[1]
+    graph = scipy.sparse.csr_array((np.ones(len(before)), (before, after)), (sites + 2, sites + 2))
+    component = scipy.sparse.csgraph.connected_components(graph, connection="strong")[1]
     return component[before], component[after]
 
 

@@ -1,11 +1,13 @@
 """Who waits for whom at the end of a log, and which ranks all that waiting leads to."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from ipmviz.model.evidence import ANY_PEER, UNKNOWN, WORLD, Doing, LinkKind, Role, ThreadRole
 from ipmviz.model.run import Ending, Run
@@ -84,7 +86,7 @@ class Blocking:
         return np.unique(np.concatenate([np.empty(0, int), *missing]))
 
     @cached_property
-    def graph(self) -> sparse.csr_array:
+    def graph(self) -> scipy.sparse.csr_array:
         """An edge leads from a rank to one that it waits for. A collective and `any rank` are nodes after the ranks."""
         ranks, messages = self.run.facts.ranks, self.messages
         messages = messages[(messages["peer"] >= 0) | (messages["peer"] == ANY_PEER)]
@@ -97,13 +99,11 @@ class Blocking:
                 edges.append(np.array([waiting["rank"], np.full(len(waiting), node)]))
                 edges.append(np.array([np.full(len(absent), node), absent]))
         sources, targets = np.concatenate(edges, axis=1).astype(np.int32)
-        return sparse.csr_array((np.ones(len(sources), bool), (sources, targets)), (node + 1, node + 1))
+        return scipy.sparse.csr_array((np.ones(len(sources), bool), (sources, targets)), (node + 1, node + 1))
 
     def roots(self) -> list[np.ndarray]:
         """The groups of ranks that wait for nobody outside their group. A group of several is a cycle."""
-        from scipy.sparse import csgraph  # slow to import
-
-        _, group = csgraph.connected_components(self.graph, connection="strong")
+        _, group = scipy.sparse.csgraph.connected_components(self.graph, connection="strong")
         sources, targets = self.graph.nonzero()
         leading_on = np.unique(group[sources[group[sources] != group[targets]]])
         ranks = np.flatnonzero(~np.isin(group[: self.run.facts.ranks], leading_on))
@@ -111,9 +111,7 @@ class Blocking:
 
     def waiting_for(self, ranks: np.ndarray) -> np.ndarray:
         """The other ranks whose waiting leads to these."""
-        from scipy.sparse import csgraph
-
-        far = csgraph.dijkstra(self.graph.T, indices=ranks, unweighted=True, min_only=True)
+        far = scipy.sparse.csgraph.dijkstra(self.graph.T, indices=ranks, unweighted=True, min_only=True)
         return np.setdiff1d(np.flatnonzero(np.isfinite(far[: self.run.facts.ranks])), ranks)
 
     def longest_before(self) -> float:

@@ -90,17 +90,21 @@ def causes(
     ranks, slices = steps["rank"].nunique(), pd.RangeIndex(len(idle), name="slice")
 
     def mean(values: pd.Series) -> pd.Series:
-        return values.groupby(cells["slice"]).sum().reindex(slices, fill_value=0) / ranks
+        return pd.Series(np.bincount(cells["slice"], values.fillna(0), len(slices)) / ranks, slices)
 
     waiting = mean(cells["waiting"]) + idle
     totals = (steps["computing"] + steps["io"]).groupby(steps["rank"]).sum()
-    chain = mean(cells["waiting"] * cells["after"].map(windows.chained).fillna(1 - windows.uneven))
-    chain += idle * windows.chained_at_the_end
-    chain *= np.clip((waiting.sum() - totals.max() + totals.mean()) / chain.sum(), 0, 1) if chain.any() else 0
+    width = int(cells["rank"].max()) + 1
+    cell = cells["slice"].to_numpy(np.int64) * width + cells["rank"].to_numpy()
+    work = np.bincount(cell, cells["computing"] + cells["io"], len(slices) * width).reshape(-1, width)
+    busiest, ahead = pd.Series(work.argmax(axis=1), slices), work.max(axis=1) - work.sum(axis=1) / ranks
 
-    work = (cells["computing"] + cells["io"]).groupby([cells["slice"], cells["rank"]]).sum()
-    busiest = work.groupby("slice").idxmax().str[1]
-    ahead = (work.groupby("slice").max() - mean(cells["computing"] + cells["io"])).reindex(slices).fillna(0)
+    if windows.chained.empty:  # without windows, only the waiting that no busier rank explains can be a chain
+        chain = (waiting - ahead).clip(lower=0)
+    else:
+        chain = mean(cells["waiting"] * cells["after"].map(windows.chained).fillna(1 - windows.uneven))
+        chain += idle * windows.chained_at_the_end
+    chain *= np.clip((waiting.sum() - totals.max() + totals.mean()) / chain.sum(), 0, 1) if chain.any() else 0
     seen = np.minimum(ahead, waiting - chain).clip(lower=0)
     rest = (waiting - chain - seen).clip(lower=0)
     if windows.uneven < 0.25:  # the windows show a chain and little else

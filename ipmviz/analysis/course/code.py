@@ -1,11 +1,12 @@
 """The time of each site and each stretch, and the main loop as a graph."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
+import scipy
 
 from ipmviz.analysis.course.axis import AMOUNTS, Axis
 from ipmviz.analysis.course.course import Course
@@ -76,7 +77,7 @@ def loop_graph(run: Run, axis: Axis, loop: int) -> Loop:
     sites = pd.Index(inside["after"].unique())
     nodes = sums.groupby("after")[AMOUNTS].sum().loc[sites].rename(columns={"count": "calls"})
     ends = sites.get_indexer(inside["before"]), sites.get_indexer(inside["after"])
-    counts = sparse.csr_array((inside["count"], ends), (len(sites), len(sites)))
+    counts = scipy.sparse.csr_array((inside["count"], ends), (len(sites), len(sites)))
     entries = sums[(sums["loop"] != loop) & sums["after"].isin(sites)].groupby("after")["count"].sum()
     order = _walk(counts, sites.get_loc(entries.idxmax()) if len(entries) else 0)
 
@@ -93,7 +94,7 @@ def loop_graph(run: Run, axis: Axis, loop: int) -> Loop:
     )
 
 
-def _walk(counts: sparse.csr_array, first: int) -> np.ndarray:
+def _walk(counts: scipy.sparse.csr_array, first: int) -> np.ndarray:
     """Each site after those that lead to it, but for the ways back. This is a depth-first search's order, reversed."""
 
     def onward(site: int) -> list[int]:
@@ -111,11 +112,12 @@ def _walk(counts: sparse.csr_array, first: int) -> np.ndarray:
     return np.array(done[::-1])
 
 
-def _through(counts: sparse.csr_array, calls: np.ndarray, shown: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _through(counts: scipy.sparse.csr_array, calls: np.ndarray, shown: np.ndarray, others: np.ndarray) -> np.ndarray:
     """How often one shown site leads to another through the others, if each of those branches at random."""
     if not len(others):
         return np.zeros((len(shown), len(shown)))
-    onward = sparse.diags_array(1 / (np.maximum(calls[others], counts[others].sum(axis=1)) + 1e-9)) @ counts[others]
-    staying = sparse.csc_array(sparse.eye_array(len(others)) - onward[:, others])
-    arriving = spsolve(staying, onward[:, shown].toarray()).reshape(len(others), len(shown))
+    leaving = np.maximum(calls[others], counts[others].sum(axis=1)) + 1e-9
+    onward = scipy.sparse.diags_array(1 / leaving) @ counts[others]
+    staying = scipy.sparse.csc_array(scipy.sparse.eye_array(len(others)) - onward[:, others])
+    arriving = scipy.sparse.linalg.spsolve(staying, onward[:, shown].toarray()).reshape(len(others), len(shown))
     return np.asarray(counts[shown][:, others] @ arriving)

@@ -48,8 +48,11 @@ def split(run: Run, sample: Sample, spinning: np.ndarray) -> tuple[pd.DataFrame,
 
     def in_parts(rows: pd.DataFrame) -> pd.DataFrame:
         spins = (rows["before"] == rows["after"]) & np.append(spinning, False)[rows["after"]]
-        io = rows["io"].mask(pd.MultiIndex.from_frame(rows[["rank", *STRETCH]]).isin(output), rows["work"])
-        filed = rows["mpi"] * in_files.reindex([rows["rank"], rows["after"]], fill_value=0).to_numpy()
+        io, filed = rows["io"], 0
+        if len(output):
+            io = io.mask(pd.MultiIndex.from_frame(rows[["rank", *STRETCH]]).isin(output), rows["work"])
+        if len(in_files):
+            filed = rows["mpi"] * in_files.reindex([rows["rank"], rows["after"]], fill_value=0).to_numpy()
         moved = _shared_out(rows, totals, transfer)
         return rows.drop(columns=["work", "mpi"]).assign(
             computing=(rows["work"] - io).clip(lower=0).mask(spins, 0),
@@ -83,14 +86,16 @@ def _transfers(run: Run, flow: pd.DataFrame, sample: Sample) -> pd.Series:
 def _quickest(run: Run) -> pd.Series:
     """By site, what its calls would take if each were as quick as the quickest of its size on any rank."""
     rows = run.site_entries
-    calls = rows[rows["role"] == Role.CALL].groupby(["site", "bytes"], as_index=False)
-    sizes = calls.agg(count=("count", "sum"), fastest=("fastest", "min"), ranks=("rank", "nunique"))
+    calls = rows.loc[rows["role"] == Role.CALL, ["site", "bytes", "rank", "count", "fastest"]]
+    sizes = calls.groupby(["site", "bytes"], as_index=False).agg(count=("count", "sum"), fastest=("fastest", "min"))
     quickest = (sizes["count"] * sizes["fastest"]).groupby(sizes["site"]).sum()
     volume = (rows["bytes"] * rows["count"]).groupby(rows["site"]).sum()
-    by_site = sizes.groupby("site").agg(count=("count", "sum"), ranks=("ranks", "max"))
-    collective = of_kind(run.sites["call"], *COLLECTIVES)
-    blocks = by_site["ranks"].where(collective[by_site.index], 1)
-    return np.minimum(quickest, by_site["count"] * LONGEST_LATENCY + volume * blocks / SLOWEST_NETWORK)
+    counts = sizes.groupby("site")["count"].sum()
+    collectives = calls[of_kind(run.sites["call"], *COLLECTIVES)[calls["site"]]]
+    ranks = collectives.groupby(["site", "bytes"])["rank"].nunique().groupby("site").max()
+    return np.minimum(
+        quickest, counts * LONGEST_LATENCY + volume * ranks.reindex(counts.index, fill_value=1) / SLOWEST_NETWORK
+    )
 
 
 def _shared_out(rows: pd.DataFrame, totals: pd.DataFrame, transfer: pd.Series) -> pd.Series:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from ipmviz.analysis.learning import subgraphs
 from ipmviz.model.calls import Kind, of_kind, status_ignored
@@ -38,11 +38,9 @@ def call_graph(run: Run) -> np.ndarray:
     }
     nodes = np.flatnonzero(known)
     if len(nodes) > MOST_NODES:
-        from scipy.sparse.csgraph import breadth_first_order
-
         sends = named & kinds[SEND]
-        links = sparse.csr_array((np.ones(sends.sum(), bool), (rank[sends], peer[sends])), (len(known),) * 2)
-        near = breadth_first_order(links, nodes[len(nodes) // 2], return_predecessors=False)
+        links = scipy.sparse.csr_array((np.ones(sends.sum(), bool), (rank[sends], peer[sends])), (len(known),) * 2)
+        near = scipy.sparse.csgraph.breadth_first_order(links, nodes[len(nodes) // 2], return_predecessors=False)
         nodes = np.sort(pd.unique(np.concatenate([near, nodes]))[:MOST_NODES])
     node_of = np.full(len(known), -1, np.int16)
     node_of[nodes] = np.arange(len(nodes))

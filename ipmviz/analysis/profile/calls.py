@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.filters import EVERYTHING, Filter
+from ipmviz.analysis.once import once_per_run
 from ipmviz.analysis.traffic.matrix import movements
 from ipmviz.analysis.traffic.volumes import volumes, with_true_sizes
 from ipmviz.model.calls import COLLECTIVES, EQUAL_BLOCKS, MOVING, START_AND_END, named, of_kind
@@ -27,25 +28,35 @@ class RankCalls:
 
 def rank_calls(run: Run, filter: Filter = EVERYTHING) -> RankCalls:
     """IPM's totals stand in for the ranks without timed entries, unless the filter asks what totals do not say."""
+    return _all_calls(run) if filter == EVERYTHING else _rank_calls(run, filter)
+
+
+@once_per_run
+def _all_calls(run: Run) -> RankCalls:
+    return _rank_calls(run, EVERYTHING)
+
+
+def _rank_calls(run: Run, filter: Filter) -> RankCalls:
     entries, totals, covered, filter = run.entries, run.totals, run.known, filter.within(run)
     if filter.by_size or (filter.regions and "" in totals["region"].cat.categories):
         totals = totals.iloc[:0]
     elif len(totals):
         entries = entries[~entries["rank"].isin(totals["rank"])]
         covered[totals["rank"].to_numpy()] = True
-    tables = [
-        _with_volumes(run, entries, entries["count"], filter),
-        _with_volumes(run, totals.assign(fastest=np.nan, slowest=np.nan), 1, filter),
-    ]
-    amounts = ("count", "bytes", "logged", "seconds")
-    table = pd.concat([summed(rows, ["rank", "call"], amounts).astype({"call": "str"}) for rows in tables])
-    if len(blocks := _equal_blocks(run, filter)):
-        table = table.set_index(["rank", "call"])
+    keys, amounts = ["rank", "call"], ("count", "bytes", "logged", "seconds")
+    table = summed(_with_volumes(run, entries, entries["count"], filter), keys, amounts)
+    if len(totals):
+        totals = _with_volumes(run, totals.assign(fastest=np.nan, slowest=np.nan), 1, filter)
+        table = pd.concat([rows.astype({"call": "str"}) for rows in (table, summed(totals, keys, amounts))])
+    if len(run.transfers) and len(blocks := _equal_blocks(run, filter)):
+        table = table.astype({"call": "str"}).set_index(keys)
         # A persistent collective has blocks, but no calls of that name.
         table = table.reindex(table.index.union(blocks.index), fill_value=0)
         blocks = blocks.reindex(table.index, fill_value=0)
         table = table.assign(bytes=table["bytes"] + blocks, logged=np.maximum(table["logged"], blocks)).reset_index()
-    return RankCalls(table.astype({"call": "category"}).reset_index(drop=True), covered)
+    call = table["call"].astype("category")
+    used = call.cat.categories[np.bincount(call.cat.codes, minlength=len(call.cat.categories)) > 0]
+    return RankCalls(table.assign(call=call.cat.set_categories(used.sort_values())).reset_index(drop=True), covered)
 
 
 def _with_volumes(run: Run, rows: pd.DataFrame, times: pd.Series | int, filter: Filter) -> pd.DataFrame:

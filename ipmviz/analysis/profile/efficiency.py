@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ipmviz.analysis.once import once_per_run
 from ipmviz.analysis.profile.cpu import cores_used, naps, threaded
 from ipmviz.analysis.profile.threads import busy_share, working
 from ipmviz.analysis.reasons import Reason, Why
@@ -53,6 +54,7 @@ class Usage:
 UNKNOWN = Efficiency(np.nan, np.nan, np.nan)
 
 
+@once_per_run
 def useful_times(run: Run) -> pd.DataFrame | Reason:
     """The ranks that the log has, in order, indexed by rank. Columns: those of `run.tasks`, and `useful`."""
     if any(warning.kind is WarningKind.NO_MPI for warning in run.warnings):
@@ -80,7 +82,9 @@ def _little_mpi(run: Run, times: pd.DataFrame) -> bool:
     if times["useful"].mean() < NO_WAITING * times["wall"].max():
         return False
     rows = run.entries if run.totals.empty else run.totals
-    calls = rows["count"][of_kind(rows["call"], *MOVING, *COLLECTIVES, Kind.WAIT)].sum()
+    calls = np.sum(rows["count"].to_numpy(), where=of_kind(rows["call"], *MOVING, *COLLECTIVES, Kind.WAIT))
+    if calls > FEW_CALLS * run.facts.ranks:
+        return False
     ranks, rows = rows["rank"].nunique(), rows[of_kind(rows["call"], *COMMUNICATION)]
     volume = (rows["bytes"] * (rows["count"] if run.totals.empty else 1)).sum()
     waited = (rows["seconds"].sum() + run.threads["mpi"][run.threads["role"] != ThreadRole.MAIN].sum()) / times[
@@ -89,6 +93,7 @@ def _little_mpi(run: Run, times: pd.DataFrame) -> bool:
     return bool(calls <= FEW_CALLS * ranks and volume <= FEW_BYTES * ranks and waited < 1 - NO_WAITING)
 
 
+@once_per_run
 def of_all_ranks(run: Run) -> pd.DataFrame | Reason:
     """`useful_times`, if they can be judged. A missing rank may be the busiest."""
     times = useful_times(run)
@@ -101,6 +106,7 @@ def of_all_ranks(run: Run) -> pd.DataFrame | Reason:
     return Reason(Why.LITTLE_MPI) if _little_mpi(run, times) else times
 
 
+@once_per_run
 def efficiency(run: Run) -> Efficiency | Reason:
     times = of_all_ranks(run)
     return times if isinstance(times, Reason) else _with_threads(run, times)

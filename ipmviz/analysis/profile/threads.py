@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ipmviz.analysis.once import once_per_run
 from ipmviz.model.evidence import ThreadRole
 from ipmviz.model.run import Run
 
@@ -10,6 +11,7 @@ from ipmviz.model.run import Run
 WORKER = 0.1  # of its rank's time
 
 
+@once_per_run
 def working(run: Run) -> pd.DataFrame:
     """The rows of `threads` that are there to compute, with the seconds of `work` that each did.
 

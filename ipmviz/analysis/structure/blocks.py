@@ -5,6 +5,7 @@ It rests on the entries alone, so that it is the same whichever tool logged the 
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 from ipmviz.analysis.learning.features import rounded
 from ipmviz.analysis.traffic.matrix import Matrix
 from ipmviz.analysis.traffic.pattern import Topology, describe
-from ipmviz.model.calls import COLLECTIVES, Kind, named, of_kind, spread
+from ipmviz.model.calls import COLLECTIVES, Kind, matching, named, of_kind
 from ipmviz.model.run import Run
 
 FEW_NUMBERS = 64  # bytes
@@ -78,9 +79,7 @@ def building_blocks(run: Run) -> np.ndarray:
 
 
 def _of_collectives(rows: pd.DataFrame, exchanges: float) -> np.ndarray:
-    def called(words: str) -> np.ndarray:
-        return spread(rows["call"], list(rows["call"].cat.categories.str.contains(words, case=False)), bool)
-
+    called = partial(matching, rows["call"])
     size, count = rows["bytes"].to_numpy(), rows["count"].to_numpy()
     small = size <= FEW_NUMBERS
     sums, spreading = called("allreduce") & small, called("bcast|_i?reduce$")

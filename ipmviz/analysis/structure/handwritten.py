@@ -23,6 +23,7 @@ COLD = 300e-6  # seconds more for the first time, when the code is loaded
 # Without sites, one sort of message cannot be told from others of its size, so such shapes must be most of the traffic.
 MOST = 0.9
 MOST_SORTS, LEAST_TIMES = 12, 3
+_OF_LINKS = ["site", "rank", "peer", "count", "bytes"]
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,13 @@ class _Sites:
         self.sending, self.receiving = of_kind(call, Kind.SEND), of_kind(call, Kind.RECEIVE)
         self.collective, self.waiting = of_kind(call, *COLLECTIVES), of_kind(call, Kind.WAIT, Kind.POLL)
         own, site = rows["role"] == Role.CALL, rows["site"].to_numpy()
-        self.sends = _links(rows[own & self.sending[site]], "site")
-        received = _links(rows[(own & self.receiving[site]) | (rows["role"] == Role.RECEIVED)], "site")
-        self.receives = received.rename(columns={"rank": "peer", "peer": "rank"})
+        self._received = (own & self.receiving[site]) | (rows["role"] == Role.RECEIVED)
+        self.sends = _links(rows.loc[own & self.sending[site], _OF_LINKS], "site")
+
+    @cached_property
+    def receives(self) -> pd.DataFrame:
+        links = _links(self.run.site_entries.loc[self._received, _OF_LINKS], "site")
+        return links.rename(columns={"rank": "peer", "peer": "rank"})
 
     def handwritten(self) -> Iterator[Handwritten]:
         """Each site alone, and then those that are left of each function, as for a tree's two children."""
@@ -118,7 +123,8 @@ class _Sites:
 
     @cached_property
     def _stacks(self) -> pd.Series:
-        frames = self.run.frames[self.run.frames["site"].isin([*self.sends["site"], *self.receives["site"]])]
+        sites = pd.concat([self.sends["site"], self.run.site_entries["site"][self._received]]).unique()
+        frames = self.run.frames[self.run.frames["site"].isin(sites)]
         inner = frames["module"] + " " + frames["function"]
         place = inner.where(frames["depth"] == 0, inner + frames["offset"].astype(str) + frames["line"].astype(str))
         return place.groupby(frames["site"]).agg(list)

@@ -1,12 +1,13 @@
 """Which collective some messages would make up, judged by who sends how much to whom and by nothing else."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import breadth_first_order, connected_components
+import scipy
 
 LEAST_RANKS = 4  # among fewer, a halo exchange has the same links as a collective
 # Blocks of a transpose differ by so much where the ranks do not divide the array. A halo's corners differ far more.
@@ -61,13 +62,13 @@ class Shape:
 def shape_of(links: pd.DataFrame) -> Shape | None:
     """`links` has one row per pair. Columns: rank, peer, count, and `volume`, the bytes of all those messages."""
     count, volume = links["count"].to_numpy(), links["volume"].to_numpy()
-    ranks, ends = np.unique([links["rank"].to_numpy(np.int64), links["peer"].to_numpy(np.int64)], return_inverse=True)
+    ends, ranks = pd.factorize(np.concatenate([links["rank"], links["peer"]]), sort=True)
     sender, receiver = ends.reshape(2, -1)
     # All links of a group have one count, and it has at most one link fewer than ranks.
     most_groups = len(ranks) // LEAST_RANKS
     if not 0 < len(np.unique(count)) <= most_groups or len(count) < len(ranks) - most_groups or not (volume > 0).all():
         return None
-    group = connected_components(_graph(sender, receiver, len(ranks)), connection="weak")[1]
+    group = scipy.sparse.csgraph.connected_components(_graph(sender, receiver, len(ranks)), connection="weak")[1]
     sizes = np.bincount(group)
     if sizes.min() < LEAST_RANKS or np.ptp(sizes) > 1:
         return None
@@ -85,8 +86,8 @@ def shape_of(links: pd.DataFrame) -> Shape | None:
     )
 
 
-def _graph(sender: np.ndarray, receiver: np.ndarray, ranks: int) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(sender)), (sender, receiver)), (ranks, ranks))
+def _graph(sender: np.ndarray, receiver: np.ndarray, ranks: int) -> scipy.sparse.csr_array:
+    return scipy.sparse.csr_array((np.ones(len(sender)), (sender, receiver)), (ranks, ranks))
 
 
 def _equal(values: np.ndarray) -> bool:
@@ -126,7 +127,7 @@ def _of_tree(
         if _equal(size):
             return (Operation.BROADCAST_OR_SCATTER if outwards else Operation.GATHER_OR_REDUCTION), Form.LOOP, [root]
         return (Operation.UNEQUAL_SCATTER if outwards else Operation.UNEQUAL_GATHER), Form.LOOP, [root]
-    order, above = breadth_first_order(_graph(parent, child, ranks), root)
+    order, above = scipy.sparse.csgraph.breadth_first_order(_graph(parent, child, ranks), root)
     below = np.ones(ranks)
     for rank in order[:0:-1]:
         below[above[rank]] += below[rank]

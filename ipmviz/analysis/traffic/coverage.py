@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ipmviz.analysis.filters import EVERYTHING, Filter
-from ipmviz.analysis.profile.calls import RankCalls
+from ipmviz.analysis.profile.calls import rank_calls
 from ipmviz.analysis.traffic.matrix import Matrix
 from ipmviz.analysis.traffic.volumes import calls_with_transfers
 from ipmviz.model.calls import COLLECTIVES, EQUAL_BLOCKS, UNNAMED_COLLECTIVE, has_blocks, of_kind, plain_form
@@ -53,15 +53,15 @@ class Coverage:
         return self.blocks > (1 - NEARLY_ALL) * self.seen
 
 
-def coverage(run: Run, matrix: Matrix, by_rank: RankCalls, filter: Filter = EVERYTHING) -> Coverage:
-    """`matrix` and `by_rank` are of the same filter."""
+def coverage(run: Run, matrix: Matrix, filter: Filter = EVERYTHING) -> Coverage:
+    """`matrix` is of the same filter."""
     warned = {warning.kind for warning in run.warnings}
     # IPM drops the entries that do not fit its table. A log with exact sizes only merges them.
     dropping = () if Capability.RECEIVED_SIZES in run.facts.records else (WarningKind.TABLE_FULL,)
     missing = [kind for kind in (*_MISSING, *dropping) if kind in warned]
     if lacks_some_messages(run):
         missing.append(WarningKind.PARTIAL)
-    left_out = dict(sorted(_left_out(run, by_rank, filter), key=lambda call: call[1][::-1], reverse=True))
+    left_out = dict(sorted(_left_out(run, filter), key=lambda call: call[1][::-1], reverse=True))
     return Coverage(
         float(matrix.pairs["bytes"].to_numpy(float).sum()),
         sum(least for least, _ in left_out.values()),
@@ -77,8 +77,9 @@ def lacks_some_messages(run: Run) -> bool:
     return any(warning.kind is WarningKind.PARTIAL for warning in run.warnings) and bool(run.known.all())
 
 
-def _left_out(run: Run, by_rank: RankCalls, filter: Filter) -> Iterator[tuple[str, tuple[float, float]]]:
+def _left_out(run: Run, filter: Filter) -> Iterator[tuple[str, tuple[float, float]]]:
     """Each collective that is not in the matrix, with the least and the most bytes that it can have moved."""
+    by_rank = rank_calls(replace(run, entries=run.entries[of_kind(run.entries["call"], *COLLECTIVES)]), filter)
     rows = by_rank.table[of_kind(by_rank.table["call"], *COLLECTIVES) & run.known[by_rank.table["rank"]]]
     in_matrix = calls_with_transfers(run)
     for call, volume, logged in rows.groupby("call")[["bytes", "logged"]].sum(skipna=False).itertuples():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from ipmviz.analysis.filters import EVERYTHING, Filter
 from ipmviz.analysis.traffic.volumes import unlogged_receives
@@ -90,6 +90,20 @@ def passing(rows: pd.DataFrame, filter: Filter) -> np.ndarray:
     return filter.mask(rows) & (bool(filter.calls) | ~named(rows["call"], (UNNAMED_COLLECTIVE,)))
 
 
+def whole_matrix(run: Run, kinds: tuple[Kind, ...] = MOVING) -> Matrix:
+    """The same as that of `Traffic` without a filter, and quicker where no filter follows."""
+    entries, moving = movements(run, *kinds)
+    rows = np.flatnonzero(moving & passing(entries, EVERYTHING))
+    rank, peer, count, size, seconds = (
+        entries[name].to_numpy() for name in ("rank", "peer", "count", "bytes", "seconds")
+    )
+    order, starts = _by_pair(rank[rows], peer[rows], run.facts.ranks)
+    rows = rows[order]
+    messages = count[rows].astype(float)
+    amounts = (np.add.reduceat(values, starts) for values in (messages, messages * size[rows], seconds[rows]))
+    return _matrix(run, rank[rows[starts]], peer[rows[starts]], *amounts)
+
+
 class Traffic:
     """A run's messages as sparse pair-by-sort tables, where a sort is one call, region and size.
 
@@ -98,7 +112,7 @@ class Traffic:
 
     def __init__(self, run: Run, kinds: tuple[Kind, ...] = MOVING) -> None:
         entries, moving = movements(run, *kinds)
-        self._run, self._known = run, run.known
+        self._run = run
         rank, peer, count = (entries[name].to_numpy() for name in ("rank", "peer", "count"))
         rows = np.flatnonzero(moving)
         with ThreadPoolExecutor(1) as thread:  # both run outside the GIL
@@ -114,9 +128,9 @@ class Traffic:
         shape = len(starts), len(example)
         seconds = entries["seconds"].to_numpy()[rows]
         untimed = np.isnan(seconds)
-        self._counts = sparse.csr_array((count[rows].astype(float), *structure), shape)
-        self._seconds = sparse.csr_array((np.nan_to_num(seconds, copy=False), *structure), shape)
-        self._untimed = sparse.csr_array((untimed, *structure), shape) if untimed.any() else None
+        self._counts = scipy.sparse.csr_array((count[rows].astype(float), *structure), shape)
+        self._seconds = scipy.sparse.csr_array((np.nan_to_num(seconds, copy=False), *structure), shape)
+        self._untimed = scipy.sparse.csr_array((untimed, *structure), shape) if untimed.any() else None
 
     def matrix(self, filter: Filter = EVERYTHING) -> Matrix:
         chosen = passing(self._sorts, filter.within(self._run)).astype(float)
@@ -125,17 +139,23 @@ class Traffic:
         seconds = self._seconds @ chosen
         if self._untimed is not None:
             seconds[self._untimed @ chosen > 0] = np.nan
-        present = slice(None) if messages.all() else np.flatnonzero(messages)
-        plain = {VALUES: volume[present].copy()} if Capability.VALUES in self._run.facts.records else {}
-        pairs = {
-            "sender": self._senders[present],
-            "receiver": self._receivers[present],
-            "messages": _whole(messages[present]),
-            "bytes": _whole(volume[present]),
-            "seconds": seconds[present],
-        }
-        blank = tuple(column for column, need in _AMOUNTS.items() if need not in self._run.facts.records)
-        return Matrix(pd.DataFrame(pairs | plain, copy=False), self._known, blank)
+        return _matrix(self._run, self._senders, self._receivers, messages, volume, seconds)
+
+
+def _matrix(run: Run, *columns: np.ndarray) -> Matrix:
+    """From each pair's sender, receiver, messages, bytes and seconds."""
+    present = slice(None) if columns[2].all() else np.flatnonzero(columns[2])
+    senders, receivers, messages, volume, seconds = (column[present] for column in columns)
+    plain = {VALUES: volume.copy()} if Capability.VALUES in run.facts.records else {}
+    pairs = {
+        "sender": senders,
+        "receiver": receivers,
+        "messages": _whole(messages),
+        "bytes": _whole(volume),
+        "seconds": seconds,
+    }
+    blank = tuple(column for column, need in _AMOUNTS.items() if need not in run.facts.records)
+    return Matrix(pd.DataFrame(pairs | plain, copy=False), run.known, blank)
 
 
 def _by_pair(senders: np.ndarray, receivers: np.ndarray, ranks: int) -> tuple[np.ndarray, np.ndarray]:

@@ -4,11 +4,13 @@ A split is an array with each vertex's part. METIS proposes splits, but misses t
 are put right and then improved by swaps.
 """
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 try:
     import pymetis
@@ -16,6 +18,7 @@ except ImportError:  # it has no wheel for some platforms, and installing must n
     pymetis = None
 
 MOST_SEEDS = 4
+LARGE = 2**15  # vertices
 # The work is bounded by counting links, not seconds, so that the result does not depend on the machine's speed.
 LINKS_FOR_SEEDS = 200_000
 LINKS_FOR_SWAPS = 5_000_000
@@ -23,14 +26,16 @@ FEWEST_ROUNDS = 8
 SWAP_CHOICES = 3  # the vertices that each of two parts offers to the other
 
 
-def cut(graph: sparse.csr_array, part: np.ndarray) -> float:
+def cut(graph: scipy.sparse.csr_array, part: np.ndarray) -> float:
     """The weight between parts, with each link counted from both of its ends."""
     return float(graph.data[np.repeat(part, np.diff(graph.indptr)) != part[graph.indices]].sum())
 
 
-def proposals(graph: sparse.csr_array, sizes: np.ndarray) -> Iterator[np.ndarray]:
+def proposals(graph: scipy.sparse.csr_array, sizes: np.ndarray) -> Iterator[np.ndarray]:
     """Splits with exactly these sizes. The graph is symmetric, and has links but no loops."""
-    yield _filled(graph, np.full(sizes.sum(), -1), sizes)
+    large = graph.shape[0] >= LARGE
+    if not large:  # this takes a time that grows with the square of the vertices
+        yield _filled(graph, np.full(sizes.sum(), -1), sizes)
     if pymetis is None:
         return
     whole = pymetis.zero_copy_dtype()
@@ -38,8 +43,8 @@ def proposals(graph: sparse.csr_array, sizes: np.ndarray) -> Iterator[np.ndarray
     weights = np.ceil(graph.data * (2**29 / graph.data.sum())).astype(whole)
     targets = None if sizes.min() == sizes.max() else (sizes / sizes.sum()).tolist()
     seeds = np.clip(LINKS_FOR_SEEDS // graph.nnz, 1, MOST_SEEDS)
-    # Neither of its two methods, bisection and k-way, is always the better.
-    for seed, recursive in itertools.product(range(seeds), (True, False)):
+    # Neither of its two methods, bisection and k-way, is always the better. Bisection is the slower.
+    for seed, recursive in itertools.product(range(seeds), (False,) if large else (True, False)):
         options = pymetis.Options(seed=seed, ufactor=1 if recursive else 30)
         split = pymetis.part_graph(
             len(sizes), adjacency, eweights=weights, tpwgts=targets, recursive=recursive, options=options
@@ -47,9 +52,9 @@ def proposals(graph: sparse.csr_array, sizes: np.ndarray) -> Iterator[np.ndarray
         yield _filled(graph, _trimmed(graph, np.array(split.vertex_part), sizes), sizes)
 
 
-def _ties(graph: sparse.csr_array, part: np.ndarray) -> tuple[sparse.coo_array, np.ndarray]:
+def _ties(graph: scipy.sparse.csr_array, part: np.ndarray) -> tuple[scipy.sparse.coo_array, np.ndarray]:
     """The weight from each vertex to each part, and that to its own part."""
-    members = sparse.csr_array((np.ones(len(part)), part, np.arange(len(part) + 1)))
+    members = scipy.sparse.csr_array((np.ones(len(part)), part, np.arange(len(part) + 1)))
     ties = (graph @ members).tocoo()
     return ties, np.bincount(ties.row, ties.data * (ties.col == part[ties.row]), len(part))
 
@@ -59,20 +64,21 @@ def places(sorted_keys: np.ndarray) -> np.ndarray:
     return np.arange(len(sorted_keys)) - np.searchsorted(sorted_keys, sorted_keys)
 
 
-def _trimmed(graph: sparse.csr_array, part: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _trimmed(graph: scipy.sparse.csr_array, part: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """A part that is too large loses its most loosely tied vertices, which get the part -1."""
     order = np.lexsort((-_ties(graph, part)[1], part))
     part[order[places(part[order]) >= sizes[part[order]]]] = -1
     return part
 
 
-def _filled(graph: sparse.csr_array, part: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _filled(graph: scipy.sparse.csr_array, part: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Each part that has room takes, one by one, the free vertex that is most strongly tied to it."""
     free = np.flatnonzero(part < 0)
     to_free = graph[:, free]
-    taken = np.zeros(len(free))
-    for index in np.flatnonzero(np.bincount(part + 1, minlength=len(sizes) + 1)[1:] < sizes):
-        members = np.flatnonzero(part == index).tolist()
+    taken, by_part = np.zeros(len(free)), np.argsort(part, kind="stable")
+    ends = np.bincount(part + 1, minlength=len(sizes) + 1).cumsum()
+    for index in np.flatnonzero(np.diff(ends) < sizes):
+        members = by_part[ends[index] : ends[index + 1]].tolist()
         pull = taken.copy()
         for count in range(sizes[index]):
             if count == len(members):
@@ -85,7 +91,7 @@ def _filled(graph: sparse.csr_array, part: np.ndarray, sizes: np.ndarray) -> np.
     return part
 
 
-def improved(graph: sparse.csr_array, part: np.ndarray) -> np.ndarray:
+def improved(graph: scipy.sparse.csr_array, part: np.ndarray) -> np.ndarray:
     """Swap vertices between parts while that helps. The sizes stay as they are."""
     part = part.copy()
     for _ in range(max(FEWEST_ROUNDS, LINKS_FOR_SWAPS // graph.nnz)):
@@ -100,7 +106,7 @@ def improved(graph: sparse.csr_array, part: np.ndarray) -> np.ndarray:
     return part
 
 
-def _gainful_swaps(graph: sparse.csr_array, part: np.ndarray) -> list[list[int]]:
+def _gainful_swaps(graph: scipy.sparse.csr_array, part: np.ndarray) -> list[list[int]]:
     """Pairs of vertices, the best first."""
     ties, own = _ties(graph, part)
     away = ties.col != part[ties.row]

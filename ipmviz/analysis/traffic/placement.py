@@ -1,5 +1,7 @@
 """An order of the ranks that keeps more bytes inside the nodes."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +9,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from ipmviz.analysis.profile.cpu import cores_used
 from ipmviz.analysis.reasons import Reason, Why, terse, unrecorded
@@ -22,6 +24,9 @@ LEAST_GAIN = 0.01
 # The search looks at this many of the heaviest links per rank. The shares are always those of all bytes.
 LINKS_PER_RANK = 64
 IMPROVED = 3  # how many of the best candidates are improved by swaps, unless the graph is large
+# On a large grid, blocks are taken without a search if they can be about as long as they are wide.
+COMPACT = 4
+LIKELY_BLOCKS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,7 @@ def place(
         return Reason(Why.NO_RANKS_PER_NODE)
     if ranks_per_node != own:
         present, hosts = np.arange(matrix.ranks) // ranks_per_node, ()
-    node = _search(_graph(matrix), present, pattern.shape)
+    node = _search(matrix, present, pattern.shape)
     before, after = _leaving(matrix, present), _leaving(matrix, node)
     if after >= before * (1 - LEAST_GAIN):
         node, after = present, before
@@ -90,7 +95,7 @@ def _leaving(matrix: Matrix, node: np.ndarray) -> float:
     return float(volume[node[sender] != node[receiver]].sum() / volume[sender != receiver].sum())
 
 
-def _graph(matrix: Matrix) -> sparse.csr_array:
+def _graph(matrix: Matrix) -> scipy.sparse.csr_array:
     sender, receiver = (matrix.pairs[end].to_numpy() for end in ("sender", "receiver"))
     volume = matrix.pairs["bytes"].to_numpy(float) * (sender != receiver)
     most = LINKS_PER_RANK * matrix.ranks
@@ -98,19 +103,24 @@ def _graph(matrix: Matrix) -> sparse.csr_array:
     if len(kept) > most:  # links of equal weight are drawn by lot, so that no part of the ranks loses all of them
         kept = np.random.default_rng(0).permutation(kept)
         kept = kept[np.argpartition(volume[kept], -most)[-most:]]
-    one_way = sparse.csr_array((volume[kept], (sender[kept], receiver[kept])), (matrix.ranks, matrix.ranks))
+    one_way = scipy.sparse.csr_array((volume[kept], (sender[kept], receiver[kept])), (matrix.ranks, matrix.ranks))
     return one_way + one_way.T
 
 
-def _search(graph: sparse.csr_array, present: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    sizes, cut = np.bincount(present), partial(partition.cut, graph)
-    if sizes.max() == 1 or cut(present) == 0:
+def _search(matrix: Matrix, present: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    sizes, leaving = np.bincount(present), partial(_leaving, matrix)
+    if sizes.max() == 1 or leaving(present) == 0:
         return present
-    plain = np.repeat(np.arange(len(sizes)), sizes)
-    blocks = min(_blocks(shape, plain, int(sizes.max())), key=cut, default=plain)
-    candidates = sorted([present, blocks, *partition.proposals(graph, sizes)], key=cut)
-    tried = candidates[: IMPROVED if graph.nnz < partition.LINKS_FOR_SEEDS else 1]
-    best = min((partition.improved(graph, node) for node in tried), key=cut)
+    plain, sides = np.repeat(np.arange(len(sizes)), sizes), list(_sides(shape, int(sizes.max()))) if shape else []
+    large = matrix.ranks >= partition.LARGE
+    blocks = (_in_blocks(shape, one, plain) for one in (_likely(sides, matrix, shape) if large else sides))
+    best = min(blocks, key=leaving, default=plain)
+    if not (large and any(_is_compact(one, shape) for one in sides)):
+        graph = _graph(matrix)
+        cut = partial(partition.cut, graph)
+        candidates = sorted([present, best, *partition.proposals(graph, sizes)], key=cut)
+        tried = candidates[: IMPROVED if graph.nnz < partition.LINKS_FOR_SEEDS else 1]
+        best = min((partition.improved(graph, node) for node in tried), key=cut)
     # Nodes of one size are numbered by their lowest rank, so that rank 0 stays on the first node if it can.
     lowest = np.unique(best, return_index=True)[1]
     number = np.empty(len(sizes), int)
@@ -118,18 +128,28 @@ def _search(graph: sparse.csr_array, present: np.ndarray, shape: tuple[int, ...]
     return number[best]
 
 
-def _blocks(shape: tuple[int, ...], plain: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    """Fill the nodes block by block, for each block of `size` ranks that fits into the grid."""
-    if not shape:
-        return
-    position = grid_positions(shape)
-    for sides in _sides(shape, size):
-        block = position // np.array(sides)[:, None]
-        # Blocks that the grid's edge cuts short come last, so that they do not shift the whole ones.
-        short = (block >= (np.array(shape) // sides)[:, None]).any(axis=0)
-        node = np.empty_like(plain)
-        node[np.lexsort((*block, short))] = plain
-        yield node
+def _likely(sides: list[tuple[int, ...]], matrix: Matrix, shape: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """The few blocks that should cut the fewest bytes, going by the bytes along each axis."""
+    if len(sides) <= LIKELY_BLOCKS:
+        return sides
+    sender, receiver, volume = (matrix.pairs[name].to_numpy() for name in ("sender", "receiver", "bytes"))
+    along = [np.sum(volume, dtype=float, where=axis[sender] != axis[receiver]) for axis in grid_positions(shape)]
+    cuts = np.ceil(np.divide(shape, sides))
+    return [sides[place] for place in np.argsort(np.where(cuts > 1, cuts, 0) / shape @ along)[:LIKELY_BLOCKS]]
+
+
+def _is_compact(sides: tuple[int, ...], shape: tuple[int, ...]) -> bool:
+    return all(COMPACT * side >= max(sides) or side == whole for side, whole in zip(sides, shape, strict=True))
+
+
+def _in_blocks(shape: tuple[int, ...], sides: tuple[int, ...], plain: np.ndarray) -> np.ndarray:
+    """Fill the nodes block by block."""
+    block = grid_positions(shape) // np.array(sides)[:, None]
+    # Blocks that the grid's edge cuts short come last, so that they do not shift the whole ones.
+    short = (block >= (np.array(shape) // sides)[:, None]).any(axis=0)
+    node = np.empty_like(plain)
+    node[np.lexsort((*block, short))] = plain
+    return node
 
 
 def _sides(shape: tuple[int, ...], size: int) -> Iterator[tuple[int, ...]]:

@@ -16,7 +16,7 @@ from ipmviz.classify.evaluation.results import EvaluationSettings, MethodResult
 from ipmviz.classify.folds import NEVER_TESTED, best_by_label, deal, input_groups
 from ipmviz.classify.methods.mdl import Discretiser
 from ipmviz.classify.methods.networks import EVERY_CLASS, Learned
-from ipmviz.classify.methods.table import ABSENT, METHODS
+from ipmviz.classify.methods.table import ABSENT, DEFAULT_METHODS, METHODS
 from ipmviz.classify.summary import Summary
 from ipmviz.errors import InputError
 from ipmviz.parallel import Pool
@@ -107,7 +107,10 @@ def cross_validate(
                     score_through, finer, method, load, labels, inputs, folds == fold, settings.seed
                 )
     light = len(labels) < LIGHT_RUNS or all(METHODS[method].quick for method in settings.methods)
-    done = dict(zip(work, pool.map("Cross-validating", call, list(work.values()), light=light), strict=True))
+    # These are done before processes would have started and read the summaries.
+    threads = not by_entries and not decomposed and set(settings.methods) <= set(DEFAULT_METHODS)
+    parts = pool.map("Cross-validating", call, list(work.values()), light=light, threads=threads)
+    done = dict(zip(work, parts, strict=True))
     results = {}
     for method in settings.methods:
         tested = {fold: part for (name, fold), part in done.items() if name == method and fold is not None}

@@ -11,9 +11,9 @@ from ipmviz.classify.methods.networks import Learned
 from ipmviz.classify.summary import Summary
 
 PAPER_TREES = 10
-TREES = 30
+TREES = 20
 # Each node stores one value per class, so the trees' size is bounded by the rows that each one draws.
-ROWS_PER_TREE = 30_000
+ROWS_PER_TREE = 15_000
 # Pooling logarithms lets one entry that rules a code out count for much; this floor keeps it from being a veto.
 FLOOR = 0.01
 

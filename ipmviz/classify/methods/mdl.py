@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import xlogy
 from sklearn.base import BaseEstimator, TransformerMixin
 
@@ -27,8 +28,7 @@ class Discretiser(TransformerMixin, BaseEstimator):
 
 
 def cut_points(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    distinct, place = np.unique(values, return_inverse=True)
-    classes, label = np.unique(labels, return_inverse=True)
+    (place, distinct), (label, classes) = (pd.factorize(column, sort=True) for column in (values, labels))
     counts = np.bincount(place * len(classes) + label, minlength=len(distinct) * len(classes)).reshape(
         len(distinct), -1
     )

@@ -17,6 +17,9 @@ ABOUT = "add files, folders or archives to the library"
 
 def options(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")
+    parser.add_argument(
+        "--analyse", action="store_true", help="work out findings and fingerprints now, not at their first use"
+    )
     watching.add_options(parser)
     shared.add_labels(parser)
     shared.add_reading(parser)
@@ -42,7 +45,10 @@ def add_and_report(arguments: Namespace, paths: list[Path], tell: Callable[[str]
 
     workspace = Workspace.at(arguments.workspace)
     labels, reading = shared.labels(arguments), shared.reading(arguments)
-    report = add_paths(workspace, paths, shared.pool(arguments), labels, reading, arguments.label_by_folder)
+    pool = shared.pool(arguments)
+    # A cluster's workers are not there when the runs are first used.
+    analyse = getattr(arguments, "analyse", False) or bool(pool.scheduler)
+    report = add_paths(workspace, paths, pool, labels, reading, arguments.label_by_folder, analyse)
     shared.say_details(report)
     if not arguments.label_by_folder and (codes := report.folder_codes()):
         say(f"note: {words.folders_sentence(codes)} If folders name the codes, add them again with --label-by-folder.")

@@ -153,10 +153,11 @@ class LiveFigure:
 
 
 class LiveTable:
-    """A table of runs whose rows change in place, so that it keeps its order and its scrolling."""
+    """A table whose rows change in place, so that it keeps its order and its scrolling. `key` names a row."""
 
-    def __init__(self, name: str, rows: int, click: str = "") -> None:
+    def __init__(self, name: str, rows: int, click: str = "", key: str = "id") -> None:
         self.name, self._rows, self._click = name, rows, click
+        self._row_id = f"'' + params.data.{key}"
         self.on_screen = State(name, "id", allow_optional=True)
 
     def show(
@@ -170,7 +171,7 @@ class LiveTable:
             set_props(f"{self.name}-caption", {"children": panel.caption})
             set_props(f"{self.name}-turns", {"children": list(turns)})
             return no_update
-        grid = grids.grid(panel.body, self.name, self._rows, self._click, getRowId="params.data.id", **options)
+        grid = grids.grid(panel.body, self.name, self._rows, self._click, getRowId=self._row_id, **options)
         body = [grid, html.P(panel.caption, id=f"{self.name}-caption", className="caption")]
         tools = [html.Div(list(turns), id=f"{self.name}-turns", className="tools"), *(downloads or _downloads(["csv"]))]
         return _section(panel, tools, body, f"{self.name}-panel")

@@ -1,4 +1,4 @@
-"""A table of runs that is sorted and paged on the server, so that the browser gets one page however many there are."""
+"""A table that is sorted and paged on the server, so that the browser gets one page however many there are."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,25 +17,31 @@ from ipmviz.views.panels import Panel, Table
 PAGE_ROWS = 250
 
 
-def page_of(runs: pd.DataFrame, settings: Settings, size: int) -> tuple[pd.DataFrame, str, list[html.Button]]:
+def page_of(
+    rows: pd.DataFrame, settings: Settings, size: int, noun: str = "run"
+) -> tuple[pd.DataFrame, str, list[html.Button]]:
     """Its rows, the words that say where it is, and the buttons that turn it."""
-    pages = max(-(-len(runs) // size), 1)
+    pages = max(-(-len(rows) // size), 1)
     page = min(settings.whole("page", "page number", 1, 1, 10**6), pages)
     turns = [
         controls.action(label, page=to)
         for label, to in (("Previous", page - 1), ("Next", page + 1))
         if 1 <= to <= pages
     ]
-    where = plural(len(runs), "run") + (f", page {page:,} of {pages:,}" if pages > 1 else "")
-    return runs.iloc[(page - 1) * size : page * size], where, turns
+    where = plural(len(rows), noun) + (f", page {page:,} of {pages:,}" if pages > 1 else "")
+    return rows.iloc[(page - 1) * size : page * size], where, turns
 
 
 class PagedTable(cards.LiveTable):
     """The setting `sort` is a column's name, after a minus sign for the reverse order."""
 
+    def __init__(self, name: str, rows: int, noun: str = "run", key: str = "id") -> None:
+        super().__init__(name, rows, key=key)
+        self._noun = noun
+
     def show_page(self, panel: Panel, settings: Settings, on_screen: Any, **options: Any) -> Any:
         assert isinstance(panel.body, Table)
-        rows, where, turns = page_of(in_order(panel.body, settings), settings, PAGE_ROWS)
+        rows, where, turns = page_of(in_order(panel.body, settings), settings, PAGE_ROWS, self._noun)
         page = replace(panel, body=replace(panel.body, rows=rows), caption=f"{where}. {panel.caption}")
         return self.show(page, on_screen, turns, self._download(), sorted_by=settings.text("sort"), **options)
 
@@ -53,7 +59,7 @@ class PagedTable(cards.LiveTable):
         def download(_: int, query: Any) -> dict[str, str]:
             whole = table(settings := Settings(query))
             rows = replace(whole, rows=in_order(whole, settings)).for_file()
-            return {"content": f"\ufeff{write_csv(rows)}", "filename": "Runs.csv", "type": "text/csv"}
+            return {"content": f"\ufeff{write_csv(rows)}", "filename": f"{self._noun.title()}s.csv", "type": "text/csv"}
 
 
 def in_order(table: Table, settings: Settings) -> pd.DataFrame:

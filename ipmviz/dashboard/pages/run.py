@@ -23,7 +23,7 @@ from ipmviz.workspace.workspace import Workspace
 
 TITLE, RUN_SETTING = "Inspect", "id"
 # The settings that lose their meaning when another run is picked.
-OF_ONE_RUN = f"{viewing.CHOICE} zoom cell measure tab first part at stretch {placement.SETTING}"
+OF_ONE_RUN = f"{viewing.CHOICE} zoom cell measure tab first part at stretch sort page {placement.SETTING}"
 FOR_LABELS = Watcher("run-labels", only="none", follows="library")
 _LAYOUTS = {"matrix": overview.layout, "timeline": timeline.layout, "code": code.layout}
 

@@ -6,21 +6,26 @@ from typing import Any
 from dash import Dash, html
 
 from ipmviz.analysis.reasons import Reason
-from ipmviz.dashboard.components import cards, controls, placement
+from ipmviz.dashboard.components import cards, jobs, placement
+from ipmviz.dashboard.components.paged import PagedTable
 from ipmviz.dashboard.sections import viewing
 from ipmviz.dashboard.sections.viewing import PICTURE, Part
 from ipmviz.dashboard.settings import Settings
 from ipmviz.units import percent
 from ipmviz.views import wording
+from ipmviz.views.panels import Table
 from ipmviz.views.run import times
 from ipmviz.views.run.tabs import SECTIONS
 from ipmviz.views.run.traffic import MatrixView
-from ipmviz.workspace import exploring
+from ipmviz.workspace import catalogue, exploring
+from ipmviz.workspace.jobs import jobs_in
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.workspace import Workspace
 
-# A longer table of ranks would slow down its whole tab, so it waits until it is asked for.
+# A longer table of ranks is sorted and paged on the server.
 MOST_RANKS = 2048
+RANKS = PagedTable("ranks-table", rows=16, noun="rank", key="rank")
+JOB = "Analysing runs"
 
 
 def _plain(name: str, workspace: Workspace, run: OpenRun, settings: Settings) -> html.Div:
@@ -29,14 +34,25 @@ def _plain(name: str, workspace: Workspace, run: OpenRun, settings: Settings) ->
     return cards.panels(sorted(SECTIONS[name].plain(run, view), key=lambda panel: first not in panel.title))
 
 
-def _ranks(workspace: Workspace, run: OpenRun, settings: Settings) -> Any:
-    if run.facts.ranks > MOST_RANKS and settings.text("tab") != "ranks":
-        return controls.action(f"Show the table of all {run.facts.ranks:,} ranks", reloads=True, tab="ranks")
-    return cards.card(times.ranks_panel(run), rows=16)
+def ranks(workspace: Workspace, run: OpenRun, settings: Settings) -> Any:
+    panel = times.ranks_panel(run)
+    return RANKS.show_page(panel, settings, None) if run.facts.ranks > MOST_RANKS else cards.card(panel, rows=16)
+
+
+def _all_ranks(workspace: Workspace, settings: Settings) -> Table:
+    table = times.ranks_panel(viewing.opened(workspace, settings)).body
+    assert isinstance(table, Table)
+    return table
 
 
 def _similar(workspace: Workspace, run: OpenRun, settings: Settings) -> Any:
-    similar = exploring.similar_runs(workspace, run)
+    # While logs keep coming in, one job at a time works them in.
+    busy = any(job.title == JOB and job.active for job in jobs_in(workspace).listed())
+    request = catalogue.request(workspace)
+    known = request.stored() if busy else jobs.answer(workspace, request, JOB, f"run?{settings.query}")
+    if known is None:
+        return cards.working("The library's runs are being analysed.")
+    similar = exploring.similar_runs(known, run)
     if isinstance(similar, Reason):
         return html.P(wording.sentence(similar), className="empty")
     shown = [
@@ -55,9 +71,12 @@ def _similar(workspace: Workspace, run: OpenRun, settings: Settings) -> Any:
     return html.Div([html.P(caption, className="facts"), html.Div(shown, className="gallery")])
 
 
-_OWN = {"ranks": _ranks, "similar": _similar}
+_OWN = {
+    "ranks": Part("run-ranks", ranks, "sort page"),
+    "similar": Part("run-similar", _similar, follows="jobs"),
+}
 PARTS = {
-    name: Part(f"run-{name}", _OWN.get(name) or partial(_plain, name), PICTURE if section.filtered else "none")
+    name: _OWN.get(name) or Part(f"run-{name}", partial(_plain, name), PICTURE if section.filtered else "none")
     for name, section in SECTIONS.items()
     if section.tab in ("calls", "balance", "job")
 }
@@ -81,5 +100,6 @@ def layout(run: OpenRun, settings: Settings) -> list[Any]:
 
 def wire(app: Dash, workspace: Workspace) -> None:
     placement.wire(app, workspace)
+    RANKS.wire(app, PARTS["ranks"].watcher, partial(_all_ranks, workspace))
     for part in PARTS.values():
         part.wire(app, workspace)

@@ -48,14 +48,16 @@ def view(run: OpenRun, settings: Settings) -> MatrixView:
 class Part:
     """A place on the page, which `show` fills when the page opens and whenever one of the settings changes."""
 
-    def __init__(self, name: str, show: Callable[[Workspace, OpenRun, Settings], Any], settings: str = "none") -> None:
-        self._name, self._show, self._watcher = name, show, Watcher(name, only=settings)
+    def __init__(
+        self, name: str, show: Callable[[Workspace, OpenRun, Settings], Any], settings: str = "none", follows: str = ""
+    ) -> None:
+        self._name, self._show, self.watcher = name, show, Watcher(name, only=settings, follows=follows)
 
     def layout(self, settings: Settings) -> html.Div:
-        return html.Div([html.Div(id=self._name), self._watcher.layout(settings)], className="stack")
+        return html.Div([html.Div(id=self._name), self.watcher.layout(settings)], className="stack")
 
     def wire(self, app: Dash, workspace: Workspace) -> None:
-        @app.callback(Output(self._name, "children"), self._watcher.input)
+        @app.callback(Output(self._name, "children"), self.watcher.input)
         @cards.explaining
         def show(query: Any) -> Any:
             return self._show(workspace, opened(workspace, Settings(query)), Settings(query))

@@ -26,7 +26,10 @@ def idle(case: Case, course: Course) -> Outcome:
     ranks = threads.groupby("rank").agg(
         threads=("work", "size"), work=("work", "sum"), running=("running", "sum"), host=("host", "first")
     )
-    ranks["cores"] = threads.groupby("rank")["allowed"].agg(lambda sets: frozenset().union(*sets))
+    distinct = threads.drop_duplicates(["rank", "cores"]).set_index("rank")["allowed"]
+    mixed = distinct.index.duplicated(keep=False)
+    unions = distinct[mixed].groupby("rank").agg(lambda sets: frozenset().union(*sets))
+    ranks["cores"] = pd.concat([distinct[~mixed], unions])
     ranks["own"] = ranks["cores"].map(len) / ranks.groupby(["host", "cores"], sort=False)["work"].transform("size")
     useful = pd.Series(case.useful, case.times.index).reindex(ranks.index)
     outside_io = useful - course.steps.groupby("rank")["io"].sum().reindex(ranks.index, fill_value=0)

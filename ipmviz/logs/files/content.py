@@ -13,9 +13,11 @@ import chardet
 from ipmviz.errors import InputError
 from ipmviz.logs import limits
 from ipmviz.logs.files.compression import UNPACKING_ERRORS, unpacked
+from ipmviz.parallel import Progress, silent
 
 HEAD_BYTES = 2**16
 CHUNK_BYTES = 2**22
+REPORTED_BYTES = 2**24
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _BEYOND_ASCII = bytes(range(128, 256))
@@ -40,6 +42,8 @@ class Content:
         self._digest = hashlib.sha256() if hashed else None
         self.unpacked_size = self._blanks = 0
         self.ends_in_digit = False  # so far; at the end of a file, such a number may be cut short
+        self._size = size
+        self._progress: Progress = silent
         self._failure: Exception | None = None
         self.raw_head = self._read(head_bytes)
         # The head may end inside a character.
@@ -51,6 +55,11 @@ class Content:
         )["encoding"]
         self._decoder = None if encoding in _UNCHANGED else codecs.getincrementaldecoder(str(encoding))("replace")
         self.head = self._utf8(self.raw_head).removeprefix(codecs.BOM_UTF8)
+
+    def report_to(self, progress: Progress) -> None:
+        """From now on, tell it how many MiB of a large file are read."""
+        if self._size >= REPORTED_BYTES:
+            self._progress = progress
 
     def advance(self) -> bool:
         """Move `head` on to the next part of the file, from the start of its own last line. False at the end."""
@@ -120,6 +129,8 @@ class Content:
         self._check_limits()
         if self._digest:
             self._digest.update(data)
+        if data and self._progress is not silent:
+            self._progress("Reading the log, in MiB", self._file.tell() >> 20, self._size >> 20)
         return data
 
     def _check_limits(self) -> None:

@@ -70,6 +70,7 @@ def recognises(content: Content) -> bool:
 
 def read(opened: OpenLog) -> Run:
     content = opened.first
+    content.report_to(opened.progress)
     stream = Stream(content, opened.extremes)
     scanner, version = stream.scanner, stream.version
     facts = _facts(stream.first, version)

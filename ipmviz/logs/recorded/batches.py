@@ -8,12 +8,11 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from ipmviz.parallel import MOST_THREADS
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Columns = dict[str, np.ndarray]
-
-# NumPy and Arrow work outside Python's lock. More threads than these would only wait for it.
-MOST_THREADS = 4
 
 
 def pieces(chunks: Iterable[bytes], start: bytes) -> Iterator[tuple[bytes, bool]]:

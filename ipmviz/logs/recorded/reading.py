@@ -19,6 +19,7 @@ def recognises(content: Content) -> bool:
 
 
 def read(log: OpenLog) -> Run:
+    log.first.report_to(log.progress)
     version = int(start[1]) if (start := _START.match(log.first.head)) else 1
     if version not in _FORMATS:
         raise InputError(f"The log has format {version}, which this ipmviz does not know; install a newer one.")

@@ -1,11 +1,14 @@
 """Useful and MPI time by host, on the process grid, and rank by rank."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
 from ipmviz import units
-from ipmviz.analysis.profile import efficiency, resources
+from ipmviz.analysis.profile import efficiency
 from ipmviz.analysis.reasons import Reason
+from ipmviz.analysis.traffic.pattern import grid_positions
 from ipmviz.figures.times import by_host_figure, on_grid_figure
 from ipmviz.findings.case import Kind
 from ipmviz.views import wording
@@ -14,6 +17,7 @@ from ipmviz.views.panels import PLAIN, Panel, Table, about
 from ipmviz.workspace.open_run import OpenRun
 
 USEFUL = "Useful time is wall time less MPI time."
+MOST_BARS, MOST_CELLS = 1024, 8192
 _TILES = {
     3: "Each tile is one position along the third axis, row by row.",
     4: "The tiles go across the third axis and down the fourth.",
@@ -35,41 +39,65 @@ def time_panels(run: OpenRun) -> list[Panel]:
 
 
 def _by_host(times: pd.DataFrame, slow: tuple[str, ...], caveats: str) -> list[Panel]:
-    groups = times[times["host"] != ""].groupby("host", sort=False)
-    if groups.ngroups < 2:
+    times = times[times["host"] != ""]
+    number, names = pd.factorize(times["host"])
+    if len(names) < 2:
         return []
-    hosts = groups.agg(
-        ranks=("useful", "size"),
-        useful=("useful", "mean"),
-        least=("useful", "min"),
-        most=("useful", "max"),
-        mpi=("mpi", "mean"),
-    ).reset_index()
-    caption = units.sentences("Means over each host's ranks in the whole run.", USEFUL, caveats)
-    body, seconds = by_host_figure(hosts, slow), dict.fromkeys(["useful", "least", "most", "mpi"], "seconds")
-    return [Panel("Time by host", body, caption, True, Key.TIME_BY_HOST, data=Table(hosts, seconds))]
+    width = math.ceil(len(names) / MOST_BARS)
+    hosts = (
+        times.assign(slow=names.isin(slow)[number])
+        .groupby(number // width)
+        .agg(
+            host=("host", "first"),
+            ranks=("useful", "size"),
+            useful=("useful", "mean"),
+            least=("useful", "min"),
+            most=("useful", "max"),
+            mpi=("mpi", "mean"),
+            slow=("slow", "any"),
+        )
+    )
+    merged = ""
+    if width > 1:
+        hosts["host"] += " to " + names[np.minimum((hosts.index + 1) * width, len(names)) - 1]
+        merged = f"A bar stands for {width} hosts, in the order of their ranks."
+    caption = units.sentences("Means over each host's ranks in the whole run.", merged, USEFUL, caveats)
+    data = Table(hosts.drop(columns="slow"), dict.fromkeys(["useful", "least", "most", "mpi"], "seconds"))
+    return [Panel("Time by host", by_host_figure(hosts), caption, True, Key.TIME_BY_HOST, data=data)]
 
 
 def _on_grid(run: OpenRun, times: pd.DataFrame, caveats: str) -> list[Panel]:
     if len(shape := run.pattern().shape) < 2:
         return []
-    grid = " x ".join(map(str, shape))
+    sides, grid = _block_sides(shape), " x ".join(map(str, shape))
+    blocks = tuple(math.ceil(whole / side) for whole, side in zip(shape, sides, strict=True))
+    block = np.ravel_multi_index(tuple(grid_positions(shape) // np.array(sides)[:, None]), blocks, order="F")
+    cell = "one rank" if blocks == shape else f"the highest of {' x '.join(map(str, sides))} ranks"
     panels = []
     for column, name, what, key in (
         ("useful", "Useful time", "useful", Key.TIME_ON_GRID),
         ("mpi", "MPI time", "in MPI", Key.MPI_TIME_ON_GRID),
     ):
-        values = times[column].reindex(np.arange(run.facts.ranks))
+        values = times[column].reindex(np.arange(run.facts.ranks)).rename("seconds")
+        highest = values.iloc[values.fillna(-1).groupby(block).idxmax()]
         caption = units.sentences(
-            f"Each cell is one rank of the {grid} grid, in the whole run.", _TILES.get(len(shape), ""), caveats
+            f"Each cell is {cell} of the {grid} grid, in the whole run.", _TILES.get(len(shape), ""), caveats
         )
-        body, data = on_grid_figure(values.to_numpy(), shape, what), values.rename("seconds").reset_index()
-        panels.append(Panel(f"{name} on the grid", body, caption, key=key, data=Table(data)))
+        body = on_grid_figure(highest, shape, sides, what)
+        panels.append(Panel(f"{name} on the grid", body, caption, key=key, data=Table(highest.reset_index())))
     return panels
 
 
+def _block_sides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Of the blocks of ranks that the cells stand for. The axis with the most cells is halved first."""
+    sides = np.ones(len(shape), int)
+    while (cells := np.ceil(np.divide(shape, sides))).prod() > MOST_CELLS:
+        sides[cells.argmax()] *= 2
+    return tuple(sides.tolist())
+
+
 def ranks_panel(run: OpenRun) -> Panel:
-    rows = resources.rank_table(run.run, run.matrix())
+    rows = run.rank_table()
     seconds = dict.fromkeys(["wall time", "useful time", "MPI time", "CPU time", "waiting for a core"], "seconds")
     formats = seconds | {"rank": PLAIN, "MPI share": "share", "bytes sent": "bytes", "memory": "bytes"}
     caption = units.sentences(

@@ -169,7 +169,7 @@ def from_folder(workspace: Workspace, folder: Path, pool: Pool) -> Selection:
     with adding.finding(library, stamps, by_folder=True) as finder:
         finder.add_paths([folder])
         outcomes = [
-            *adding.store_all(workspace, library, finder.sources, stamps, pool, {}, verify=False),
+            *adding.store_all(workspace, library, finder.sources, stamps, pool, {}, verify=False, analyse=False),
             *adding.failures(finder),
         ]
     notes = [f"{outcome.title}: {outcome.problem}" for outcome in outcomes if outcome.problem]

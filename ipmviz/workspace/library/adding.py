@@ -121,18 +121,24 @@ def add_paths(
     changes: Mapping[str, str] | None = None,
     options: Options = AS_IT_SAYS,
     by_folder: bool = False,
+    analyse: bool = False,
 ) -> Report:
     library = workspace.library
     stamps = known_stamps(workspace, library) if options == AS_IT_SAYS else {}
     with finding(library, stamps, options=options, by_folder=by_folder, accounting=True) as finder:
         finder.add_paths(paths)
-        return add_sources(workspace, finder, stamps, pool, changes or {})
+        return add_sources(workspace, finder, stamps, pool, changes or {}, analyse)
 
 
 def add_sources(
-    workspace: Workspace, finder: Finder, stamps: Mapping[str, str], pool: Pool, changes: Mapping[str, str]
+    workspace: Workspace,
+    finder: Finder,
+    stamps: Mapping[str, str],
+    pool: Pool,
+    changes: Mapping[str, str],
+    analyse: bool,
 ) -> Report:
-    """`changes` are labels for every run."""
+    """`changes` are labels for every run. Unless told to `analyse` the runs now, that waits for their first use."""
     library = workspace.library
     Labels("any").changed(changes)  # refused now, not once per file
     library.sweep()
@@ -144,7 +150,7 @@ def add_sources(
         replace(source, name=name, labels=spellings.respelt(source.labels))
         for source, name in zip(finder.sources, names, strict=True)
     ]
-    outcomes = store_all(workspace, library, sources, stamps, pool, changes, verify=True)
+    outcomes = store_all(workspace, library, sources, stamps, pool, changes, verify=True, analyse=analyse)
     running = {run_id: library.record(run_id) for run_id in running_runs(before)["id"] if library.has(run_id)}
     outcomes = [_superseding(library, outcome, running) for outcome in outcomes]
     relabelled = []
@@ -207,7 +213,9 @@ def store_all(
     stamps: Mapping[str, str],
     pool: Pool,
     changes: Mapping[str, str],
+    *,
     verify: bool,
+    analyse: bool,
 ) -> list[Outcome]:
     """Files that were added before and have not changed are not read again."""
     outcomes = {}
@@ -223,7 +231,8 @@ def store_all(
     waiting = [index for index, outcome in outcomes.items() if outcome.status is Status.WAITING]
     work = [(with_absolute_paths(sources[index]), outcomes[index]) for index in waiting]
     # One log is read in this process, and can tell how far it is.
-    store = partial(_store, workspace, library, pool.progress if len(work) == 1 and not pool.scheduler else silent)
+    progress = pool.progress if len(work) == 1 and not pool.scheduler else silent
+    store = partial(_store, workspace, library, analyse, progress)
     stored = pool.map("Reading logs", store, work, light=is_light([source for source, _ in work]))
     return list((outcomes | dict(zip(waiting, stored, strict=True))).values())
 
@@ -233,16 +242,21 @@ def with_absolute_paths(source: Source) -> Source:
     return replace(source, log=replace(source.log, paths=tuple(path.absolute() for path in source.log.paths)))
 
 
-def _store(workspace: Workspace, library: Library, progress: Progress, work: tuple[Source, Outcome]) -> Outcome:
+def _store(
+    workspace: Workspace, library: Library, analyse: bool, progress: Progress, work: tuple[Source, Outcome]
+) -> Outcome:
     source, outcome = work
     assert outcome.labels is not None
     try:
         before = "" if source.temporary else stamp(source.log.paths)
         run, run_id = formats.read_with_id(source.log, progress)
+        progress("Storing the run", 0, 1)
         if not library.store(run_id, run, outcome.labels, source.log, before):
             warnings = OpenRun.from_library(workspace, run_id, library).warnings
             return replace(outcome, status=Status.KNOWN, id=run_id, warnings=warnings)
-        OpenRun.from_library(workspace, run_id, library).prepare(run)
+        if analyse:
+            progress("Analysing the run", 0, 1)
+            OpenRun.from_library(workspace, run_id, library).analyse(run)
     except RECOVERABLE as error:
         return Outcome(source.title, Status.FAILED, problem=explain(error))
     return replace(outcome, status=Status.ADDED, id=run_id, warnings=run.warnings)

@@ -51,7 +51,7 @@ def add_batch(workspace: Workspace, batch: str, labelled: bool, pool: Pool) -> R
             finder.add_uploads(
                 [Member(member_name(json.loads(name.read_text())), name.with_suffix("")) for name in names]
             )
-            return add_sources(workspace, finder, {}, pool, {})
+            return add_sources(workspace, finder, {}, pool, {}, analyse=True)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

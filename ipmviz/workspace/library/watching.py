@@ -161,7 +161,7 @@ class Watch:
             foreign = self._foreign_titles([title for title, _ in finder.ledgers or []], batch)
             finder.ledgers = [one for one in finder.ledgers or [] if one[0] not in foreign]
             finder.failures += [(title, _FOREIGN_ACCOUNTING) for title in sorted(foreign)]
-            report = add_sources(self._workspace, finder, stamps, pool, {})
+            report = add_sources(self._workspace, finder, stamps, pool, {}, analyse=True)
         outcomes, grown, running = [], set(), set()
         failures = self._by_file(report.outcomes[len(wanted) :], batch)
         for (source, own), outcome in zip(wanted, report.outcomes, strict=False):
