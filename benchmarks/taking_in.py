@@ -1,4 +1,4 @@
-"""Adding logs, and reading and showing recordings of very many ranks. Each line measures its baseline in the same run."""
+"""Adding logs, and reading and showing recordings of very many ranks."""
 
 import itertools
 import shutil

@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 from ipmviz.analysis.filters import EVERYTHING
-from ipmviz.analysis.traffic.matrix import Matrix, Traffic
+from ipmviz.analysis.traffic.matrix import Matrix, Traffic, whole_matrix
 from ipmviz.logs import formats
 from ipmviz.logs.reader import Log
 from ipmviz.model.run import ENTRIES, NO_REGION, Facts, Run, table
@@ -80,7 +80,8 @@ def wait_until(condition):
 
 def rows_of(run, filter=EVERYTHING):
     """The matrix as [sender, receiver, messages, bytes]."""
-    return Traffic(run).matrix(filter).pairs[["sender", "receiver", "messages", "bytes"]].to_numpy().tolist()
+    matrix = whole_matrix(run) if filter == EVERYTHING else Traffic(run).matrix(filter)
+    return matrix.pairs[["sender", "receiver", "messages", "bytes"]].to_numpy().tolist()
 
 
 def kinds_of(run):

@@ -1,23 +1,22 @@
-"""What several analyses need of one run is worked out once, and forgotten with the run."""
+"""What is needed of one run or one summary several times is worked out once, and forgotten with it."""
 
 import functools
 from collections.abc import Callable
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from ipmviz.model.run import Run
-
+Subject = TypeVar("Subject")
 Result = TypeVar("Result")
 
 
-def once_per_run(make: Callable[[Run], Result]) -> Callable[[Run], Result]:
-    """The result is shared, so nobody may change it. It must not hold the run."""
-    made: WeakKeyDictionary[Run, Result] = WeakKeyDictionary()
+def once_for_each(make: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
+    """The result is shared, so nobody may change it. It must not hold its subject."""
+    made: WeakKeyDictionary[Subject, Result] = WeakKeyDictionary()
 
     @functools.wraps(make)
-    def ask(run: Run) -> Result:
-        if run not in made:
-            made[run] = make(run)
-        return made[run]
+    def ask(subject: Subject) -> Result:
+        if subject not in made:
+            made[subject] = make(subject)
+        return made[subject]
 
     return ask

@@ -1,6 +1,7 @@
 """Options that several commands share, and what they stand for."""
 
 import argparse
+import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -89,6 +90,7 @@ def open_log(arguments: argparse.Namespace, log: str, *, extremes: bool = True) 
     from ipmviz.workspace.open_run import OpenRun
     from ipmviz.workspace.workspace import Workspace
 
+    gc.freeze()  # else each collection, and the exit, goes through all the objects of the libraries
     return OpenRun.from_argument(Workspace.at(arguments.workspace), log, reading(arguments), ProgressBar(), extremes)
 
 

@@ -180,25 +180,26 @@ class Library:
 
     def load(self, run_id: str) -> Run:
         """A damaged run, or one that another reader read, is read again from its log if that is still there."""
-        folder, record, run = self.folder(run_id), self.record(run_id), None
-        with suppress(DamagedError):
-            run = run_files.read(folder, record) if record else None
-        if run and record and record.is_current:
+        folder, record = self.folder(run_id), self.record(run_id)
+        if record and record.is_current and (run := _stored(folder, record)):
             return run
-        origin = record.origin if record else Origin()
+        origin, outdated = record.origin if record else Origin(), []
+        fresh = None
         with suppress(InputError, OSError):
             log = origin.log(folder)
             try:
-                if log and (fresh := formats.read_with_id(log))[1] == run_id:
-                    run = fresh[0]
-                    self.rewrite(run_id, run, origin)
+                if log and (read := formats.read_with_id(log))[1] == run_id:
+                    fresh = read[0]
+                    self.rewrite(run_id, fresh, origin)
             except InputError as refusal:
-                if run and log and formats.id_of(log) == run_id:
+                if log and formats.id_of(log) == run_id:
                     message = f"An earlier release read this log, and may have misread it. It is now refused: {refusal}"
-                    run = replace(run, warnings=(*run.warnings, LogWarning(WarningKind.OUTDATED, message)))
-        if run is None:
+                    outdated.append(LogWarning(WarningKind.OUTDATED, message))
+        if fresh:
+            return fresh
+        if not record or not (run := _stored(folder, record)):
             raise InputError(f"The stored run {self.labels(run_id).name} is damaged; add its log again, or delete it.")
-        return run
+        return replace(run, warnings=(*run.warnings, *outdated))
 
     def stored_labels(self, run_id: str) -> StoredLabels:
         return label_files.read(self.folder(run_id))
@@ -290,6 +291,12 @@ class Library:
                 files.replace(path, json.dumps({"code": code}).encode(), self.incoming)
             else:
                 path.unlink(missing_ok=True)
+
+
+def _stored(folder: Path, record: Record) -> Run | None:
+    with suppress(DamagedError):
+        return run_files.read(folder, record)
+    return None
 
 
 def _state(folder: Path | str) -> tuple[int, int] | None:

@@ -1,13 +1,14 @@
 """Filters, bins and drill-down, against dense arithmetic."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ipmviz.analysis.filters import Filter
 from ipmviz.analysis.traffic.binning import CELLS, Window, bin_matrix
 from ipmviz.analysis.traffic.hosts import host_traffic
-from ipmviz.analysis.traffic.matrix import Traffic, between, heaviest
-from tests.support import case, load, matrix_of, rows_of, run_of
+from ipmviz.analysis.traffic.matrix import Traffic, between, heaviest, whole_matrix
+from tests.support import case, load, matrix_of, rows_of, run_of, sample
 
 MIXED = run_of(
     [
@@ -91,3 +92,9 @@ def test_heaviest_pairs():
     top = heaviest(matrix_of(dense), "bytes", 50)
     assert top["bytes"].tolist() == np.sort(dense, axis=None)[::-1][:50].tolist()
     assert (dense[top["sender"], top["receiver"]] == top["bytes"]).all()
+
+
+@pytest.mark.parametrize("name", ["comd-lj-np8", "npb_ft-a-np8", "hpcg-n16-np8"])
+def test_the_whole_matrix_is_that_without_a_filter(name):
+    run = load(sample(name))
+    pd.testing.assert_frame_equal(whole_matrix(run).pairs, Traffic(run).matrix().pairs)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.naive_bayes import CategoricalNB
 
 from ipmviz.analysis.learning.features import rounded
 from ipmviz.analysis.learning.motifs import motif_profile
 from ipmviz.analysis.reasons import Why
-from ipmviz.classify.methods import multinet
+from ipmviz.classify.methods import multinet, naive_bayes
 from ipmviz.classify.methods.table import METHODS
 from ipmviz.classify.summary import summarise, summary_or_reason
 from tests.support import RING, case, load, run_of, sample
@@ -91,3 +92,11 @@ def test_the_multinet_learns_a_different_tree_for_each_class():
     assert strong == {(0, frozenset(["source", "count"])), (1, frozenset(["destination", "count"]))}
     # In a quarter of the rows the first two features are equal, and then it can only guess.
     assert (fitted.predict_proba(rows).argmax(axis=1) == labels).mean() == pytest.approx(7 / 8, abs=0.02)
+
+
+def test_naive_bayes_is_that_of_scikit_learn():
+    random, bins = np.random.default_rng(0), [3, 9, 2]
+    rows, labels = random.integers(0, [3, 7, 2], (500, 3)), random.choice([2, 5, 6], 500, p=[0.7, 0.2, 0.1])
+    asked = random.integers(0, bins, (50, 3))
+    ours, theirs = naive_bayes.estimator(bins, 0), CategoricalNB(alpha=1, min_categories=bins)
+    assert np.allclose(*(one.fit(rows, labels).predict_joint_log_proba(asked) for one in (ours, theirs)))

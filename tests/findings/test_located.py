@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from benchmarks.recordings import write_recording
 from ipmviz.analysis.course.course import course_of
 from ipmviz.model.run import table
 from ipmviz.views.run import findings
@@ -279,3 +280,16 @@ def test_ranks_that_another_program_kept_from_their_cores():
     """Both ranks of this sample waited for a core for 87% of the time, nearly all of it in tiny collectives."""
     diagnosis = OpenRun.from_run("run", load(sample("examl-protein_parts-sites-np2"))).diagnosis()
     assert [finding.kind for finding in diagnosis.findings] == ["shared-cores", "replaceable"]
+
+
+@pytest.mark.parametrize("named_steps", [True, False])
+def test_a_very_large_jobs_log_has_no_windows_and_may_name_no_steps_on_its_axis(tmp_path, named_steps):
+    """One plane in 8 takes 45 s for the second half where the others take 30 s. Even work would save 13.1 s."""
+    run = load(write_recording(tmp_path / "generated.log", (16, 8, 8)))
+    if not named_steps:
+        cells = run.timeline.groupby(["rank", "slice"], as_index=False)[["count", "work", "io", "mpi"]].sum()
+        run = replace(run, timeline=table("timeline", dict(cells)))
+    finding = diagnosed(run)["findings"][0]
+    assert (finding["kind"], finding["ranks"], finding["start"]) == ("load-imbalance", list(range(128, 256)), 50)
+    assert "need 1.5 times as long as the others between stencil.c:40 and stencil.c:50" in finding["summary"]
+    assert finding["seconds"] == pytest.approx(13.1, rel=0.07)

@@ -142,7 +142,6 @@ def test_a_damaged_upload_is_read_again_from_its_copy(workspace, name):
 
 def test_one_damaged_run_does_not_take_down_the_rest(workspace, own_few_runs, few_codes, cli):
     folder = workspace.library.folder(workspace.find("comd-lj-np8"))
-    shutil.rmtree(folder / "derived")
     (folder / run_files.RECORD).unlink()
     (folder / run_files.RECORD).write_text("{")
     assert len(cli("list", "--json").json) == len(pd.read_csv(few_codes / "labels.csv"))

@@ -8,9 +8,12 @@ import pytest
 from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
+from ipmviz.workspace.catalogue import catalogue
 from ipmviz.workspace.classifying import selection
 from ipmviz.workspace.library import adding, uploads
 from ipmviz.workspace.library.samples import load_samples
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.results import Request
 from ipmviz.workspace.workspace import SAMPLES_HIDDEN
 from tests.support import RING, SAMPLE_LABELS, case, sample
 
@@ -71,3 +74,12 @@ def test_a_sample_that_was_added_before_gets_its_missing_labels(workspace):
     statuses(workspace, sample("comd-lj-np8"), code="comd")
     load_samples(workspace)
     assert workspace.runs().query("collection == 'mine'")[["code", "input"]].to_numpy().tolist() == [["comd", "lj"]]
+
+
+@pytest.mark.parametrize("words", [(), ("--analyse",)])
+def test_a_run_is_analysed_when_it_is_added_or_else_at_its_first_use(workspace, cli, words):
+    cli("add", RING, "--name", "ring", "--code", "ring", *words)
+    run = OpenRun.from_library(workspace, workspace.find("ring"))
+    assert Request(OpenRun.digest, (run,)).is_stored() == bool(words)
+    assert catalogue(workspace, Pool(1))["sent"].tolist() == [run.matrix().total("bytes")]
+    assert Request(OpenRun.summary, (run,)).is_stored()

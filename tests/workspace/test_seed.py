@@ -104,7 +104,7 @@ def without_reading(workspace, monkeypatch):
 def test_a_new_library_identifies_and_sums_up_without_reading_a_sample(workspace, without_reading):
     answer = identifying.in_library([workspace.find("comd-lj-np8")], without_reading, "fingerprint", Policy())
     assert answer.get(Pool(1)).answers[0].outcome.code == "comd"
-    assert len(workload.request(workspace).get(Pool(1)).runs) == len(seed.records())
+    assert len(workload.request(workspace).get(Pool(1)).runs) == len(workspace.runs()) > 700
 
 
 @with_the_seed_s_library

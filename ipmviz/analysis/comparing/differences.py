@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ipmviz.analysis.traffic.binning import CELLS, Grid, Window, bin_between, bin_matrix, edges
+from ipmviz.analysis.traffic.binning import FEWER_CELLS, Grid, Window, bin_between, bin_matrix, edges
 from ipmviz.analysis.traffic.matrix import MEAN_SIZE, Matrix
 
 
@@ -37,11 +37,11 @@ class Difference:
 
 def side_by_side(first: Matrix, second: Matrix, measure: str, window: Window) -> tuple[list[Grid], Difference]:
     """Each run on its own cells, and both on the same ones. With different rank counts all are per sending rank."""
-    own = [bin_matrix(matrix, measure, window) for matrix in (first, second)]
+    own = [bin_matrix(matrix, measure, window, FEWER_CELLS) for matrix in (first, second)]
     if first.ranks == second.ranks:
         return own, _difference(*own)
     ranks = min(first.ranks, second.ranks)
-    rows, columns = edges(ranks, window.senders, CELLS), edges(ranks, window.receivers, CELLS)
+    rows, columns = edges(ranks, window.senders, FEWER_CELLS), edges(ranks, window.receivers, FEWER_CELLS)
     shared = []
     for matrix in (first, second):
         own_rows, own_columns = (-(-bounds * matrix.ranks // ranks) for bounds in (rows, columns))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ipmviz.analysis.filters import EVERYTHING, Filter
-from ipmviz.analysis.once import once_per_run
+from ipmviz.analysis.once import once_for_each
 from ipmviz.analysis.traffic.matrix import movements
 from ipmviz.analysis.traffic.volumes import volumes, with_true_sizes
 from ipmviz.model.calls import COLLECTIVES, EQUAL_BLOCKS, MOVING, START_AND_END, named, of_kind
@@ -31,7 +31,7 @@ def rank_calls(run: Run, filter: Filter = EVERYTHING) -> RankCalls:
     return _all_calls(run) if filter == EVERYTHING else _rank_calls(run, filter)
 
 
-@once_per_run
+@once_for_each
 def _all_calls(run: Run) -> RankCalls:
     return _rank_calls(run, EVERYTHING)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis.once import once_per_run
+from ipmviz.analysis.once import once_for_each
 from ipmviz.model.calls import Kind, of_kind
 from ipmviz.model.run import Run
 
@@ -36,7 +36,7 @@ def cores_used(run: Run) -> np.ndarray:
     return np.where((cores > 1) & (2 * cores >= cores.max()), cores.max(), cores)
 
 
-@once_per_run
+@once_for_each
 def naps(run: Run) -> pd.DataFrame:
     """The rows of `flow` in which a rank sleeps between two tests. That is waiting, though it lies outside MPI."""
     tests = np.append(of_kind(run.sites["call"], Kind.POLL) & ~run.sites["helper"], False)

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis.once import once_per_run
+from ipmviz.analysis.once import once_for_each
 from ipmviz.analysis.profile.cpu import cores_used, naps, threaded
 from ipmviz.analysis.profile.threads import busy_share, working
 from ipmviz.analysis.reasons import Reason, Why
@@ -54,7 +54,7 @@ class Usage:
 UNKNOWN = Efficiency(np.nan, np.nan, np.nan)
 
 
-@once_per_run
+@once_for_each
 def useful_times(run: Run) -> pd.DataFrame | Reason:
     """The ranks that the log has, in order, indexed by rank. Columns: those of `run.tasks`, and `useful`."""
     if any(warning.kind is WarningKind.NO_MPI for warning in run.warnings):
@@ -93,7 +93,7 @@ def _little_mpi(run: Run, times: pd.DataFrame) -> bool:
     return bool(calls <= FEW_CALLS * ranks and volume <= FEW_BYTES * ranks and waited < 1 - NO_WAITING)
 
 
-@once_per_run
+@once_for_each
 def of_all_ranks(run: Run) -> pd.DataFrame | Reason:
     """`useful_times`, if they can be judged. A missing rank may be the busiest."""
     times = useful_times(run)
@@ -106,7 +106,7 @@ def of_all_ranks(run: Run) -> pd.DataFrame | Reason:
     return Reason(Why.LITTLE_MPI) if _little_mpi(run, times) else times
 
 
-@once_per_run
+@once_for_each
 def efficiency(run: Run) -> Efficiency | Reason:
     times = of_all_ranks(run)
     return times if isinstance(times, Reason) else _with_threads(run, times)

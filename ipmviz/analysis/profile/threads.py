@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ipmviz.analysis.once import once_per_run
+from ipmviz.analysis.once import once_for_each
 from ipmviz.model.evidence import ThreadRole
 from ipmviz.model.run import Run
 
@@ -11,7 +11,7 @@ from ipmviz.model.run import Run
 WORKER = 0.1  # of its rank's time
 
 
-@once_per_run
+@once_for_each
 def working(run: Run) -> pd.DataFrame:
     """The rows of `threads` that are there to compute, with the seconds of `work` that each did.
 

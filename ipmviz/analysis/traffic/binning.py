@@ -8,6 +8,8 @@ import numpy as np
 from ipmviz.analysis.traffic.matrix import MEAN_SIZE, Matrix, measured
 
 CELLS = 256
+# For pictures that stand side by side, and share the room and the bytes of one.
+FEWER_CELLS = 128
 
 
 @dataclass(frozen=True)

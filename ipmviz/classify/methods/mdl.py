@@ -1,5 +1,6 @@
 """Fayyad and Irani's supervised discretisation, by minimum description length."""
 
+import functools
 from typing import Self
 
 import numpy as np
@@ -32,8 +33,8 @@ def cut_points(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     counts = np.bincount(place * len(classes) + label, minlength=len(distinct) * len(classes)).reshape(
         len(distinct), -1
     )
-    below = np.vstack([np.zeros(len(classes)), counts.cumsum(axis=0)])
-    cuts = []
+    below = np.vstack([np.zeros(len(classes), int), counts.cumsum(axis=0)])
+    cuts, bits = [], _bits(len(values).bit_length())
     spans = [(0, len(distinct))]
     while spans:
         low, high = spans.pop()
@@ -41,24 +42,30 @@ def cut_points(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
             continue
         whole = below[high] - below[low]
         left = below[low + 1 : high] - below[low]
-        cost = _information(left) + _information(whole - left)
+        cost = _information(left, bits) + _information(whole - left, bits)
         best = int(np.argmax(cost < cost.min() + 1e-9))  # of equal cuts the lowest, whatever the rounding
-        if _worth_its_cost(whole, left[best], whole - left[best]):
+        if _worth_its_cost(np.stack([whole, left[best], whole - left[best]]), bits):
             split = low + 1 + best
             cuts.append((float(distinct[split - 1]) + float(distinct[split])) / 2)
             spans += [(low, split), (split, high)]
     return np.sort(cuts)
 
 
-def _information(counts: np.ndarray) -> np.ndarray:
+@functools.cache
+def _bits(digits: int) -> np.ndarray:
+    """n log2(n) for each n of so many binary digits. Looking it up is quicker than working it out."""
+    counts = np.arange(2**digits)
+    return xlogy(counts, counts) / np.log(2)
+
+
+def _information(counts: np.ndarray, table: np.ndarray) -> np.ndarray:
     """The bits that name the classes of these rows: their number times their entropy."""
-    total = counts.sum(axis=-1)
-    return (xlogy(total, total) - xlogy(counts, counts).sum(axis=-1)) / np.log(2)
+    return table[counts.sum(axis=-1)] - table[counts].sum(axis=-1)
 
 
-def _worth_its_cost(whole: np.ndarray, left: np.ndarray, right: np.ndarray) -> bool:
-    parts = np.stack([whole, left, right])
-    bits, classes = _information(parts), (parts > 0).sum(axis=1)
+def _worth_its_cost(parts: np.ndarray, table: np.ndarray) -> bool:
+    """`parts` has the counts of the classes in the whole, on the left and on the right."""
+    whole, bits, classes = parts[0], _information(parts, table), (parts > 0).sum(axis=1)
     gain = bits[0] - bits[1] - bits[2]
     # log2(3^k - 2), in a form that cannot overflow
     naming = classes[0] * np.log2(3) + np.log2(1 - 2 * 3.0 ** -classes[0])

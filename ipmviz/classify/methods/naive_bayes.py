@@ -4,28 +4,35 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-import pandas as pd
-from sklearn.naive_bayes import CategoricalNB
 
 from ipmviz.classify.methods.entry_models import Pooled, fit_bayesian
-from ipmviz.classify.methods.networks import Learned
+from ipmviz.classify.methods.networks import Learned, Network
 from ipmviz.classify.summary import Summary
 
 
-class NaiveBayes(CategoricalNB):
+class NaiveBayes(Network):
+    """The same as scikit-learn's CategoricalNB, which takes ten times as long with this many classes."""
+
+    def __init__(self, bins: Sequence[int]) -> None:
+        self.bins = bins
+
     def fit(self, rows: np.ndarray, labels: np.ndarray) -> Self:
-        """Equal rows are counted first, since scikit-learn spends its time on each row and class."""
-        counts = pd.DataFrame(rows).assign(label=labels).value_counts(sort=False)
-        distinct = counts.index.to_frame().to_numpy()
-        super().fit(distinct[:, :-1], distinct[:, -1], sample_weight=counts.to_numpy())
+        self.classes_, label, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        self.class_log_prior_, self.tables_ = np.log(sizes / sizes.sum()), []
+        for values, bins in zip(rows.T, self.bins, strict=True):
+            counts = np.bincount(values * len(sizes) + label, minlength=bins * len(sizes)).reshape(bins, -1)
+            self.tables_.append(np.log((counts + 1) / (sizes + bins)))
         return self
+
+    def predict_joint_log_proba(self, rows: np.ndarray) -> np.ndarray:
+        return sum((table[values] for table, values in zip(self.tables_, rows.T, strict=True)), self.class_log_prior_)
 
 
 def estimator(bins: Sequence[int], seed: int) -> NaiveBayes:
-    return NaiveBayes(alpha=1, min_categories=list(bins))
+    return NaiveBayes(bins)
 
 
-def learned(fitted: CategoricalNB) -> list[Learned]:
+def learned(fitted: NaiveBayes) -> list[Learned]:
     return []
 
 

@@ -1,4 +1,3 @@
-import gc
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
@@ -29,7 +28,6 @@ def run(arguments: Namespace) -> int:
     from ipmviz.model.run import Capability
     from ipmviz.views.checks import checked_matrix
 
-    gc.freeze()  # else each collection, and the exit, goes through all the objects of the libraries
     opened = shared.open_log(arguments, arguments.log, extremes=False)
     matrix = checked_matrix(opened, Filter(tuple(arguments.call), tuple(arguments.region)))
     if arguments.square:

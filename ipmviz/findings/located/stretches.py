@@ -10,6 +10,7 @@ from ipmviz.findings import grid, hot_rank
 from ipmviz.findings.case import LARGE_SHARE, WORTH_SAVING, Case, Finding, Kind, Outcome, ranks_in, several
 from ipmviz.findings.located.span import span_of
 from ipmviz.findings.located.waits import where_they_wait
+from ipmviz.model.conventions import NO_SITE
 from ipmviz.units import duration, number
 
 # The waiting must be this share of the stretch's own mean time. Less is what noise does to any long stretch.
@@ -20,6 +21,7 @@ COUNTED, NAMED = 0.05, 0.3
 # One rank at a time does this share of all the work in a stretch, if they take turns.
 ALONE = 0.9
 MOST_COMPARED = 1000  # stretches
+UNNAMED = NO_SITE, NO_SITE  # the sum of a slice's smaller steps
 
 
 def check(case: Case, course: Course) -> Outcome:
@@ -87,16 +89,33 @@ def _of_idle_master(case: Case) -> float:
 
 def _work(case: Case, course: Course, stretch: tuple[int, int], slices: range) -> np.ndarray:
     """Each rank's time in the stretch. A rank that skips a call at one end has the same work under another name."""
-    whole = len(slices) == len(case.run.slices)
-    rows = course.steps if whole else course.cells[course.cells["slice"].isin(slices)]
-    steps = course.steps
+    steps, ranks = course.steps, len(case.useful)
     longest = steps.groupby(STRETCH)["computing"].sum().nlargest(MOST_COMPARED).index
     alike = [stretch, *(one for one in longest if case.places.alike(one, stretch))]
-    same, passed = (pd.MultiIndex.from_frame(some[STRETCH]).isin(alike) for some in (rows, steps))
-    passing = steps["rank"][passed]
-    near = ~rows["rank"].isin(passing) & ((rows["before"] == stretch[0]) | (rows["after"] == stretch[1]))
-    rows = rows[same | near]
-    return np.bincount(rows["rank"], rows["computing"], len(case.useful))
+    passes = np.bincount(steps["rank"], _among(steps, alike), ranks) > 0
+
+    def in_stretch(rows: pd.DataFrame) -> np.ndarray:
+        near = ~passes[rows["rank"]] & ((rows["before"] == stretch[0]) | (rows["after"] == stretch[1]))
+        return _among(rows, alike) | near.to_numpy()
+
+    def by_rank(rows: pd.DataFrame, chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(rows["rank"], rows["computing"] * chosen, ranks)
+
+    total = by_rank(steps, in_stretch(steps))
+    if len(slices) == len(case.run.slices) and stretch != UNNAMED:
+        return total
+    cells = course.cells
+    named, during = in_stretch(cells), cells["slice"].isin(slices).to_numpy()
+    # The larger a job, the fewer steps its time axis names. The others share what is left of each slice.
+    cell = cells["slice"].to_numpy(np.int64) * ranks + cells["rank"].to_numpy()
+    unnamed = _among(cells, [UNNAMED]) & (np.bincount(cell, named)[cell] == 0)
+    share = np.clip((total - by_rank(cells, named)) / by_rank(cells, unnamed).clip(1e-9), 0, 1)
+    return by_rank(cells, named & during) + share * by_rank(cells, unnamed & during)
+
+
+def _among(rows: pd.DataFrame, stretches: list[tuple[int, int]]) -> np.ndarray:
+    before, after = (rows[end].to_numpy() for end in STRETCH)
+    return np.any([(before == one[0]) & (after == one[1]) for one in stretches], axis=0)
 
 
 def _lasting(case: Case, work: np.ndarray, busy: np.ndarray, where: str) -> tuple[str, str]:

@@ -15,6 +15,7 @@ from ipmviz.logs.recorded.fields import DAMAGED, SECOND, text_of
 
 WORDS = pa.dictionary(pa.int32(), pa.string())
 _BLOCK_BYTES = 2**20
+_THREADED_BYTES = 6 * 2**20  # a smaller text is a batch, and has a thread already
 
 
 def parse(text: bytes | pa.Buffer, columns: Sequence[str], types: Mapping[str, pa.DataType]) -> pa.Table:
@@ -24,7 +25,7 @@ def parse(text: bytes | pa.Buffer, columns: Sequence[str], types: Mapping[str, p
     try:
         return csv.read_csv(
             pa.BufferReader(text),
-            csv.ReadOptions(column_names=columns, use_threads=False, block_size=_BLOCK_BYTES),
+            csv.ReadOptions(column_names=columns, use_threads=len(text) > _THREADED_BYTES, block_size=_BLOCK_BYTES),
             csv.ParseOptions(delimiter=" ", quote_char=False),
             csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[]),
         )

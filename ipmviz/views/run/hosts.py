@@ -4,7 +4,7 @@ import math
 
 from ipmviz import units
 from ipmviz.analysis.reasons import Reason
-from ipmviz.analysis.traffic.binning import WHOLE, bin_matrix
+from ipmviz.analysis.traffic.binning import FEWER_CELLS, WHOLE, bin_matrix
 from ipmviz.analysis.traffic.hosts import NAME_LENGTH, HostTraffic, host_traffic
 from ipmviz.analysis.traffic.matrix import MEASURES, REQUESTS, Matrix
 from ipmviz.figures.heatmap import matrix_figure
@@ -15,7 +15,7 @@ from ipmviz.views.run.traffic import MEANINGS, MatrixView, matrix_of
 from ipmviz.workspace.open_run import OpenRun
 
 TITLE = "Matrix by host"
-MOST_HOSTS = 5000
+MOST_HOSTS = 2048
 
 
 def hosts_panels(run: OpenRun, view: MatrixView) -> list[Panel]:
@@ -37,7 +37,7 @@ def hosts_panels(run: OpenRun, view: MatrixView) -> list[Panel]:
         "Grey rows have no data." if not hosts.matrix.known.all() else "",
         merged,
     )
-    grid = bin_matrix(hosts.matrix, measure)
+    grid = bin_matrix(hosts.matrix, measure, cells=FEWER_CELLS)
     picture = matrix_figure(grid, MEASURES[measure].unit, WHOLE, view.look, hosts.table["host"].tolist())
     formats = {"bytes sent": "bytes", "bytes leaving": "bytes", "share leaving": "share"}
     rows, below = hosts.table.head(MOST_HOSTS), ["What each node's ranks send, and how much of it goes to other nodes."]

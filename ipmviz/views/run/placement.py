@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ipmviz import units
 from ipmviz.analysis.reasons import Reason, Why
-from ipmviz.analysis.traffic.binning import bin_matrix
+from ipmviz.analysis.traffic.binning import FEWER_CELLS, bin_matrix
 from ipmviz.analysis.traffic.hosts import NAME_LENGTH, between_nodes, names_cut
 from ipmviz.analysis.traffic.placement import Placement
 from ipmviz.errors import InputError
@@ -62,7 +62,10 @@ def placement_panel(run: OpenRun, ranks_per_node: int | None = None, look: Look 
     orders = {f"{_present(placement).capitalize()}: {units.percent(placement.before)} leave": placement.present}
     if placement.after < placement.before:
         orders[f"The new order: {units.percent(placement.after)} leave"] = placement.node
-    grids = {title: bin_matrix(between_nodes(run.matrix(), node), "bytes") for title, node in orders.items()}
+    grids = {
+        title: bin_matrix(between_nodes(run.matrix(), node), "bytes", cells=FEWER_CELLS)
+        for title, node in orders.items()
+    }
     caption = units.sentences(
         _summary(run, placement), "The diagonal stays on a node. The measure and the filters do not apply here."
     )

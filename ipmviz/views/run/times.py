@@ -17,7 +17,7 @@ from ipmviz.views.panels import PLAIN, Panel, Table, about
 from ipmviz.workspace.open_run import OpenRun
 
 USEFUL = "Useful time is wall time less MPI time."
-MOST_BARS, MOST_CELLS = 1024, 8192
+MOST_BARS, MOST_CELLS = 512, 4096
 _TILES = {
     3: "Each tile is one position along the third axis, row by row.",
     4: "The tiles go across the third axis and down the fourth.",
