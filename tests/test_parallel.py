@@ -12,8 +12,11 @@ from contextlib import ExitStack
 import distributed
 import pytest
 
+from benchmarks.recordings import write_recording
 from ipmviz import parallel
 from ipmviz.errors import InputError
+from ipmviz.workspace.open_run import OpenRun
+from ipmviz.workspace.results import Request
 from ipmviz.workspace.workspace import Workspace
 from tests.support import IPMVIZ, RING
 
@@ -62,6 +65,16 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed(
     there, local = (json.loads(cli(*evaluate, *where).out)["methods"] for where in (["--scheduler", address], here))
     for method in ("nb", "forest"):
         assert there[method] | {"seconds": 0} == local[method] | {"seconds": 0}
+
+
+def test_a_cluster_reads_and_analyses_recordings(cluster, workspace, tmp_path, cli):
+    (backlog := tmp_path / "backlog").mkdir()
+    for format in (1, 2):
+        write_recording(backlog / f"format-{format}.log", (16, 8, 8), format)
+    assert cli("add", backlog, "--scheduler", cluster[0]).status == 0
+    for log in backlog.iterdir():
+        assert Request(OpenRun.diagnosis, (OpenRun.from_library(workspace, workspace.find(log.name)),)).is_stored()
+        assert cli("diagnose", log.name, "--json").json == cli("diagnose", log, "--json").json
 
 
 def test_an_unreachable_scheduler(cli, monkeypatch):

@@ -7,8 +7,11 @@ import pandas as pd
 import plotly.graph_objects as go
 from playwright.sync_api import expect
 
+from benchmarks.recordings import write_recording
 from ipmviz.dashboard.components import cards
+from ipmviz.parallel import Pool
 from ipmviz.views.panels import Panel, Table
+from ipmviz.workspace.library import adding
 
 CUT = "cells => cells.filter(cell => cell.scrollWidth > cell.clientWidth).map(cell => cell.textContent)"
 
@@ -43,3 +46,19 @@ def test_a_figure_s_numbers_keep_their_units():
 def test_the_summary_says_that_it_ignores_the_filters(user):
     user.open("compare?a={lulesh-s10-np8}&b={comd-lj-np8}&largest=64")
     expect(user.page.locator("#compare-summary")).to_contain_text("The filters do not apply")
+
+
+def test_a_long_table_of_ranks_is_sorted_and_paged_on_the_server(user, tmp_path):
+    log = write_recording(tmp_path / "many.log", (16, 16, 9))
+    (added,) = adding.add_paths(user.workspace, [log], Pool(1)).outcomes
+    user.open(f"run?id={added.id}&tab=ranks")
+    ranks = user.panel("Ranks")
+    first = ranks.locator(".ag-row[row-index='0'] .ag-cell[col-id='rank']")
+    expect(ranks).to_contain_text("2,304 ranks, page 1 of 10")
+    user.press("Next")
+    expect(first).to_have_text("250")
+    for order, rank in (("ascending", "0"), ("descending", "2303")):
+        ranks.locator(".ag-header-cell[col-id='rank'] .ag-header-cell-text").click()
+        expect(ranks.locator(".ag-header-cell[col-id='rank']")).to_have_attribute("aria-sort", order)
+        expect(first).to_have_text(rank)
+    assert pd.read_csv(io.BytesIO(user.download("Ranks", "csv")))["rank"].tolist() == list(range(2303, -1, -1))

@@ -78,8 +78,8 @@ def test_a_sample_that_was_added_before_gets_its_missing_labels(workspace):
 
 @pytest.mark.parametrize("words", [(), ("--analyse",)])
 def test_a_run_is_analysed_when_it_is_added_or_else_at_its_first_use(workspace, cli, words):
-    cli("add", RING, "--name", "ring", "--code", "ring", *words)
-    run = OpenRun.from_library(workspace, workspace.find("ring"))
+    cli("add", RING, "--code", "ring", *words)
+    run = OpenRun.from_library(workspace, workspace.runs()["id"].item())
     assert Request(OpenRun.digest, (run,)).is_stored() == bool(words)
     assert catalogue(workspace, Pool(1))["sent"].tolist() == [run.matrix().total("bytes")]
     assert Request(OpenRun.summary, (run,)).is_stored()
