@@ -1,8 +1,6 @@
 """Computed results, in diskcache. A cache that is missing, damaged, locked or full only costs time."""
 
-import hashlib
 import logging
-import os
 import queue
 import shutil
 import sqlite3
@@ -14,7 +12,7 @@ from typing import Any
 
 import diskcache
 
-from ipmviz.storage.files import private_folder
+from ipmviz.storage.files import local_folders, private_folder
 
 SIZE_LIMIT = 4 * 2**30
 LOCK_SECONDS = 5
@@ -69,10 +67,8 @@ class Cache:
             problem = (
                 f"ipmviz: The cache in {self._folder} cannot be used ({getattr(error, 'strerror', None) or error})"
             )
-        name = hashlib.sha256(os.fsencode(self._folder)).hexdigest()[:16]
-        for parent in dict.fromkeys([os.environ.get("TMPDIR") or "/tmp", "/tmp"]):
+        for folder in local_folders(self._folder):
             with suppress(OSError, sqlite3.Error, diskcache.Timeout):
-                folder = _own_folder(Path(parent)) / name
                 store, self._folder = _open(folder), folder
                 logging.getLogger("ipmviz").warning("%s, so results are cached in %s instead.", problem, folder)
                 return store
@@ -89,14 +85,6 @@ class Cache:
         except sqlite3.DatabaseError:
             self._store = None
             shutil.rmtree(self._folder, ignore_errors=True)
-
-
-def _own_folder(shared: Path) -> Path:
-    folder = shared / f"ipmviz-cache-{os.getuid()}"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    if folder.is_symlink() or folder.stat().st_uid != os.getuid():
-        raise PermissionError(folder)
-    return folder
 
 
 def _open(folder: Path) -> diskcache.Cache:

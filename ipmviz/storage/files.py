@@ -1,5 +1,6 @@
 """Private folders, and writes that happen whole or not at all."""
 
+import hashlib
 import json
 import os
 import tempfile
@@ -15,6 +16,16 @@ def private_folder(folder: Path) -> Path:
     if folder.stat().st_mode & 0o077:
         folder.chmod(0o700)
     return folder
+
+
+def local_folders(unusable: Path) -> Iterator[Path]:
+    """Places of the user's own that can stand in for a folder, the best first."""
+    name = hashlib.sha256(os.fsencode(unusable)).hexdigest()[:16]
+    for shared in dict.fromkeys([os.environ.get("TMPDIR") or "/tmp", "/tmp"]):
+        with suppress(OSError):
+            (folder := Path(shared) / f"ipmviz-cache-{os.getuid()}").mkdir(mode=0o700, exist_ok=True)
+            if not folder.is_symlink() and folder.stat().st_uid == os.getuid():
+                yield folder / name
 
 
 @contextmanager

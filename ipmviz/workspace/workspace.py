@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from ipmviz.errors import InputError
 from ipmviz.logs import formats
 from ipmviz.parallel import Pool
 from ipmviz.storage import accounting, listing
-from ipmviz.storage.files import private_folder
+from ipmviz.storage.files import local_folders, private_folder
 from ipmviz.storage.labels import FIELDS, SAMPLES
 from ipmviz.storage.library import Library
 from ipmviz.storage.run_files import loading_version
@@ -49,7 +50,10 @@ class Workspace:
     @property
     def scratch(self) -> Library:
         """Holds the runs of folders that are evaluated, or used as a reference, without being added."""
-        return Library.open(private_folder(self.cache_folder) / "folders", disposable=True)
+        with suppress(OSError):
+            if (usual := Library.open(private_folder(self.cache_folder) / "folders", disposable=True)).is_writable():
+                return usual
+        return Library.open(next(local_folders(self.cache_folder), self.cache_folder) / "folders", disposable=True)
 
     @property
     def store(self) -> Store:

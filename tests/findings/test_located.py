@@ -282,11 +282,42 @@ def test_ranks_that_another_program_kept_from_their_cores():
     assert [finding.kind for finding in diagnosis.findings] == ["shared-cores", "replaceable"]
 
 
-@pytest.mark.parametrize("named_steps", [True, False])
-def test_a_very_large_jobs_log_has_no_windows_and_may_name_no_steps_on_its_axis(tmp_path, named_steps):
+def very_large(run, named):
+    """As the log of a job with too many ranks for windows. Its axis has 8 slices, and each rank's `named` steps."""
+    cells = run.timeline.assign(slice=run.timeline["slice"] // 8)
+    amounts, keys = ["count", "work", "io", "mpi"], ["rank", "slice", "before", "after"]
+    cells = cells.groupby(keys, as_index=False)[amounts].sum()
+    cells.loc[cells.groupby(keys[:2])["work"].rank(method="first", ascending=False) > named, keys[2:]] = -1
+    cells = cells.groupby(keys, as_index=False)[amounts].sum()
+    slices = run.slices.groupby(run.slices["slice"] // 8).agg({"start": "min", "end": "max"}).reset_index()
+    tables = {"timeline": table("timeline", dict(cells)), "slices": table("slices", dict(slices))}
+    return replace(run, events=table("events"), links=table("links"), **tables)
+
+
+@pytest.mark.parametrize("named", [0, 1])
+def test_a_very_large_job_is_blamed_rightly_without_windows(named):
+    program = stepping(lambda rank, ranks, step: work((9 if rank == 1 else 3) * MS))
+    (finding,) = diagnosed(very_large(simulated(program, 5), named))["findings"]
+    assert finding["summary"].startswith("Rank 1 needs 3.0 times as long as the others between made_up.c:20 and made")
+    assert finding["summary"].endswith("The others wait in MPI_Allreduce at made_up.c:30.")
+    assert finding["seconds"] == pytest.approx(200 * 6 * MS * 4 / 5, rel=0.05)
+
+
+def test_leads_that_cancel_are_found_without_windows():
+    def program(rank, ranks):
+        for _ in range(100):
+            yield from (work((9 if rank < 2 else 3) * MS), allreduce(20))
+            yield from (work((3 if rank < 2 else 9) * MS), allreduce(30))
+
+    (finding,) = diagnosed(very_large(simulated(program, 4), 1))["findings"]
+    assert (finding["kind"], finding["seconds"]) == ("load-imbalance", pytest.approx(100 * 6 * MS, rel=0.05))
+
+
+@pytest.mark.parametrize("named", [0, 1])
+def test_a_late_imbalance_has_its_start_and_its_factor_without_windows(tmp_path, named):
     """One plane in 8 takes 45 s for the second half where the others take 30 s. Even work would save 13.1 s."""
     run = load(write_recording(tmp_path / "generated.log", (16, 8, 8)))
-    if not named_steps:
+    if not named:
         cells = run.timeline.groupby(["rank", "slice"], as_index=False)[["count", "work", "io", "mpi"]].sum()
         run = replace(run, timeline=table("timeline", dict(cells)))
     finding = diagnosed(run)["findings"][0]

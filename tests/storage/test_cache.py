@@ -127,3 +127,12 @@ def test_a_file_system_without_locks(tmp_path, monkeypatch, caplog, hangs):
     lockless.set("key", b"value")
     released.set()
     assert (lockless.get("key"), caplog.text.count("cannot be used")) == (b"value", 1)
+
+
+def test_a_log_is_identified_where_the_cache_cannot_be_made(filled, few_codes, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    shutil.rmtree(filled.cache_folder)
+    filled.cache_folder.write_text("not a folder")
+    restart()
+    (verdict,) = cli("identify", sample("comd-lj-np16"), "--reference", few_codes, "--json").json
+    assert verdict["code"] == "comd"

@@ -1,5 +1,7 @@
 """Runs with more ranks than a picture has pixels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from plotly.io.json import to_json_plotly
@@ -54,3 +56,10 @@ def test_a_large_grid_is_placed_in_blocks_or_else_by_a_search(run, per_node, mos
     placement = run.placement(per_node)
     assert placement.after <= most
     assert np.array_equal(np.bincount(placement.node), np.bincount(placement.present))
+
+
+def test_blocks_that_cut_the_heavy_axis_give_way_to_a_search(run):
+    """Nearly all bytes go along the third axis. Nodes of 100 ranks can hold most of its lines of 36 whole."""
+    heavy = (run.run.entries["peer"] - run.run.entries["rank"]).abs() >= 32 * 32
+    entries = run.run.entries.assign(bytes=np.where(heavy, 400_000.0, 64))
+    assert OpenRun.from_run("", replace(run.run, entries=entries)).placement(100).after < 0.035

@@ -16,10 +16,13 @@ from ipmviz.analysis.course.parts import STRETCH
 from ipmviz.analysis.course.places import Places
 from ipmviz.analysis.course.replay import critical_path, replay
 from ipmviz.analysis.course.sample import Sample
+from ipmviz.model.calls import COLLECTIVES, kind_of
 from ipmviz.model.conventions import NO_SITE
 
 # Windows that cover this share of the run say more than its slices do.
 WELL_COVERED = 0.5
+# Where a slice names no stretch, the rank's lead over the whole run tells which it is, if that is this share of it.
+TELLING = 0.25
 _PIECE = [*STRETCH, "is_io"]
 COLUMNS = ["slice", "cause", "rank", *_PIECE, "seconds"]
 
@@ -128,10 +131,32 @@ def causes(
             continue
         for number in own.index if lasting < 1 else ():
             pieces = in_slices[in_slices["slice"] == number]
-            excess = _excess(pieces[pieces["rank"] == rank], pieces.groupby(_PIECE)["seconds"].sum() / ranks, same_work)
-            rows.append(_spread(own[[number]] * (1 - lasting), _shares(excess).assign(rank=rank), Cause.SHIFTING))
+            now = _excess(pieces[pieces["rank"] == rank], pieces.groupby(_PIECE)["seconds"].sum() / ranks, same_work)
+            unnamed = now["seconds"][(now["before"] == NO_SITE) & (now["after"] == NO_SITE)].sum()
+            shares = _shares(excess if lasting >= TELLING and unnamed > now["seconds"].sum() / 2 else now)
+            rows.append(_spread(own[[number]] * (1 - lasting), shares.assign(rank=rank), Cause.SHIFTING))
+    if windows.chained.empty and chain.any():
+        leads = _leads_at_collectives(steps, pd.concat(rows[1:]), places)
+        part = min(leads["seconds"].sum() / chain.sum(), 1)
+        rows[0]["seconds"] *= 1 - part
+        rows.append(_spread(chain * part, _shares(leads), Cause.LASTING))
     table = pd.concat(rows, ignore_index=True)[COLUMNS].astype({"cause": "str", "is_io": bool})
     return table[table["seconds"] > 0].astype(dict.fromkeys(["slice", "rank", *STRETCH], int)).reset_index(drop=True)
+
+
+def _leads_at_collectives(steps: pd.DataFrame, blamed: pd.DataFrame, places: Places) -> pd.DataFrame:
+    """The waiting for a rank that is ahead in one stretch, but not in all, as far as it is not `blamed` already.
+
+    Without windows that shows only in a stretch which all ranks pass equally often, and which ends in a collective.
+    """
+    ends = [site for site in steps["after"].unique() if site != NO_SITE and kind_of(places.call(site)) in COLLECTIVES]
+    steps, ranks = steps[steps["after"].isin(ends)], steps["rank"].nunique()
+    groups = steps.groupby(STRETCH)
+    lead = np.minimum(groups["computing"].max() - groups["computing"].mean(), groups["waiting"].mean())
+    lead -= blamed.groupby(STRETCH)["seconds"].sum().astype(float).reindex(lead.index, fill_value=0)
+    rank = steps["rank"][groups["computing"].idxmax()].to_numpy()
+    leads = lead.rename("seconds").reset_index().assign(rank=rank, is_io=False)
+    return leads[((groups.size() == ranks) & (groups["count"].nunique() == 1) & (lead > 0)).to_numpy()]
 
 
 def _pieces(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -102,7 +102,7 @@ class Places:
             return f"between {start} and {end}" if start != end else f"between two calls at {start}"
         if start or end:
             return f"after {start}" if start else f"before {end}"
-        return f"before {self.call(after)}" if after != NO_SITE else "in many short stretches"
+        return f"before {self.call(after)}" if after != NO_SITE else "in stretches that the time axis does not name"
 
     def of_sites(self, *sites: int) -> tuple[str, ...]:
         return tuple(dict.fromkeys(frame.place for site in sites for frame in self.stack(site)[:MOST_FRAMES]))

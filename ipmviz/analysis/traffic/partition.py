@@ -18,7 +18,6 @@ except ImportError:  # it has no wheel for some platforms, and installing must n
     pymetis = None
 
 MOST_SEEDS = 4
-LARGE = 2**15  # vertices
 # The work is bounded by counting links, not seconds, so that the result does not depend on the machine's speed.
 LINKS_FOR_SEEDS = 200_000
 LINKS_FOR_SWAPS = 5_000_000
@@ -33,9 +32,7 @@ def cut(graph: scipy.sparse.csr_array, part: np.ndarray) -> float:
 
 def proposals(graph: scipy.sparse.csr_array, sizes: np.ndarray) -> Iterator[np.ndarray]:
     """Splits with exactly these sizes. The graph is symmetric, and has links but no loops."""
-    large = graph.shape[0] >= LARGE
-    if not large:  # this takes a time that grows with the square of the vertices
-        yield _filled(graph, np.full(sizes.sum(), -1), sizes)
+    yield _filled(graph, np.full(sizes.sum(), -1), sizes)
     if pymetis is None:
         return
     whole = pymetis.zero_copy_dtype()
@@ -43,8 +40,8 @@ def proposals(graph: scipy.sparse.csr_array, sizes: np.ndarray) -> Iterator[np.n
     weights = np.ceil(graph.data * (2**29 / graph.data.sum())).astype(whole)
     targets = None if sizes.min() == sizes.max() else (sizes / sizes.sum()).tolist()
     seeds = np.clip(LINKS_FOR_SEEDS // graph.nnz, 1, MOST_SEEDS)
-    # Neither of its two methods, bisection and k-way, is always the better. Bisection is the slower.
-    for seed, recursive in itertools.product(range(seeds), (False,) if large else (True, False)):
+    # Neither of its two methods, bisection and k-way, is always the better.
+    for seed, recursive in itertools.product(range(seeds), (True, False)):
         options = pymetis.Options(seed=seed, ufactor=1 if recursive else 30)
         split = pymetis.part_graph(
             len(sizes), adjacency, eweights=weights, tpwgts=targets, recursive=recursive, options=options
@@ -75,18 +72,23 @@ def _filled(graph: scipy.sparse.csr_array, part: np.ndarray, sizes: np.ndarray) 
     """Each part that has room takes, one by one, the free vertex that is most strongly tied to it."""
     free = np.flatnonzero(part < 0)
     to_free = graph[:, free]
-    taken, by_part = np.zeros(len(free)), np.argsort(part, kind="stable")
-    ends = np.bincount(part + 1, minlength=len(sizes) + 1).cumsum()
+    by_part, ends = np.argsort(part, kind="stable"), np.bincount(part + 1, minlength=len(sizes) + 1).cumsum()
+    # Only the vertices `near` a part are looked at, so the time does not grow with the square of their number.
+    pull, near, in_order = np.zeros(len(free)), np.empty(len(free), int), iter(range(len(free)))
     for index in np.flatnonzero(np.diff(ends) < sizes):
-        members = by_part[ends[index] : ends[index + 1]].tolist()
-        pull = taken.copy()
+        members, seen = by_part[ends[index] : ends[index + 1]].tolist(), 0
         for count in range(sizes[index]):
             if count == len(members):
-                chosen = pull.argmax()
-                pull[chosen] = taken[chosen] = -np.inf
+                most = (pulls := pull[near[:seen]]).max(initial=0)
+                chosen = near[:seen][pulls == most].min() if most else next(one for one in in_order if not pull[one])
+                pull[chosen] = -np.inf
                 members.append(free[chosen])
             row = slice(*to_free.indptr[members[count] : members[count] + 2])
-            pull[to_free.indices[row]] += to_free.data[row]
+            new = (tied := to_free.indices[row])[pull[tied] == 0]
+            near[seen : seen + len(new)] = new
+            seen += len(new)
+            pull[tied] += to_free.data[row]
+        pull[near[:seen]] = pull[near[:seen]].clip(max=0)
         part[members] = index
     return part
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,8 +25,8 @@ LEAST_GAIN = 0.01
 # The search looks at this many of the heaviest links per rank. The shares are always those of all bytes.
 LINKS_PER_RANK = 64
 IMPROVED = 3  # how many of the best candidates are improved by swaps, unless the graph is large
-# On a large grid, blocks are taken without a search if they can be about as long as they are wide.
-COMPACT = 4
+# On a large grid, blocks are taken without a search if they cut no more than this times what an ideal box would.
+LARGE_RANKS, NEARLY_IDEAL = 2**15, 1.1
 LIKELY_BLOCKS = 3
 
 
@@ -112,10 +113,10 @@ def _search(matrix: Matrix, present: np.ndarray, shape: tuple[int, ...]) -> np.n
     if sizes.max() == 1 or leaving(present) == 0:
         return present
     plain, sides = np.repeat(np.arange(len(sizes)), sizes), list(_sides(shape, int(sizes.max()))) if shape else []
-    large = matrix.ranks >= partition.LARGE
-    blocks = (_in_blocks(shape, one, plain) for one in (_likely(sides, matrix, shape) if large else sides))
+    steps = _steps(matrix, shape) if sides and matrix.ranks >= LARGE_RANKS else None
+    blocks = (_in_blocks(shape, one, plain) for one in (sides if steps is None else _likely(sides, steps, shape)))
     best = min(blocks, key=leaving, default=plain)
-    if not (large and any(_is_compact(one, shape) for one in sides)):
+    if steps is None or not _is_nearly_ideal(best, matrix, steps, shape):
         graph = _graph(matrix)
         cut = partial(partition.cut, graph)
         candidates = sorted([present, best, *partition.proposals(graph, sizes)], key=cut)
@@ -128,18 +129,30 @@ def _search(matrix: Matrix, present: np.ndarray, shape: tuple[int, ...]) -> np.n
     return number[best]
 
 
-def _likely(sides: list[tuple[int, ...]], matrix: Matrix, shape: tuple[int, ...]) -> list[tuple[int, ...]]:
-    """The few blocks that should cut the fewest bytes, going by the bytes along each axis."""
-    if len(sides) <= LIKELY_BLOCKS:
-        return sides
+def _steps(matrix: Matrix, shape: tuple[int, ...]) -> np.ndarray:
+    """By axis and pair, the pair's bytes if it differs along that axis."""
     sender, receiver, volume = (matrix.pairs[name].to_numpy() for name in ("sender", "receiver", "bytes"))
-    along = [np.sum(volume, dtype=float, where=axis[sender] != axis[receiver]) for axis in grid_positions(shape)]
+    return np.array([(axis[sender] != axis[receiver]) * volume.astype(np.float32) for axis in grid_positions(shape)])
+
+
+def _likely(sides: list[tuple[int, ...]], steps: np.ndarray, shape: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """The few blocks that should cut the fewest bytes."""
     cuts = np.ceil(np.divide(shape, sides))
-    return [sides[place] for place in np.argsort(np.where(cuts > 1, cuts, 0) / shape @ along)[:LIKELY_BLOCKS]]
+    cut_bytes = np.where(cuts > 1, cuts, 0) / shape @ steps.sum(axis=1, dtype=float)
+    return [sides[place] for place in np.argsort(cut_bytes)[:LIKELY_BLOCKS]]
 
 
-def _is_compact(sides: tuple[int, ...], shape: tuple[int, ...]) -> bool:
-    return all(COMPACT * side >= max(sides) or side == whole for side, whole in zip(sides, shape, strict=True))
+def _is_nearly_ideal(node: np.ndarray, matrix: Matrix, steps: np.ndarray, shape: tuple[int, ...]) -> bool:
+    """The ideal box has sides of any length. Each is 1, or spans its axis, or is in proportion to the axis's bytes."""
+    along, size, ideal = steps.sum(axis=1, dtype=float).clip(1), np.bincount(node).max(), math.inf
+    for choice in itertools.product(*((1, whole, math.nan) for whole in shape)):
+        sides = np.array(choice, float)
+        if (free := np.isnan(sides)).any():
+            sides[free] = along[free] * (size / np.nanprod(sides) / along[free].prod()) ** (1 / free.sum())
+        if sides.prod() <= size + 1e-6 and (sides >= 1).all():
+            ideal = min(ideal, (along / sides)[sides < shape].sum())
+    leaves = node[matrix.pairs["sender"]] != node[matrix.pairs["receiver"]]
+    return bool(np.sum(steps, dtype=float, where=leaves) <= NEARLY_IDEAL * ideal)
 
 
 def _in_blocks(shape: tuple[int, ...], sides: tuple[int, ...], plain: np.ndarray) -> np.ndarray:

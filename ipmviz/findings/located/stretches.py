@@ -54,8 +54,9 @@ def check(case: Case, course: Course) -> Outcome:
         share = _awaited(course, (before, after)) if fleeting else pd.Series()
         share = share if len(share) else worst.groupby("rank")["seconds"].sum()
         busy = np.isin(np.arange(len(work)), share.index[share >= COUNTED * share.max()])
+        busy |= not fleeting and _ahead(course, worst, len(work))
         summary, advice = _moving(work, caused, where, fleeting)
-    others = [one for one in by_stretch.index[1:3] if by_stretch[one] >= NAMED * by_stretch.iloc[0]]
+    others = [one for one in by_stretch.index[1:3] if by_stretch[one] >= NAMED * by_stretch.iloc[0] and one != UNNAMED]
     also = "".join(f" The work is uneven {case.places.between(*one)} too." for one in others)
     waits, sites = where_they_wait(case, course, span.slices, ~busy if lasting else np.ones(len(busy), bool))
     return Finding(
@@ -105,12 +106,23 @@ def _work(case: Case, course: Course, stretch: tuple[int, int], slices: range) -
     if len(slices) == len(case.run.slices) and stretch != UNNAMED:
         return total
     cells = course.cells
-    named, during = in_stretch(cells), cells["slice"].isin(slices).to_numpy()
-    # The larger a job, the fewer steps its time axis names. The others share what is left of each slice.
-    cell = cells["slice"].to_numpy(np.int64) * ranks + cells["rank"].to_numpy()
-    unnamed = _among(cells, [UNNAMED]) & (np.bincount(cell, named)[cell] == 0)
-    share = np.clip((total - by_rank(cells, named)) / by_rank(cells, unnamed).clip(1e-9), 0, 1)
-    return by_rank(cells, named & during) + share * by_rank(cells, unnamed & during)
+    named, unnamed, during = in_stretch(cells), _among(cells, [UNNAMED]), cells["slice"].isin(slices).to_numpy()
+    # The larger a job, the fewer steps its time axis names. The other stretches among those go at the job's pace.
+    lacking, computing = (total - by_rank(cells, named)).clip(0), cells["computing"].to_numpy()
+    pace = computing[unnamed & during].sum() / max(computing[unnamed].sum(), 1e-9)
+    others = (by_rank(cells, unnamed) - lacking).clip(0)
+    return by_rank(cells, named & during) + (by_rank(cells, unnamed & during) - pace * others).clip(0, lacking)
+
+
+def _ahead(course: Course, blamed: pd.DataFrame, ranks: int) -> np.ndarray:
+    """A mask of the ranks that are at least half as far ahead as the busiest, in a slice with much to blame."""
+    by_slice = blamed.groupby("slice")["seconds"].sum()
+    cells = course.cells[course.cells["slice"].isin(by_slice.index[by_slice >= NAMED * by_slice.max()])]
+    ahead = np.zeros(ranks, bool)
+    for _, own in cells.groupby("slice"):
+        work = np.bincount(own["rank"], own["computing"], ranks)
+        ahead |= work >= (work.max() + work.mean()) / 2
+    return ahead
 
 
 def _among(rows: pd.DataFrame, stretches: list[tuple[int, int]]) -> np.ndarray:

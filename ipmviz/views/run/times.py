@@ -19,7 +19,7 @@ from ipmviz.workspace.open_run import OpenRun
 USEFUL = "Useful time is wall time less MPI time."
 MOST_BARS, MOST_CELLS = 512, 4096
 _TILES = {
-    3: "Each tile is one position along the third axis, row by row.",
+    3: "Each tile is {} along the third axis, row by row.",
     4: "The tiles go across the third axis and down the fourth.",
 }
 
@@ -59,8 +59,9 @@ def _by_host(times: pd.DataFrame, slow: tuple[str, ...], caveats: str) -> list[P
     )
     merged = ""
     if width > 1:
-        hosts["host"] += " to " + names[np.minimum((hosts.index + 1) * width, len(names)) - 1]
-        merged = f"A bar stands for {width} hosts, in the order of their ranks."
+        last = names[np.minimum((hosts.index + 1) * width, len(names)) - 1]
+        hosts["host"] = hosts["host"].where(hosts["host"] == last, hosts["host"] + " to " + last)
+        merged = f"A bar stands for {width} hosts, in the order of their ranks. It is marked if one is slow."
     caption = units.sentences("Means over each host's ranks in the whole run.", merged, USEFUL, caveats)
     data = Table(hosts.drop(columns="slow"), dict.fromkeys(["useful", "least", "most", "mpi"], "seconds"))
     return [Panel("Time by host", by_host_figure(hosts), caption, True, Key.TIME_BY_HOST, data=data)]
@@ -72,19 +73,19 @@ def _on_grid(run: OpenRun, times: pd.DataFrame, caveats: str) -> list[Panel]:
     sides, grid = _block_sides(shape), " x ".join(map(str, shape))
     blocks = tuple(math.ceil(whole / side) for whole, side in zip(shape, sides, strict=True))
     block = np.ravel_multi_index(tuple(grid_positions(shape) // np.array(sides)[:, None]), blocks, order="F")
-    cell = "one rank" if blocks == shape else f"the highest of {' x '.join(map(str, sides))} ranks"
+    everyone = times.reindex(np.arange(run.facts.ranks))
+    busiest = everyone.iloc[everyone["useful"].fillna(-1).groupby(block).idxmax()]
+    cell = "one rank" if blocks == shape else f"the busiest of {' x '.join(map(str, sides))} ranks"
+    tiles = _TILES.get(len(shape), "").format("one position" if sides[-1] == 1 else f"{sides[-1]} positions")
     panels = []
     for column, name, what, key in (
         ("useful", "Useful time", "useful", Key.TIME_ON_GRID),
         ("mpi", "MPI time", "in MPI", Key.MPI_TIME_ON_GRID),
     ):
-        values = times[column].reindex(np.arange(run.facts.ranks)).rename("seconds")
-        highest = values.iloc[values.fillna(-1).groupby(block).idxmax()]
-        caption = units.sentences(
-            f"Each cell is {cell} of the {grid} grid, in the whole run.", _TILES.get(len(shape), ""), caveats
-        )
-        body = on_grid_figure(highest, shape, sides, what)
-        panels.append(Panel(f"{name} on the grid", body, caption, key=key, data=Table(highest.reset_index())))
+        values = busiest[column].rename("seconds")
+        caption = units.sentences(f"Each cell is {cell} of the {grid} grid, in the whole run.", tiles, caveats)
+        body = on_grid_figure(values, shape, sides, what)
+        panels.append(Panel(f"{name} on the grid", body, caption, key=key, data=Table(values.reset_index())))
     return panels
 
 

@@ -23,7 +23,7 @@ def load_samples(workspace: Workspace) -> None:
     """Each batch once: samples that the user deletes stay deleted. An interrupted load goes on where it stopped."""
     if workspace.library.setting(SAMPLES_LOADED):
         update_samples(workspace)
-    else:
+    elif workspace.library.is_writable():
         restore_samples(workspace)
 
 
