@@ -20,4 +20,4 @@ def diagnosing(material: Material) -> Iterator[Line]:
     times = {"wall": 70.0, "user": 70.0, "system": 0.0, "mpi": np.where(host % 7, 33.0, 10.0)}
     run = OpenRun.from_run("", replace(runs[0], tasks=runs[0].tasks.assign(host=host.astype(str), **times)))
     yield scaled("Diagnosing 16,384 ranks, against reading their log", seconds(run.diagnosis), reading, 1)
-    assert not run.diagnosis().unchecked
+    assert {"slow-hosts", "placement"} <= {finding.kind for finding in run.diagnosis().findings}
