@@ -90,7 +90,7 @@ def write(folder: Path, run: Run, origin: Origin) -> None:
     for name in COLUMNS:
         if len(rows := getattr(run, name)):
             sink = pa.BufferOutputStream()
-            columns = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
+            columns = pa.table({column: pa.array(values) for column, values in rows.items()})
             parquet.write_table(columns, sink, compression="zstd", write_statistics=False)
             data = sink.getvalue()
             with create(folder / f"{name}.parquet") as file:

@@ -16,7 +16,8 @@ LONGEST_NAP, MOSTLY = 1.5e-3, 0.7
 
 def busy_cores(tasks: pd.DataFrame) -> pd.Series:
     """Each rank's CPU time over its wall time, or NaN."""
-    return (tasks["user"] + tasks["system"]) / tasks["wall"].where(tasks["wall"] >= SHORTEST)
+    user, system, wall = (tasks[name].to_numpy() for name in ("user", "system", "wall"))
+    return pd.Series((user + system) / np.where(wall >= SHORTEST, wall, np.nan), tasks.index)
 
 
 def threaded(tasks: pd.DataFrame) -> pd.Series:
@@ -32,7 +33,7 @@ def idle_seconds(times: pd.DataFrame) -> pd.Series:
 def cores_used(run: Run) -> np.ndarray:
     """By rank, and at least 1. Ranks that come near the busiest get as many, since threads wait at times."""
     cores = np.ones(run.facts.ranks, int)
-    cores[run.tasks["rank"]] = np.ceil(busy_cores(run.tasks).fillna(1) - SLACK).clip(1, 4096)
+    cores[run.tasks["rank"]] = np.ceil(np.nan_to_num(busy_cores(run.tasks).to_numpy(), nan=1) - SLACK).clip(1, 4096)
     return np.where((cores > 1) & (2 * cores >= cores.max()), cores.max(), cores)
 
 

@@ -70,8 +70,9 @@ def useful_times(run: Run) -> pd.DataFrame | Reason:
 
 def _helper_may_wait(run: Run, times: pd.DataFrame) -> bool:
     """A log that adds up a rank's threads cannot tell a helper that waits in MPI from the rank waiting."""
-    if Capability.HELPER_THREADS in run.facts.records or not (with_threads := times[threaded(times)]).size:
+    if Capability.HELPER_THREADS in run.facts.records or not (has_threads := threaded(times)).any():
         return False
+    with_threads = times[has_threads]
     longest = run.entries.groupby("rank")["slowest"].max().reindex(with_threads.index)
     nearly_always = with_threads["mpi"] > MOST_MPI_WITH_THREADS * with_threads["wall"]
     return bool((nearly_always | (longest > with_threads["wall"] / 2)).all())
@@ -151,12 +152,12 @@ def by_region(run: Run) -> pd.DataFrame:
 
 
 def _with_useful(times: pd.DataFrame) -> pd.DataFrame | Reason:
-    wall, mpi = times["wall"], times["mpi"]
-    if not (wall.max() > 0 and (wall >= 0).all() and (mpi >= 0).all()):
+    wall, mpi = times["wall"].to_numpy(), times["mpi"].to_numpy()
+    if not (wall.max(initial=0) > 0 and (wall >= 0).all() and (mpi >= 0).all()):
         return Reason(Why.NO_TIMES)
     if (mpi > wall + (MOST_MPI - 1) * wall.max()).any():
         return Reason(Why.TIMES_OVERLAP)
-    return times.assign(useful=(wall - mpi).clip(lower=0))
+    return times.assign(useful=(wall - mpi).clip(0))
 
 
 def _of_times(times: pd.DataFrame) -> Efficiency:
