@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks.generate import write_log
+from ipmviz import codec
 from ipmviz.parallel import Pool
 from ipmviz.storage import label_files
 from ipmviz.storage.labels import MINE, Labels
@@ -78,6 +79,9 @@ def _copy(run: OpenRun, turn: int, workspace: Workspace) -> None:
         old, new = (
             f"{result.__name__}-{Request(result, (one,)).token}" for one in (run, replace(run, identity=run_id))
         )
+        if not (source / DERIVED / old).exists():  # it comes from the seed
+            (source / DERIVED).mkdir(exist_ok=True)
+            (source / DERIVED / old).write_bytes(codec.dumps(result(run)))
         os.link(source / DERIVED / old, target / DERIVED / new)
     labels = (
         Labels(f"{run.name}-{turn}") if turn % 5 else replace(run.labels, name=f"{run.name}-{turn}", collection=MINE)
