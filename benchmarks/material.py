@@ -75,10 +75,9 @@ def _copy(run: OpenRun, turn: int, workspace: Workspace) -> None:
     (target / DERIVED).mkdir(parents=True)
     for path in [source / "run.json", *source.glob("*.parquet")]:
         os.link(path, target / path.name)
+    copy = replace(run, identity=run.identity.replace(run.id, run_id))
     for result in SMALL_RESULTS:
-        old, new = (
-            f"{result.__name__}-{Request(result, (one,)).token}" for one in (run, replace(run, identity=run_id))
-        )
+        old, new = (f"{result.__name__}-{Request(result, (one,)).token}" for one in (run, copy))
         if not (source / DERIVED / old).exists():  # it comes from the seed
             (source / DERIVED).mkdir(exist_ok=True)
             (source / DERIVED / old).write_bytes(codec.dumps(result(run)))
