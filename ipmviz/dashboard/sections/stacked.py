@@ -18,7 +18,6 @@ from ipmviz.views.run import times
 from ipmviz.views.run.tabs import SECTIONS
 from ipmviz.views.run.traffic import MatrixView
 from ipmviz.workspace import catalogue, exploring
-from ipmviz.workspace.jobs import jobs_in
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.workspace import Workspace
 
@@ -46,10 +45,7 @@ def _all_ranks(workspace: Workspace, settings: Settings) -> Table:
 
 
 def _similar(workspace: Workspace, run: OpenRun, settings: Settings) -> Any:
-    # While logs keep coming in, one job at a time works them in.
-    busy = any(job.title == JOB and job.active for job in jobs_in(workspace).listed())
-    request = catalogue.request(workspace)
-    known = request.stored() if busy else jobs.answer(workspace, request, JOB, f"run?{settings.query}")
+    known = jobs.answer_in_turn(workspace, catalogue.request(workspace), JOB, f"run?{settings.query}")
     if known is None:
         return cards.working("The library's runs are being analysed.")
     similar = exploring.similar_runs(known, run)
