@@ -28,12 +28,12 @@ def som(runs: Sequence[OpenRun], settings: SomSettings, pool: Pool) -> Som:
     return train_som([run.sample() for run in runs], settings)
 
 
-def similar_runs(known: pd.DataFrame, run: OpenRun) -> pd.DataFrame | Reason:
-    """Rows of the catalogue with a `similarity`, the most similar first."""
+def similar_runs(workspace: Workspace, run: OpenRun) -> pd.DataFrame | Reason:
+    """Rows of the library's listing with a `similarity`, the most similar first."""
     summary = run.fingerprint()
     if isinstance(summary, Reason):
         return summary
-    runs, prints = with_fingerprints(known)
+    runs, prints = with_fingerprints(catalogue(workspace, Pool()))
     runs = runs.assign(similarity=1 - distances(summary.fingerprint[None], prints)[0])
     return runs[runs["id"] != run.id].sort_values(["similarity", "id"], ascending=[False, True]).head(SIMILAR_RUNS)
 

@@ -29,9 +29,3 @@ def answer(workspace: Workspace, request: Request[Value], title: str, address: s
     if not (job and job.active):
         jobs.start(request, title, address)
     return None
-
-
-def answer_in_turn(workspace: Workspace, request: Request[Value], title: str, address: str) -> Value | None:
-    """As `answer`, for a result of the whole library. While logs keep coming in, one job at a time works them in."""
-    busy = any(job.title == title and job.active for job in jobs_in(workspace).listed())
-    return request.stored() if busy else answer(workspace, request, title, address)

@@ -17,6 +17,7 @@ from ipmviz.views.centre import overview as words
 from ipmviz.views.panels import Panel, Table
 from ipmviz.views.tables import runs_table
 from ipmviz.workspace import workload
+from ipmviz.workspace.jobs import jobs_in
 from ipmviz.workspace.workload import Source
 from ipmviz.workspace.workspace import Workspace
 
@@ -65,7 +66,10 @@ def wire(app: Dash, workspace: Workspace) -> None:
 def overview(workspace: Workspace, settings: Settings) -> Any:
     if workspace.runs().empty and workspace.jobs().empty:
         raise InputError("The library has no runs; drop some logs here, or show the samples in the Library.")
-    current = jobs.answer_in_turn(workspace, workload.request(workspace), JOB, f"workload?{settings.query}")
+    # While logs keep coming in, one job at a time works them in.
+    busy = any(job.title == JOB and job.active for job in jobs_in(workspace).listed())
+    request = workload.request(workspace)
+    current = request.stored() if busy else jobs.answer(workspace, request, JOB, f"workload?{settings.query}")
     if not (result := current or workload.last(workspace)):
         return cards.working("The runs are being identified and summed up.")
     result, measure = result.where(settings.text("where")), settings.choice("measure", bars.MEASURES)

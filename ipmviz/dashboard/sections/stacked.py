@@ -6,7 +6,7 @@ from typing import Any
 from dash import Dash, html
 
 from ipmviz.analysis.reasons import Reason
-from ipmviz.dashboard.components import cards, jobs, placement
+from ipmviz.dashboard.components import cards, placement
 from ipmviz.dashboard.components.paged import PagedTable
 from ipmviz.dashboard.sections import viewing
 from ipmviz.dashboard.sections.viewing import PICTURE, Part
@@ -17,14 +17,13 @@ from ipmviz.views.panels import Table
 from ipmviz.views.run import times
 from ipmviz.views.run.tabs import SECTIONS
 from ipmviz.views.run.traffic import MatrixView
-from ipmviz.workspace import catalogue, exploring
+from ipmviz.workspace import exploring
 from ipmviz.workspace.open_run import OpenRun
 from ipmviz.workspace.workspace import Workspace
 
 # A longer table of ranks is sorted and paged on the server.
 MOST_RANKS = 2048
 RANKS = PagedTable("ranks-table", rows=16, noun="rank", key="rank")
-JOB = "Analysing runs"
 
 
 def _plain(name: str, workspace: Workspace, run: OpenRun, settings: Settings) -> html.Div:
@@ -45,10 +44,7 @@ def _all_ranks(workspace: Workspace, settings: Settings) -> Table:
 
 
 def _similar(workspace: Workspace, run: OpenRun, settings: Settings) -> Any:
-    known = jobs.answer_in_turn(workspace, catalogue.request(workspace), JOB, f"run?{settings.query}")
-    if known is None:
-        return cards.working("The library's runs are being analysed.")
-    similar = exploring.similar_runs(known, run)
+    similar = exploring.similar_runs(workspace, run)
     if isinstance(similar, Reason):
         return html.P(wording.sentence(similar), className="empty")
     shown = [
@@ -69,7 +65,7 @@ def _similar(workspace: Workspace, run: OpenRun, settings: Settings) -> Any:
 
 _OWN = {
     "ranks": Part("run-ranks", ranks, "sort page"),
-    "similar": Part("run-similar", _similar, follows="jobs"),
+    "similar": Part("run-similar", _similar),
 }
 PARTS = {
     name: _OWN.get(name) or Part(f"run-{name}", partial(_plain, name), PICTURE if section.filtered else "none")

@@ -48,10 +48,8 @@ def view(run: OpenRun, settings: Settings) -> MatrixView:
 class Part:
     """A place on the page, which `show` fills when the page opens and whenever one of the settings changes."""
 
-    def __init__(
-        self, name: str, show: Callable[[Workspace, OpenRun, Settings], Any], settings: str = "none", follows: str = ""
-    ) -> None:
-        self._name, self._show, self.watcher = name, show, Watcher(name, only=settings, follows=follows)
+    def __init__(self, name: str, show: Callable[[Workspace, OpenRun, Settings], Any], settings: str = "none") -> None:
+        self._name, self._show, self.watcher = name, show, Watcher(name, only=settings)
 
     def layout(self, settings: Settings) -> html.Div:
         return html.Div([html.Div(id=self._name), self.watcher.layout(settings)], className="stack")
